@@ -1,0 +1,149 @@
+# The typed options. Each stands for one key of config.toml and has the binary's default.
+{ lib }:
+let
+  inherit (lib) types;
+  duration = types.either types.ints.positive types.nonEmptyStr // {
+    description = ''seconds, or a duration such as "1h 30m"'';
+  };
+in
+{
+  "loop.enable" = {
+    key = "loop.enable";
+    type = types.bool;
+    default = true;
+    description = "Whether `/persist` and `[[CC_LOOP …]]` keep a session working until its task is done.";
+  };
+  "loop.defaultMax" = {
+    key = "loop.default_max";
+    type = types.ints.between 1 100000;
+    default = 50;
+    description = "Continuations allowed to a loop that gives no `max`, counted once its floors are met.";
+  };
+  "loop.hardMax" = {
+    key = "loop.hard_max";
+    type = types.ints.between 1 100000;
+    default = 200;
+    description = "The highest `max` that a loop may ask for.";
+  };
+  "loop.staleAfter" = {
+    key = "loop.stale_after";
+    type = duration;
+    default = 7200;
+    description = "How long a session may be inactive before its loop pauses.";
+  };
+  "loop.checkTimeout" = {
+    key = "loop.check_timeout";
+    type = duration;
+    default = 600;
+    description = "How long a loop's `check` command may run.";
+  };
+  "loop.stopTimeout" = {
+    key = "hooks.stop_timeout_seconds";
+    type = duration;
+    default = (lib.importJSON ../hooks.json).stopTimeoutSeconds;
+    description = "How long the Stop hook may run, check and review included. It is registered with this timeout.";
+  };
+  "loop.guidance" = {
+    key = "extra_continuation_guidance";
+    type = types.lines;
+    default = "";
+    description = "Text added to every continuation.";
+  };
+  "loop.allowProjectCommands" = {
+    key = "trust.project_commands";
+    type = types.bool;
+    default = true;
+    description = "Whether a project's config file may name commands to run, once the user has trusted it.";
+  };
+  "loop.review.model" = {
+    key = "goal.confirm_model";
+    type = types.str;
+    default = "opus";
+    description = "The model that reviews a loop's `goal`.";
+  };
+  "loop.review.effort" = {
+    key = "goal.confirm_reasoning_effort";
+    type = types.enum [
+      "low"
+      "medium"
+      "high"
+      "xhigh"
+      "max"
+    ];
+    default = "high";
+    description = "The reviewer's reasoning effort.";
+  };
+  "loop.review.timeout" = {
+    key = "goal.timeout_seconds";
+    type = duration;
+    default = 2400;
+    description = "How long one review may take.";
+  };
+
+  "snapshot.enable" = {
+    key = "snapshot.enable";
+    type = types.bool;
+    default = true;
+    description = "Whether the state of the work is saved before a compaction and restored after it.";
+  };
+  "snapshot.digestChars" = {
+    key = "snapshot.digest_chars";
+    type = types.ints.between 500 9000;
+    default = 4000;
+    description = "The most characters that a restore adds to the context.";
+  };
+  "snapshot.keep" = {
+    key = "snapshot.keep";
+    type = types.ints.between 1 1000;
+    default = 20;
+    description = "Snapshots kept for each session.";
+  };
+
+  "handoff.enable" = {
+    key = "handoff.enable";
+    type = types.bool;
+    default = true;
+    description = "Whether an idle session is woken to write a hand-off note before its prompt cache expires.";
+  };
+  "handoff.after" = {
+    key = "handoff.after";
+    type = types.nullOr duration;
+    default = null;
+    description = "Idle time before the wake, at most 24 hours. With `null` it follows from the cache's lifetime.";
+  };
+  "handoff.minContextTokens" = {
+    key = "handoff.min_context_tokens";
+    type = types.ints.between 0 100000000;
+    default = 20000;
+    description = "A session with a smaller context is not woken.";
+  };
+  "handoff.restoreOnClear" = {
+    key = "handoff.restore_on_clear";
+    type = types.bool;
+    default = true;
+    description = "Whether the note is given to the session that follows `/clear`.";
+  };
+
+  "status.enable" = {
+    key = "status.enable";
+    type = types.bool;
+    default = true;
+    description = "Whether hooks record what each session is doing.";
+  };
+  "status.dir" = {
+    key = "status.dir";
+    type = types.nullOr (types.strMatching "~?/.+");
+    default = null;
+    description = ''
+      A folder, absolute or under `~/`, in which the service keeps a JSON file for each tmux session.
+      The service then starts without waiting for a connection.
+    '';
+  };
+
+  "state.keepDays" = {
+    key = "state.keep_days";
+    type = types.ints.between 1 3650;
+    default = 30;
+    description = "Days after which old records are deleted.";
+  };
+}
