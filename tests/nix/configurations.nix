@@ -1,0 +1,67 @@
+# Systems with the modules enabled, on the stand-ins.
+rec {
+  pkgs = import <nixpkgs> { };
+  inherit (pkgs) lib;
+
+  features = import ../../modules/shared/features.nix { inherit lib; };
+  defaultByKey = lib.mapAttrs' (_: feature: lib.nameValuePair feature.key feature.default) features;
+  everyOption = lib.foldl' lib.recursiveUpdate { } (
+    lib.mapAttrsToList (
+      name: feature: lib.setAttrByPath (lib.splitString "." name) feature.default
+    ) features
+  );
+
+  evaluate =
+    module:
+    pkgs.nixos {
+      imports = [
+        ../../modules/nixos.nix
+        <home-manager/nixos.nix>
+        module
+      ];
+      home-manager.sharedModules = [ ../../modules/home-manager.nix ];
+      users.users = {
+        alice = {
+          isNormalUser = true;
+          uid = 1000;
+        };
+        bob = {
+          isNormalUser = true;
+          uid = 1001;
+          name = "bob.b";
+        };
+        gone = {
+          isNormalUser = true;
+          uid = 1002;
+          enable = false;
+        };
+        daemon = {
+          isSystemUser = true;
+          uid = 900;
+          group = "users";
+        };
+      };
+    };
+
+  host =
+    options:
+    (evaluate {
+      claudeHooks = {
+        enable = true;
+      }
+      // options;
+    }).config;
+
+  home =
+    {
+      user ? { },
+      system ? { },
+    }:
+    (evaluate {
+      imports = [ system ];
+      home-manager.users.alice = {
+        imports = [ user ];
+        claudeHooks.enable = true;
+      };
+    }).config;
+}

@@ -1,0 +1,185 @@
+# What the modules evaluate to, as `{ <behaviour> = <whether it holds>; }`.
+let
+  inherit (import ./configurations.nix)
+    lib
+    pkgs
+    host
+    home
+    ;
+  table = lib.importJSON ../../modules/hooks.json;
+
+  hooks = options: (host options).claudeHooks.managedSettings.hooks;
+  stopTimeout = options: (lib.head (lib.head (hooks options).Stop).hooks).timeout;
+  settings = options: (host options).claudeHooks.settings;
+  sockets = options: lib.attrNames (host options).systemd.sockets;
+  claudeCode = version: pkgs.writeText "claude-code-${version}" "";
+
+  isIllTyped = options: !(builtins.tryEval (host options).system.build.toplevel.drvPath).success;
+  mentions = text: lib.any (lib.hasInfix text);
+  refuses =
+    text: system:
+    mentions text (lib.catAttrs "message" (lib.filter (check: !check.assertion) system.assertions));
+
+  alice = arguments: (home arguments).home-manager.users.alice;
+  declarative = package: {
+    programs.claude-code = {
+      enable = true;
+      inherit package;
+    };
+  };
+in
+{
+  "every entry of the table is registered once" =
+    lib.length (
+      lib.concatLists (
+        lib.attrValues (hooks {
+          claudeCode.version = "9.0";
+        })
+      )
+    ) == lib.length table.registrations;
+  "hooks are registered whatever features are on" =
+    hooks {
+      loop.enable = false;
+      handoff.enable = false;
+    } == hooks { };
+  "a newer event needs a known version" = !(hooks { } ? Interrupt);
+  "a newer event comes with the version that added it" =
+    hooks { claudeCode.version = "2.1.337"; } ? Interrupt
+    && !(hooks { claudeCode.version = "2.1.336"; } ? Interrupt);
+  "the version is read from a package" =
+    hooks { claudeCode.package = claudeCode "2.1.358"; } ? Interrupt;
+
+  "the Stop timeout has the table's default" = stopTimeout { } == table.stopTimeoutSeconds;
+  "the Stop timeout follows the free-form setting" =
+    stopTimeout { settings.hooks.stop_timeout_seconds = 99; } == 99;
+  "the Stop timeout takes every spelling of a duration" =
+    map (text: stopTimeout { loop.stopTimeout = text; }) [
+      "50m"
+      "1H30M"
+      "30 mins 1 hour"
+      "1d 05s"
+      "120"
+    ] == [
+      3000
+      5400
+      5400
+      86405
+      120
+    ];
+
+  "no default is written" = settings { } == { };
+  "an option set to its default is written" =
+    settings { loop.enable = true; } == { loop.enable = true; };
+  "an option set to null is not" = settings { handoff.after = null; } == { };
+  "typed and free-form settings merge" =
+    settings {
+      loop.hardMax = 9;
+      settings.loop.stall_rounds = 5;
+    } == {
+      loop = {
+        hard_max = 9;
+        stall_rounds = 5;
+      };
+    };
+  "a free-form setting beats a typed mkDefault" =
+    settings {
+      loop.hardMax = lib.mkDefault 9;
+      settings.loop.hard_max = 5;
+    } == {
+      loop.hard_max = 5;
+    };
+  "a typed and a free-form setting that differ conflict" = isIllTyped {
+    loop.hardMax = 9;
+    settings.loop.hard_max = 5;
+  };
+  "good options evaluate" = !isIllTyped { loop.hardMax = 9; };
+  "a misspelt option fails" = isIllTyped { loop.hardMaks = 9; };
+  "a value out of range fails" = isIllTyped { snapshot.keep = 0; };
+  "a relative status.dir fails" = isIllTyped {
+    status.dir = "dots";
+    service.users = [ "alice" ];
+  };
+  "a token given as a Nix path fails" = isIllTyped {
+    service.perUser.alice = {
+      listen = "[::1]:1";
+      tokenFile = ./evaluation.nix;
+    };
+  };
+  "a disabled module adds nothing" =
+    let
+      system = host { enable = false; };
+    in
+    system.environment.systemPackages == [ ]
+    && system.systemd.sockets == { }
+    && !mentions "claude" (lib.attrNames system.environment.etc);
+  "disableAllHooks gets a warning" =
+    mentions "disableAllHooks"
+      (host { managedSettings.disableAllHooks = true; }).warnings;
+
+  "normal users get a socket, by their account name" =
+    sockets { } == [
+      "claude-hooks@alice"
+      "claude-hooks@bob.b"
+    ];
+  "TCP without a token is refused" = refuses "needs" (host {
+    service.perUser.alice.listen = "[::1]:1";
+  });
+  "a token in the store is refused" = refuses "Nix store" (host {
+    service.perUser.alice.tokenFile = "${pkgs.writeText "token" ""}";
+  });
+  "one address for two users is refused" = refuses "one address" (host {
+    service.perUser = lib.genAttrs [ "alice" "bob.b" ] (_: {
+      listen = "[::1]:1";
+      tokenFile = "/run/token";
+    });
+  });
+  "one status.dir for two users is refused" = refuses "overwrite" (host {
+    status.dir = "/srv/dots";
+  });
+  "an unknown user is refused" = refuses "alicia" (host {
+    service.users = [ "alicia" ];
+  });
+  "settings for a user with no service are refused" = refuses "daemon" (host {
+    service.perUser.daemon = { };
+  });
+
+  "home: the version follows programs.claude-code" =
+    (alice { user = declarative (claudeCode "2.1.358"); }).programs.claude-code.settings.hooks
+      ? Interrupt;
+  "home: install is not run when the hooks are merged" =
+    !((alice { user = declarative null; }).home.activation ? claudeHooksInstall);
+  "home: install is told the version" =
+    lib.hasInfix "2.1.358"
+      (alice { user.claudeHooks.claudeCode.version = "2.1.358"; })
+      .home.activation.claudeHooksInstall.data;
+  "home: locked is the host's alone" =
+    !(builtins.tryEval (alice { user.claudeHooks.locked = [ ]; }).claudeHooks.enable).success;
+  "home: TCP without a token is refused" = refuses "needs" (home {
+    user.claudeHooks.service.listen = "[::1]:1";
+  });
+  "home: status.dir starts the service at login" =
+    (alice { user.claudeHooks.status.dir = "~/dots"; })
+    .systemd.user.services.claude-hooks.Install.WantedBy == [ "default.target" ];
+  "home: a user whom the host does not serve keeps a user service" =
+    (alice {
+      system.claudeHooks = {
+        enable = true;
+        service.users = [ ];
+      };
+    }).systemd.user.services
+      ? claude-hooks;
+  "home: a status.dir that the host's service cannot write gets a warning" =
+    mentions "statusDir"
+      (home {
+        system.claudeHooks.enable = true;
+        user.claudeHooks.status.dir = "~/dots";
+      }).warnings;
+  "home: and none once the host allows it" =
+    (home {
+      system.claudeHooks = {
+        enable = true;
+        service.perUser.alice.statusDir = "~/dots";
+      };
+      user.claudeHooks.status.dir = "~/dots";
+    }).warnings == [ ];
+}

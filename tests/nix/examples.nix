@@ -1,0 +1,33 @@
+# The systems that the flakes in docs/nix.md describe.
+let
+  inherit (import ./configurations.nix) lib pkgs home;
+
+  # The examples' own hardware and user files become one module with a user in it.
+  hostFiles = [
+    "./configuration.nix"
+    "./workstation.nix"
+    "./builder.nix"
+  ];
+  withUser = lib.replaceStrings hostFiles (
+    map (_: "{ users.users.alice = { isNormalUser = true; uid = 1000; }; }") hostFiles
+  );
+
+  blocks = lib.tail (lib.splitString "```nix\n" (lib.readFile ../../docs/nix.md));
+  flakeIn =
+    block: import (builtins.toFile "flake.nix" (withUser (lib.head (lib.splitString "```" block))));
+
+  inputs = {
+    nixpkgs = {
+      lib.nixosSystem = { modules }: (pkgs.nixos { imports = modules; }).config;
+      legacyPackages.x86_64-linux = pkgs;
+    };
+    home-manager.lib.homeManagerConfiguration = arguments: home { user.imports = arguments.modules; };
+    claude-hooks = (import ../../flake.nix).outputs {
+      self = inputs.claude-hooks;
+      inherit (inputs) nixpkgs home-manager;
+    };
+  };
+
+  systemsOf = flake: lib.concatMap lib.attrValues (lib.attrValues (flake.outputs inputs));
+in
+map (config: config.system.build.toplevel) (lib.concatMap (block: systemsOf (flakeIn block)) blocks)

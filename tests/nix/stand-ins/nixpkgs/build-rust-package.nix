@@ -1,0 +1,28 @@
+# Compiles nothing: it installs the binary under test, and then runs the package's own `postInstall`.
+{ lib, runCommand, ... }:
+{
+  pname,
+  version,
+  src,
+  cargoLock,
+  nativeBuildInputs,
+  cargoTestFlags,
+  postInstall,
+  meta,
+}:
+let
+  lock = lib.importTOML cargoLock.lockFile;
+in
+assert lib.assertMsg (
+  !lib.any (crate: lib.hasPrefix "git+" crate.source or "") lock.package
+) "a git dependency in Cargo.lock needs a hash in cargoLock.outputHashes";
+assert lib.all lib.isString cargoTestFlags;
+runCommand "${pname}-${version}" { inherit meta; } ''
+  ${lib.concatMapStringsSep "\n" (hook: "source ${hook}") nativeBuildInputs}
+  cp -r --no-preserve=mode ${src}/. .
+  install -D ${./claude-hooks} $out/bin/claude-hooks
+  ${postInstall}
+''
+// {
+  inherit pname version src;
+}

@@ -1,0 +1,101 @@
+# The part of nixpkgs that this project uses, built from the host's own programs.
+# No builder takes `...`, so that a misspelt argument fails.
+{
+  system ? builtins.currentSystem,
+}:
+let
+  lib = import ./lib;
+
+  hostPrograms =
+    name: programs:
+    pkgs.runCommand name { } ''
+      mkdir -p $out/bin
+      ln -s ${toString (map (program: "/usr/bin/${program}") programs)} $out/bin
+    '';
+  neverRun = name: pkgs.runCommand name { } "mkdir $out";
+  platform = {
+    inherit system;
+    canExecute = other: other.system == system;
+  };
+
+  pkgs = {
+    inherit lib;
+    pkgsStatic = { inherit (pkgs) callPackage; };
+    callPackage = lib.callPackageWith pkgs;
+    stdenv = {
+      buildPlatform = platform;
+      hostPlatform = platform;
+    };
+
+    runCommand =
+      name:
+      {
+        preferLocalBuild ? false,
+        meta ? { },
+      }:
+      script:
+      derivation {
+        inherit name system preferLocalBuild;
+        builder = "/bin/bash";
+        args = [
+          "-euo"
+          "pipefail"
+          "-c"
+          # Without a last builtin, bash execs the last command, and Nix kills one that closes its output early.
+          "${script}\nexit"
+        ];
+        PATH = "/usr/bin:/bin";
+      }
+      // {
+        inherit meta;
+      };
+
+    writeText = name: text: pkgs.runCommand name { } "printf %s ${lib.escapeShellArg text} > $out";
+
+    writeTextDir =
+      path: text:
+      pkgs.runCommand (lib.strings.sanitizeDerivationName path) { } ''
+        mkdir $out
+        printf %s ${lib.escapeShellArg text} > $out/${path}
+      '';
+
+    writeShellScriptBin =
+      name: text:
+      pkgs.runCommand name { meta.mainProgram = name; } ''
+        install -D ${pkgs.writeText name "#!/bin/bash\n${text}"} $out/bin/${name}
+      '';
+
+    symlinkJoin =
+      { name, paths }:
+      pkgs.runCommand name { } ''
+        mkdir $out
+        for path in ${toString (lib.unique paths)}; do cp -rs --no-preserve=mode $path/. $out; done
+      '';
+
+    mkShell = { packages, shellHook }: pkgs.writeText "shell" (toString packages + shellHook);
+
+    formats = import ./formats.nix pkgs;
+    rustPlatform.buildRustPackage = import ./build-rust-package.nix pkgs;
+    installShellFiles = ./install-shell-files.sh;
+    nixos = import ./nixos pkgs;
+    testers.runNixOSTest = import ./run-nixos-test.nix pkgs;
+
+    glibc.static = neverRun "glibc-static";
+    coreutils = hostPrograms "coreutils" [ "mkdir" ];
+    util-linux = hostPrograms "util-linux" [ "setpriv" ];
+  }
+  // lib.genAttrs [ "bash" "curl" "git" "jq" "tmux" ] (name: hostPrograms name [ name ])
+  // lib.genAttrs [
+    "actionlint"
+    "cargo"
+    "clippy"
+    "deadnix"
+    "nixfmt"
+    "nixfmt-tree"
+    "nodejs"
+    "rustc"
+    "rustfmt"
+    "shellcheck"
+  ] neverRun;
+in
+pkgs

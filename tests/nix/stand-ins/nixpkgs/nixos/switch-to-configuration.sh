@@ -1,0 +1,41 @@
+#!/bin/bash
+# `test` switches a running system as NixOS does. `init` is a container's first process.
+set -euo pipefail
+PATH=/usr/bin:/usr/sbin
+new=@out@ old=$(readlink /run/current-system || true)
+
+# Like NixOS, this leaves a changed socket open unless its service is running and has changed too.
+stop_outdated_units() {
+  for file in "$old"/etc/systemd/system/*.{service,socket}; do
+    unit=${file##*/}
+    systemctl is-active --quiet "$unit" || continue
+    if [[ ! -e $new/etc/systemd/system/$unit ]]; then
+      systemctl stop "$unit"
+    elif [[ $unit == *.service ]] && ! cmp -s "$file" "$new/etc/systemd/system/$unit"; then
+      sed -n 's/^Sockets=//p' "$file" | xargs systemctl stop "$unit"
+    fi
+  done
+}
+
+activate() {
+  [[ $old ]] && find "$old/etc" ! -type d ! -name passwd ! -name group -printf '/etc/%P\n' | xargs rm -f
+  cp -dr --no-preserve=mode --remove-destination "$new/etc/." /etc
+  ln -sfn "$new" /run/current-system
+  while IFS=: read -r _ _ uid gid _ home _; do
+    ((uid < 1000)) || install -d -m700 -o "$uid" -g "$gid" "$home"
+  done </etc/passwd
+}
+
+case $1 in
+  init)
+    activate
+    exec /lib/systemd/systemd --unit=assertions.service
+    ;;
+  test)
+    stop_outdated_units
+    activate
+    systemctl daemon-reload
+    systemctl start sockets.target multi-user.target
+    ;;
+  *) exit 2 ;;
+esac

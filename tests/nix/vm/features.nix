@@ -1,0 +1,3 @@
+_: {
+  machine.claudeHooks.enable = true;
+}
