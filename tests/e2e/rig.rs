@@ -17,10 +17,7 @@ fn a_headless_turn_runs_a_tool_and_reports_an_api_error(release: Release) {
         2 => Answer::text("counted"),
         _ => Answer::error(401),
     });
-    assert_eq!(
-        lab.headless("count", &["--allowedTools", "Bash"]).success(),
-        "counted\n"
-    );
+    assert_eq!(lab.headless("count", &["--allowedTools", "Bash"]).success(), "counted\n");
     assert!(lab.model.request_saying("42-apples").follows_tool());
     assert_eq!(lab.headless("again", &[]).code, Some(1));
     assert_eq!(lab.model.requests().len(), 3);
@@ -28,16 +25,11 @@ fn a_headless_turn_runs_a_tool_and_reports_an_api_error(release: Release) {
 
 fn a_review_is_told_apart(release: Release) {
     let lab = Lab::new(release, |_| Answer::error(500));
-    lab.model
-        .on(Kind::Review, |_| Answer::structured(json!({ "met": true })));
+    lab.model.on(Kind::Review, |_| Answer::structured(json!({ "met": true })));
     let schema =
         json!({ "type": "object", "properties": { "met": { "type": "boolean" } } }).to_string();
-    let result = lab
-        .headless(
-            "judge",
-            &["--output-format", "json", "--json-schema", &schema],
-        )
-        .json();
+    let result =
+        lab.headless("judge", &["--output-format", "json", "--json-schema", &schema]).json();
     assert_eq!(result["structured_output"], json!({ "met": true }));
     assert_eq!(lab.model.requests_of(Kind::Review).len(), 1);
 }
@@ -52,10 +44,7 @@ fn the_terminal_takes_lines_keys_and_a_compaction(release: Release) {
     let terminal = lab.terminal(&[]);
     terminal.submit("[[one \"line\"]];\nand another");
     gate.reached();
-    assert_contains(
-        lab.model.request(1).said(),
-        "[[one \"line\"]];\nand another",
-    );
+    assert_contains(lab.model.request(1).said(), "[[one \"line\"]];\nand another");
     terminal.submit("typed meanwhile");
     assert!(!terminal.shows("first answer"));
     gate.open();
@@ -73,10 +62,7 @@ fn managed_settings_come_from_the_private_etc(release: Release) {
     };
     let hook = json!({ "type": "command", "command": "echo from-the-policy" });
     let policy = json!({ "hooks": { "UserPromptSubmit": [{ "hooks": [hook] }] } });
-    write(
-        lab.etc().join("claude-code/managed-settings.json"),
-        policy.to_string(),
-    );
+    write(lab.etc().join("claude-code/managed-settings.json"), policy.to_string());
     lab.headless("hello", &[]).success();
     assert_contains(lab.model.request(1).said(), "from-the-policy");
 }

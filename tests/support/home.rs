@@ -41,10 +41,7 @@ impl Home {
     pub fn new() -> Self {
         let temp = std::env::temp_dir().canonicalize().unwrap();
         let root = Arc::new(TempDir::with_prefix_in("hooks-", temp).unwrap());
-        let mut home = Self {
-            root,
-            env: BTreeMap::new(),
-        };
+        let mut home = Self { root, env: BTreeMap::new() };
         for folder in ["bin", "etc", "home", "project", "run", "tmp"] {
             fs::create_dir(home.root().join(folder)).unwrap();
         }
@@ -64,10 +61,7 @@ impl Home {
         home.set_env("LANG", "C.UTF-8");
         home.set_env("TZ", "UTC");
         home.set_env("GIT_CONFIG_NOSYSTEM", "1");
-        write(
-            home.dir().join(".gitconfig"),
-            "[user]\nname = Tester\nemail = tester@example.org\n",
-        );
+        write(home.dir().join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.org\n");
         home.sh(
             "git init -q --template= -b trunk && git commit -q --allow-empty -m 'First commit'",
         );
@@ -143,9 +137,7 @@ impl Home {
         let path = self.bin().join(name);
         // A child writes it: were it open here while another test forks, running it would fail with ETXTBSY.
         let mut writer = self.command("sh");
-        writer
-            .args(["-c", r#"rm -f "$0" && cat > "$0" && chmod +x "$0""#])
-            .arg(&path);
+        writer.args(["-c", r#"rm -f "$0" && cat > "$0" && chmod +x "$0""#]).arg(&path);
         run(&mut writer, format!("#!/bin/sh\n{body}\n")).success();
         path
     }
@@ -153,10 +145,7 @@ impl Home {
     /// Any program, in the project and with this home's environment alone.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command
-            .env_clear()
-            .envs(&self.env)
-            .current_dir(self.project());
+        command.env_clear().envs(&self.env).current_dir(self.project());
         command
     }
 
@@ -197,10 +186,7 @@ impl Home {
 /// The developer's tools, but never their own Claude Code or claude-hooks.
 fn search_path(first: PathBuf) -> OsString {
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let tools = std::env::split_paths(&inherited).filter(|folder| {
-        ["claude", "claude-hooks"]
-            .iter()
-            .all(|name| !folder.join(name).exists())
-    });
+    let tools = std::env::split_paths(&inherited)
+        .filter(|folder| ["claude", "claude-hooks"].iter().all(|name| !folder.join(name).exists()));
     std::env::join_paths(std::iter::once(first).chain(tools)).unwrap()
 }

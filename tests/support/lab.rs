@@ -45,42 +45,24 @@ impl Lab {
             "customApiKeyResponses": { "approved": [&API_KEY[API_KEY.len() - 20..]] },
             "projects": { home.project().to_str().unwrap(): { "hasTrustDialogAccepted": true } },
         });
-        write(
-            home.dir().join(".claude.json"),
-            first_run_answers.to_string(),
-        );
-        Self {
-            model,
-            home,
-            launcher: Vec::new(),
-        }
+        write(home.dir().join(".claude.json"), first_run_answers.to_string());
+        Self { model, home, launcher: Vec::new() }
     }
 
     /// From now on Claude Code starts in a mount namespace where [`Home::etc`] is laid over `/etc`.
     ///
     /// Where that is not permitted, it reports that the test cannot run and gives `None`.
     pub fn with_private_etc(mut self) -> Option<Self> {
-        let namespaces = if rustix::process::geteuid().is_root() {
-            "-m"
-        } else {
-            "-rm"
-        };
+        let namespaces = if rustix::process::geteuid().is_root() { "-m" } else { "-rm" };
         let mount = r#"mount -t overlay overlay -o "ro,lowerdir=$0:/etc" /etc && exec "$@""#;
         let etc = self.etc();
         let args = [namespaces, "sh", "-c", mount, etc.to_str().unwrap()];
-        let trial = run(
-            self.command("env").arg("unshare").args(args).arg("true"),
-            "",
-        );
+        let trial = run(self.command("env").arg("unshare").args(args).arg("true"), "");
         if trial.code != Some(0) {
             cannot_run(&format!("no private /etc: {}", trial.stderr));
             return None;
         }
-        self.launcher = ["unshare"]
-            .into_iter()
-            .chain(args)
-            .map(String::from)
-            .collect();
+        self.launcher = ["unshare"].into_iter().chain(args).map(String::from).collect();
         Some(self)
     }
 
@@ -108,11 +90,7 @@ impl Lab {
             &["--permission-mode", "default"]
         };
         let words = [&["claude"], mode, flags].concat();
-        self.launcher
-            .iter()
-            .cloned()
-            .chain(words.into_iter().map(String::from))
-            .collect()
+        self.launcher.iter().cloned().chain(words.into_iter().map(String::from)).collect()
     }
 }
 

@@ -6,11 +6,7 @@
 //! - [`Terminal`] is that Claude Code's terminal UI, in a private tmux.
 
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
-#![allow(
-    clippy::unwrap_used,
-    clippy::expect_used,
-    reason = "a panic fails the test"
-)]
+#![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic fails the test")]
 
 mod home;
 mod lab;
@@ -72,8 +68,6 @@ pub fn uuid() -> String {
 
 /// Sets each field of `extra` in `object`.
 fn merge(object: &mut serde_json::Value, extra: serde_json::Value) {
-    let serde_json::Value::Object(extra) = extra else {
-        panic!("not an object: {extra}")
-    };
+    let serde_json::Value::Object(extra) = extra else { panic!("not an object: {extra}") };
     object.as_object_mut().unwrap().extend(extra);
 }

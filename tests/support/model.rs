@@ -39,28 +39,17 @@ impl Model {
             .route("/v1/messages", post(respond))
             .layer(DefaultBodyLimit::disable())
             .with_state(Arc::clone(&shared));
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap();
-        let listener = runtime
-            .block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))
-            .unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (stop, stopped) = oneshot::channel();
         runtime.spawn(axum::serve(listener, routes).into_future());
         std::thread::spawn(move || runtime.block_on(stopped));
 
-        let model = Self {
-            url,
-            shared,
-            _stops_server_when_dropped: stop,
-        };
+        let model = Self { url, shared, _stops_server_when_dropped: stop };
         model.on(Kind::Agent, agent);
         model.on(Kind::Review, |_| Answer::error(400));
-        model.on(Kind::Compaction, |_| {
-            Answer::text("<summary>The work so far.</summary>")
-        });
+        model.on(Kind::Compaction, |_| Answer::text("<summary>The work so far.</summary>"));
         model.on(Kind::Errand, |_| Answer::text("{}"));
         model
     }
@@ -76,27 +65,19 @@ impl Model {
     }
 
     pub fn requests_of(&self, kind: Kind) -> Vec<Request> {
-        lock(&self.shared.requests)
-            .iter()
-            .filter(|request| request.kind == kind)
-            .cloned()
-            .collect()
+        lock(&self.shared.requests).iter().filter(|request| request.kind == kind).cloned().collect()
     }
 
     /// Waits for the agent's request of this number, counted from 1.
     #[track_caller]
     pub fn request(&self, number: usize) -> Request {
-        self.wait(&format!("request {number}"), |request| {
-            request.number == number
-        })
+        self.wait(&format!("request {number}"), |request| request.number == number)
     }
 
     /// Waits for the first of the agent's requests in which `text` is newly said.
     #[track_caller]
     pub fn request_saying(&self, text: &str) -> Request {
-        self.wait(&format!("a request that says {text:?}"), |request| {
-            request.said().contains(text)
-        })
+        self.wait(&format!("a request that says {text:?}"), |request| request.said().contains(text))
     }
 
     #[track_caller]
@@ -113,22 +94,15 @@ impl Model {
 impl Drop for Model {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            assert!(
-                !self.shared.scripts.is_poisoned(),
-                "the model's script panicked"
-            );
+            assert!(!self.shared.scripts.is_poisoned(), "the model's script panicked");
             return;
         }
-        for request in lock(&self.shared.requests)
-            .iter()
-            .filter(|request| request.kind != Kind::Errand)
+        for request in
+            lock(&self.shared.requests).iter().filter(|request| request.kind != Kind::Errand)
         {
             let said = request.said();
             let end = &said[said.ceil_char_boundary(said.len().saturating_sub(600))..];
-            eprintln!(
-                "--- {:?} request {} ends:\n{end}",
-                request.kind, request.number
-            );
+            eprintln!("--- {:?} request {} ends:\n{end}", request.kind, request.number);
         }
     }
 }
@@ -141,17 +115,11 @@ async fn respond(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
     let mut request = Request::new(serde_json::from_slice(&body).unwrap());
     {
         let mut requests = lock(&shared.requests);
-        request.number = 1 + requests
-            .iter()
-            .filter(|earlier| earlier.kind == request.kind)
-            .count();
+        request.number = 1 + requests.iter().filter(|earlier| earlier.kind == request.kind).count();
         requests.push(request.clone());
     }
-    let Answer {
-        content,
-        usage,
-        gate,
-    } = lock(&shared.scripts).get_mut(&request.kind).unwrap()(&request);
+    let Answer { content, usage, gate } =
+        lock(&shared.scripts).get_mut(&request.kind).unwrap()(&request);
     let released = async move {
         if let Some(gate) = gate {
             gate.pass().await;
@@ -178,10 +146,7 @@ async fn respond(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
         "content": [], "stop_reason": null, "usage": usage,
     });
     let opening = event("message_start", json!({ "message": message }))
-        + &event(
-            "content_block_start",
-            json!({ "index": 0, "content_block": block }),
-        );
+        + &event("content_block_start", json!({ "index": 0, "content_block": block }));
     let rest = event("content_block_delta", json!({ "index": 0, "delta": delta }))
         + &event("content_block_stop", json!({ "index": 0 }))
         + &event(
@@ -193,10 +158,7 @@ async fn respond(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
         released.await;
         rest
     }));
-    (
-        [("content-type", "text/event-stream")],
-        Body::from_stream(chunks.map(Ok::<_, Infallible>)),
-    )
+    ([("content-type", "text/event-stream")], Body::from_stream(chunks.map(Ok::<_, Infallible>)))
         .into_response()
 }
 
@@ -219,14 +181,6 @@ fn refusal(status: u16) -> Response {
     };
     let body =
         json!({ "type": "error", "error": { "type": kind, "message": "the script said so" } });
-    let headers = [
-        ("content-type", "application/json"),
-        ("x-should-retry", "false"),
-    ];
-    (
-        StatusCode::from_u16(status).unwrap(),
-        headers,
-        body.to_string(),
-    )
-        .into_response()
+    let headers = [("content-type", "application/json"), ("x-should-retry", "false")];
+    (StatusCode::from_u16(status).unwrap(), headers, body.to_string()).into_response()
 }

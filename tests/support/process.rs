@@ -16,10 +16,8 @@ pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Output {
 
 /// A zombie counts as dead.
 pub fn is_alive(pid: u32) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| {
-        stat.rsplit_once(") ")
-            .is_some_and(|(_, rest)| !rest.starts_with('Z'))
-    })
+    std::fs::read_to_string(format!("/proc/{pid}/stat"))
+        .is_ok_and(|stat| stat.rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with('Z')))
 }
 
 pub fn signal(pid: u32, signal: Signal) {
@@ -70,29 +68,17 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command, stdin: impl AsRef<[u8]>) -> Self {
-        let name = format!(
-            "{:?} {:?}",
-            command.get_program(),
-            command.get_args().collect::<Vec<_>>()
-        );
-        command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = command
-            .spawn()
-            .unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
+        let name =
+            format!("{:?} {:?}", command.get_program(), command.get_args().collect::<Vec<_>>());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child =
+            command.spawn().unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
         let (mut pipe, input) = (child.stdin.take().unwrap(), stdin.as_ref().to_vec());
         // A child may exit without reading its input, so the result is of no interest.
         thread::spawn(move || pipe.write_all(&input));
         let stdout = Capture::of(child.stdout.take().unwrap());
         let stderr = Capture::of(child.stderr.take().unwrap());
-        Self {
-            child,
-            name,
-            stdout,
-            stderr,
-        }
+        Self { child, name, stdout, stderr }
     }
 
     pub fn pid(&self) -> u32 {
@@ -117,18 +103,12 @@ impl Running {
     }
 
     pub fn finish(mut self) -> Output {
-        let status = until_some(&format!("{} to exit", self.name), || {
-            self.child.try_wait().unwrap()
+        let status =
+            until_some(&format!("{} to exit", self.name), || self.child.try_wait().unwrap());
+        until(&format!("the children of {} to close its output", self.name), || {
+            self.stdout.reader.is_finished() && self.stderr.reader.is_finished()
         });
-        until(
-            &format!("the children of {} to close its output", self.name),
-            || self.stdout.reader.is_finished() && self.stderr.reader.is_finished(),
-        );
-        Output {
-            code: status.code(),
-            stdout: self.stdout(),
-            stderr: self.stderr(),
-        }
+        Output { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 
@@ -137,12 +117,7 @@ impl Drop for Running {
         let _ = self.child.kill();
         let _ = self.child.wait();
         if thread::panicking() && !(self.stdout() + &self.stderr()).is_empty() {
-            eprintln!(
-                "--- {} printed:\n{}{}",
-                self.name,
-                self.stdout(),
-                self.stderr()
-            );
+            eprintln!("--- {} printed:\n{}{}", self.name, self.stdout(), self.stderr());
         }
     }
 }

@@ -16,11 +16,7 @@ impl Release {
         let cache = std::env::var_os("CLAUDE_HOOKS_TEST_CACHE")
             .map_or_else(|| PathBuf::from(env!("CARGO_TARGET_TMPDIR")), PathBuf::from);
         let cache = std::path::absolute(cache).unwrap();
-        let arch = if cfg!(target_arch = "aarch64") {
-            "arm64"
-        } else {
-            "x64"
-        };
+        let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
         let package = format!("@anthropic-ai/claude-code-linux-{arch}");
         let folder = cache.join(format!("cc-{}", self.0));
         let binary = folder.join("node_modules").join(&package).join("claude");
@@ -32,22 +28,12 @@ impl Release {
             // Fetched aside and then renamed, so that a cut-off download is never taken for a whole one.
             let staging = tempfile::tempdir_in(&cache).unwrap();
             let npm = Command::new("npm")
-                .args([
-                    "install",
-                    "--ignore-scripts",
-                    "--no-audit",
-                    "--no-fund",
-                    "--prefix",
-                ])
+                .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"])
                 .arg(staging.path())
                 .arg(format!("{package}@{}", self.0))
                 .output()
                 .expect("the end-to-end tests need npm, to fetch Claude Code");
-            assert!(
-                npm.status.success(),
-                "npm failed:\n{}",
-                String::from_utf8_lossy(&npm.stderr)
-            );
+            assert!(npm.status.success(), "npm failed:\n{}", String::from_utf8_lossy(&npm.stderr));
             let _ = fs::remove_dir_all(&folder);
             fs::rename(staging.path(), &folder).unwrap();
         }

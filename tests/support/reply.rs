@@ -17,15 +17,8 @@ impl Reply {
     #[track_caller]
     pub fn of(output: Output) -> Self {
         assert_eq!(output.code, Some(0), "the hook must exit 0: {output:#?}");
-        let json = if output.stdout.is_empty() {
-            Value::Null
-        } else {
-            output.json()
-        };
-        Self {
-            json,
-            stderr: output.stderr,
-        }
+        let json = if output.stdout.is_empty() { Value::Null } else { output.json() };
+        Self { json, stderr: output.stderr }
     }
 
     pub fn is_silent(&self) -> bool {
@@ -49,11 +42,7 @@ impl Reply {
 
     /// Why the prompt was blocked.
     pub fn block_reason(&self) -> &str {
-        if self.text("/decision") == "block" {
-            self.text("/reason")
-        } else {
-            ""
-        }
+        if self.text("/decision") == "block" { self.text("/reason") } else { "" }
     }
 
     /// Why the tool call was denied.
@@ -66,9 +55,6 @@ impl Reply {
     }
 
     fn text(&self, pointer: &str) -> &str {
-        self.json
-            .pointer(pointer)
-            .and_then(Value::as_str)
-            .unwrap_or_default()
+        self.json.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
     }
 }

@@ -32,11 +32,7 @@ pub struct Request {
 
 impl Request {
     pub(super) fn new(body: Value) -> Self {
-        let mut request = Self {
-            kind: Kind::Errand,
-            number: 0,
-            body,
-        };
+        let mut request = Self { kind: Kind::Errand, number: 0, body };
         request.kind = request.classify();
         request
     }
@@ -46,9 +42,7 @@ impl Request {
         if self.said().contains("create a detailed summary of") {
             Kind::Compaction
         } else if tools.is_empty()
-            || self
-                .said()
-                .contains("Structured output provided successfully")
+            || self.said().contains("Structured output provided successfully")
         {
             Kind::Errand
         } else if tools.contains(&RESULT_TOOL) {
@@ -78,10 +72,7 @@ impl Request {
 
     /// The names of the tools on offer.
     pub fn tools(&self) -> Vec<&str> {
-        items(&self.body["tools"])
-            .iter()
-            .filter_map(|tool| tool["name"].as_str())
-            .collect()
+        items(&self.body["tools"]).iter().filter_map(|tool| tool["name"].as_str()).collect()
     }
 
     fn news(&self) -> &[Value] {
@@ -119,11 +110,7 @@ pub(super) enum Content {
 
 impl Answer {
     fn new(content: Content) -> Self {
-        Self {
-            content,
-            usage: json!({ "input_tokens": 100, "output_tokens": 10 }),
-            gate: None,
-        }
+        Self { content, usage: json!({ "input_tokens": 100, "output_tokens": 10 }), gate: None }
     }
 
     /// Text that ends the turn.
@@ -132,10 +119,7 @@ impl Answer {
     }
 
     pub fn tool(name: &str, input: Value) -> Self {
-        Self::new(Content::Tool {
-            name: name.to_owned(),
-            input,
-        })
+        Self::new(Content::Tool { name: name.to_owned(), input })
     }
 
     pub fn bash(command: &str) -> Self {
@@ -184,9 +168,7 @@ impl Gate {
     /// Waits until an answer is held here.
     #[track_caller]
     pub fn reached(&self) {
-        until("the model to reach the gate", || {
-            self.0.0.load(Ordering::SeqCst)
-        });
+        until("the model to reach the gate", || self.0.0.load(Ordering::SeqCst));
     }
 
     pub fn open(&self) {

@@ -45,13 +45,7 @@ impl Session {
         home.set_env("CLAUDE_CODE_SESSION_ID", id);
         home.set_env("CLAUDE_CODE_ENTRYPOINT", "cli");
         home.set_env("CLAUDE_CODE_SESSION_ATTENDED", "1");
-        Self {
-            id: id.to_owned(),
-            home,
-            args: Vec::new(),
-            process,
-            turn: Mutex::default(),
-        }
+        Self { id: id.to_owned(), home, args: Vec::new(), process, turn: Mutex::default() }
     }
 
     /// The process that stands in for Claude Code.
@@ -62,9 +56,7 @@ impl Session {
     /// Ends that process with no event, as SIGKILL does.
     pub fn kill(&self) {
         self.process.signal(Signal::KILL);
-        until("the stand-in for Claude Code to die", || {
-            !self.process.is_running()
-        });
+        until("the stand-in for Claude Code to die", || !self.process.is_running());
     }
 
     /// The environment of the agent's Bash tool, for running the CLI in.
@@ -81,19 +73,13 @@ impl Session {
             .project()
             .to_string_lossy()
             .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        self.home
-            .claude_dir()
-            .join(format!("projects/{project}/{}.jsonl", self.id))
+        self.home.claude_dir().join(format!("projects/{project}/{}.jsonl", self.id))
     }
 
     pub fn append_transcript(&self, line: &Value) {
         let path = self.transcript();
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        let mut file = std::fs::File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .unwrap();
+        let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
         file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
@@ -139,10 +125,7 @@ impl Session {
     /// Sends any event, and asserts that the hook exits 0.
     #[track_caller]
     pub fn send(&self, name: &str, fields: Value) -> Reply {
-        let reply = Reply::of(run(
-            &mut self.command(&[]),
-            self.event(name, fields).to_string(),
-        ));
+        let reply = Reply::of(run(&mut self.command(&[]), self.event(name, fields).to_string()));
         self.turn.lock().unwrap().has_stopped |= name == "Stop";
         reply
     }
@@ -156,20 +139,14 @@ impl Session {
     /// A prompt that begins a turn.
     #[track_caller]
     pub fn prompt(&self, text: &str) -> Reply {
-        *self.turn.lock().unwrap() = Turn {
-            prompt_id: Some(uuid()),
-            has_stopped: false,
-        };
+        *self.turn.lock().unwrap() = Turn { prompt_id: Some(uuid()), has_stopped: false };
         self.prompt_mid_turn(text)
     }
 
     /// Text typed while a turn runs, which carries that turn's `prompt_id`.
     #[track_caller]
     pub fn prompt_mid_turn(&self, text: &str) -> Reply {
-        self.send(
-            "UserPromptSubmit",
-            json!({ "permission_mode": "default", "prompt": text }),
-        )
+        self.send("UserPromptSubmit", json!({ "permission_mode": "default", "prompt": text }))
     }
 
     /// A whole tool call. Gives the answer to its `PreToolUse`.
@@ -202,19 +179,13 @@ impl Session {
     /// The turn ends on an API error, such as `rate_limit`.
     #[track_caller]
     pub fn fail(&self, error: &str) -> Reply {
-        self.send(
-            "StopFailure",
-            json!({ "error": error, "last_assistant_message": "API Error" }),
-        )
+        self.send("StopFailure", json!({ "error": error, "last_assistant_message": "API Error" }))
     }
 
     /// The user presses Esc.
     #[track_caller]
     pub fn interrupt(&self) -> Reply {
-        self.send(
-            "Interrupt",
-            json!({ "source": "user", "reason": "stop", "via": "terminal" }),
-        )
+        self.send("Interrupt", json!({ "source": "user", "reason": "stop", "via": "terminal" }))
     }
 
     /// `reason` is `prompt_input_exit`, `clear`, `resume` or `other`.

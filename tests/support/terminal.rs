@@ -18,17 +18,10 @@ impl Terminal {
     #[track_caller]
     pub(super) fn open(home: &Home, command: &[String]) -> Self {
         let socket = home.root().join(format!("tmux-{}", &uuid()[..8]));
-        let mut terminal = Self {
-            socket,
-            home: home.clone(),
-            pid: 0,
-        };
+        let mut terminal = Self { socket, home: home.clone(), pid: 0 };
         // Tall, because a full-screen UI leaves no scrollback. The pane stays, to show why a program exited.
         let setup = "-f /dev/null set -g remain-on-exit on ; new-session -d -s work -x 200 -y 300 -P -F #{pane_pid}";
-        let args: Vec<&str> = setup
-            .split(' ')
-            .chain(command.iter().map(String::as_str))
-            .collect();
+        let args: Vec<&str> = setup.split(' ').chain(command.iter().map(String::as_str)).collect();
         terminal.pid = terminal.tmux(&args).trim().parse().unwrap();
         until("Claude Code's input box", || terminal.input().is_some());
         terminal
@@ -46,24 +39,13 @@ impl Terminal {
     }
 
     fn try_tmux(&self, args: &[&str], stdin: &str) -> Output {
-        run(
-            self.home
-                .command("tmux")
-                .arg("-S")
-                .arg(&self.socket)
-                .args(args),
-            stdin,
-        )
+        run(self.home.command("tmux").arg("-S").arg(&self.socket).args(args), stdin)
     }
 
     /// The screen and its scrollback.
     pub fn screen(&self) -> String {
         let capture = self.try_tmux(&["capture-pane", "-p", "-S", "-"], "").stdout;
-        capture
-            .lines()
-            .filter(|line| !line.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
+        capture.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
     /// How often the screen shows `text`, however it is wrapped.
@@ -96,8 +78,7 @@ impl Terminal {
             }
             if !line.is_empty() {
                 // Through a buffer, since tmux gives `;` a meaning in an argument.
-                self.try_tmux(&["load-buffer", "-", ";", "paste-buffer", "-d"], line)
-                    .success();
+                self.try_tmux(&["load-buffer", "-", ";", "paste-buffer", "-d"], line).success();
             }
             typed += &unspaced(line);
             // The `!` of a shell command turns into the box's own prompt sign.
@@ -135,12 +116,7 @@ impl Terminal {
     fn input(&self) -> Option<String> {
         let screen = self.screen();
         let lines: Vec<&str> = screen.lines().collect();
-        let input = unspaced(
-            &lines
-                .rsplit(|line| line.starts_with("────"))
-                .nth(1)?
-                .concat(),
-        );
+        let input = unspaced(&lines.rsplit(|line| line.starts_with("────")).nth(1)?.concat());
         input.strip_prefix(['❯', '!']).map(String::from)
     }
 }
@@ -152,11 +128,7 @@ impl Drop for Terminal {
         }
         self.try_tmux(&["kill-server"], "");
         // Claude Code writes to the home on its way out, so the home must be removed after that.
-        if within(Duration::from_secs(10), || {
-            (!is_alive(self.pid)).then_some(())
-        })
-        .is_none()
-        {
+        if within(Duration::from_secs(10), || (!is_alive(self.pid)).then_some(())).is_none() {
             signal(self.pid, Signal::KILL);
         }
     }
