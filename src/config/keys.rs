@@ -1,8 +1,10 @@
 //! Every setting: its key, type, default, and who may set it.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
-use super::value::{Count, Delay, Effort, Setting, Timeout};
+use super::value::{Count, Delay, Effort, Folder, Setting, Timeout};
 
 /// Which files may set a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,7 +74,7 @@ settings! {
     "goal.interpret_timeout_seconds" => interpret_timeout: Timeout = Timeout::secs(120), Project;
 
     "pre_loop_continue.command" => pre_loop_command: String = String::new(), Command;
-    "pre_loop_continue.cwd" => pre_loop_cwd: super::value::Folder = super::value::Folder::SessionCwd, Project;
+    "pre_loop_continue.cwd" => pre_loop_cwd: Folder = Folder::SessionCwd, Project;
     "pre_loop_continue.timeout_seconds" => pre_loop_timeout: Timeout = Timeout::secs(60), Project;
     "pre_loop_continue.max_output_bytes" => pre_loop_output_bytes: Count<1, 16_777_216> = Count(12_000), Project;
 
@@ -89,7 +91,7 @@ settings! {
     "handoff.restore_on_clear" => restore_on_clear: bool = true, Host;
 
     "status.enable" => status_enable: bool = true, Host;
-    "status.dir" => status_dir: Option<std::path::PathBuf> = None, Host;
+    "status.dir" => status_dir: Option<PathBuf> = None, Host;
 
     "state.keep_days" => keep_days: Count<1, 3650> = Count(30), Host;
 }

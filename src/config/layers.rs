@@ -1,0 +1,196 @@
+//! Which layers there are, in what order, and what each may set.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::file::{self, Entry};
+use super::keys::{KEYS, Scope};
+use super::{Config, Loss, Origin, Problem, trust};
+use crate::sys::{self, paths};
+use crate::text;
+
+const PROJECT_FILES: [&str; 2] = ["claude-hooks.toml", "cc-loop.toml"];
+/// A file that is not a config file at all would have one problem a line.
+const MAX_PROBLEMS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Layer {
+    System,
+    User,
+    Project,
+}
+
+/// The nearest project file from `cwd` up to the workspace root.
+pub fn project_file(cwd: &Path, root: &Path) -> Option<PathBuf> {
+    let start = if cwd.starts_with(root) { cwd } else { root };
+    start
+        .ancestors()
+        .take_while(|folder| folder.starts_with(root))
+        .flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name)))
+        .find(|path| path.symlink_metadata().is_ok())
+}
+
+impl Config {
+    /// All layers, as a session in `cwd` sees them.
+    pub fn load(claude_dir: Option<&Path>, cwd: &Path, root: &Path) -> Self {
+        Self::merge(claude_dir, project_file(cwd, root))
+    }
+
+    /// All layers but a project's.
+    pub fn load_host(claude_dir: Option<&Path>) -> Self {
+        Self::merge(claude_dir, None)
+    }
+
+    /// One file by itself, by the rules for a project's file if it is named like one.
+    pub fn check(path: &Path) -> Self {
+        let mut config = Self::default();
+        let in_project = PROJECT_FILES.iter().any(|name| path.ends_with(name));
+        if !path.exists() {
+            config.report(at(path, None), Loss::HostFile, "no such file".into());
+        }
+        config.apply_file(path, if in_project { Layer::Project } else { Layer::System });
+        config
+    }
+
+    fn merge(claude_dir: Option<&Path>, project: Option<PathBuf>) -> Self {
+        let mut config = Self::default();
+        let cc_loop = claude_dir.map(|folder| folder.join("cc-loop/config.toml"));
+        for (path, layer) in [
+            (Some(paths::system_config()), Layer::System),
+            (cc_loop, Layer::User),
+            (paths::user_config(), Layer::User),
+            (project, Layer::Project),
+        ] {
+            if let Some(path) = path {
+                config.apply_file(&path, layer);
+            }
+        }
+        config.apply_environment();
+        config
+    }
+
+    fn apply_file(&mut self, path: &Path, layer: Layer) {
+        let loss = match layer {
+            Layer::Project => Loss::ProjectFile,
+            _ => Loss::HostFile,
+        };
+        let mut skip = |line, why: &str| {
+            self.report(at(path, line), loss, format!("{why}; the file is ignored"));
+        };
+        let content = match sys::file::read(path, file::MAX_BYTES) {
+            Ok(Some(content)) => content,
+            Ok(None) => return,
+            Err(error) => return skip(None, &error.to_string()),
+        };
+        let entries = match file::parse(&sys::file::decode(&content)) {
+            Ok(entries) => entries,
+            Err(error) => return skip(Some(error.line), &error.message),
+        };
+        let (locks, entries): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.key == "locked");
+        for entry in &entries {
+            let origin = at(path, Some(entry.line));
+            match self.admit(entry, layer) {
+                Err(why) => self.report(origin, Loss::Ignored, why),
+                Ok((_, Scope::Command))
+                    if layer == Layer::Project
+                        && entry.value != ""
+                        && !trust::is_trusted(path, &content) =>
+                {
+                    self.untrusted = Some(path.into());
+                }
+                Ok((key, _)) => self.set(key, &entry.value, origin),
+            }
+        }
+        for entry in locks {
+            self.lock(&entry.value, layer, &at(path, Some(entry.line)));
+        }
+    }
+
+    /// The key that `entry` names, if this layer may set it.
+    fn admit(&self, entry: &Entry, layer: Layer) -> Result<(&'static str, Scope), String> {
+        let known = KEYS.iter().find(|(key, _)| *key == entry.key);
+        let &(key, scope) = known.ok_or_else(|| unknown_key(&entry.key))?;
+        match (layer, scope) {
+            (Layer::Project, Scope::Host) => Err(format!(
+                "`{key}` is ignored: a project's file may set only loop and snapshot keys"
+            )),
+            (Layer::Project, Scope::Command) if !self.settings.project_commands => Err(format!(
+                "`{key}` is skipped: trust.project_commands forbids commands in a project's file"
+            )),
+            _ => Ok((key, scope)),
+        }
+    }
+
+    fn set(&mut self, key: &'static str, value: &Value, origin: Origin) {
+        if self.is_locked(key) {
+            if self.settings.get(key) != *value {
+                let why = format!("`{key}` is ignored: the system's config locks it");
+                self.report(origin, Loss::Ignored, why);
+            }
+            return;
+        }
+        match self.settings.set(key, value) {
+            Ok(()) => self.origins.push((key, origin)),
+            Err(expected) => self.report(origin, Loss::Value(key), format!("`{key}`: {expected}")),
+        }
+    }
+
+    fn lock(&mut self, list: &Value, layer: Layer, origin: &Origin) {
+        let names: Option<Vec<&str>> =
+            list.as_array().and_then(|names| names.iter().map(Value::as_str).collect());
+        let (Some(names), Layer::System) = (names, layer) else {
+            let why = "`locked` must be a list of keys, in the system's config";
+            return self.report(origin.clone(), Loss::Ignored, why.into());
+        };
+        for name in names.into_iter().map(file::normalize) {
+            let covers = |key: &&str| *key == name || key.split('.').next() == Some(&name);
+            let before = self.locked.len();
+            self.locked.extend(all_keys().filter(covers));
+            if self.locked.len() == before {
+                self.report(origin.clone(), Loss::Ignored, unknown_key(&name));
+            }
+        }
+    }
+
+    fn apply_environment(&mut self) {
+        const AFTER: &str = "CC_HANDOFF_AFTER_SEC";
+        const DISABLE: &str = "CLAUDE_HOOKS_DISABLE";
+        if let Some(delay) = sys::var(AFTER) {
+            self.set("handoff.after", &delay.into(), Origin::Variable(AFTER));
+        }
+        if sys::flag(DISABLE) {
+            for key in all_keys().filter(|key| key.ends_with(".enable")) {
+                if !self.is_locked(key) {
+                    self.set(key, &false.into(), Origin::Variable(DISABLE));
+                }
+            }
+        }
+    }
+
+    fn report(&mut self, origin: Origin, loss: Loss, message: String) {
+        if self.problems.len() < MAX_PROBLEMS || loss != Loss::Ignored {
+            self.problems.push(Problem { origin, message: text::one_line(&message, 300), loss });
+        }
+    }
+}
+
+fn at(path: &Path, line: Option<usize>) -> Origin {
+    let path = path.into();
+    Origin::File { path, line }
+}
+
+fn all_keys() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|(key, _)| *key)
+}
+
+fn unknown_key(unknown: &str) -> String {
+    // The right name under the wrong heading is the commonest slip, and many edits away.
+    let name = |key: &str| key.rsplit('.').next().map(String::from);
+    let same_name = all_keys().filter(|key| name(key) == name(unknown));
+    let nearest = text::nearest(unknown, same_name).or_else(|| text::nearest(unknown, all_keys()));
+    let nearest = nearest.map_or("", |(key, _)| key);
+    let unknown = text::clip(unknown, 80);
+    format!("unknown key `{unknown}`; the nearest is `{nearest}`")
+}

@@ -1,0 +1,94 @@
+//! Settings, merged key by key from several layers.
+
+pub mod file;
+pub mod keys;
+mod layers;
+pub mod trust;
+pub mod value;
+
+use std::fmt;
+use std::path::PathBuf;
+
+pub use keys::Settings;
+pub use layers::project_file;
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub settings: Settings,
+    /// What was wrong with the files. None of it stops a session.
+    pub problems: Vec<Problem>,
+    /// The project file whose commands were skipped for want of trust.
+    pub untrusted: Option<PathBuf>,
+    origins: Vec<(&'static str, Origin)>,
+    locked: Vec<&'static str>,
+}
+
+/// Where a value or a problem came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Default,
+    File { path: PathBuf, line: Option<usize> },
+    Variable(&'static str),
+}
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub origin: Origin,
+    pub message: String,
+    pub loss: Loss,
+}
+
+/// What the user meant to set, and did not get.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// A key that is unknown, locked or out of place.
+    Ignored,
+    /// This key had a bad value.
+    Value(&'static str),
+    /// A project's file could not be read.
+    ProjectFile,
+    /// The system's or the user's file could not be read.
+    HostFile,
+}
+
+impl Config {
+    pub fn origin(&self, key: &str) -> &Origin {
+        let latest = self.origins.iter().rfind(|(set, _)| *set == key);
+        latest.map_or(&Origin::Default, |(_, origin)| origin)
+    }
+
+    pub fn is_locked(&self, key: &str) -> bool {
+        self.locked.contains(&key)
+    }
+
+    /// Whether the user may have meant some key of this section to differ from what it is.
+    pub fn is_in_doubt(&self, section: &str) -> bool {
+        self.problems.iter().any(|problem| match problem.loss {
+            Loss::Value(key) => key.starts_with(section),
+            loss => loss == Loss::HostFile,
+        })
+    }
+}
+
+impl Settings {
+    pub fn any_feature_enabled(&self) -> bool {
+        self.loop_enable || self.snapshot_enable || self.handoff_enable || self.status_enable
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => write!(f, "default"),
+            Self::File { path, line: None } => write!(f, "{}", path.display()),
+            Self::File { path, line: Some(line) } => write!(f, "{}:{line}", path.display()),
+            Self::Variable(name) => write!(f, "${name}"),
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.origin, self.message)
+    }
+}

@@ -1,0 +1,158 @@
+//! The types that settings have, and how each is read.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::sys::{self, paths};
+use crate::text::duration;
+
+pub trait Setting: Sized {
+    /// On a bad value, says what was expected.
+    fn read(value: &Value) -> Result<Self, String>;
+    fn show(&self) -> Value;
+}
+
+impl Setting for bool {
+    fn read(value: &Value) -> Result<Self, String> {
+        let spelled = || sys::yes_or_no(value.as_str()?);
+        let read = value.as_bool().or_else(spelled);
+        read.ok_or_else(|| "expected true or false".into())
+    }
+
+    fn show(&self) -> Value {
+        (*self).into()
+    }
+}
+
+impl Setting for String {
+    fn read(value: &Value) -> Result<Self, String> {
+        let text = value.as_str().ok_or("expected text in quotes")?;
+        Ok(text.trim().into())
+    }
+
+    fn show(&self) -> Value {
+        self.as_str().into()
+    }
+}
+
+/// An empty string unsets what an earlier layer set.
+impl<T: Setting> Setting for Option<T> {
+    fn read(value: &Value) -> Result<Self, String> {
+        match value.as_str().map(str::trim) {
+            Some("") => Ok(None),
+            _ => T::read(value).map(Some),
+        }
+    }
+
+    fn show(&self) -> Value {
+        self.as_ref().map_or(Value::Null, T::show)
+    }
+}
+
+impl Setting for PathBuf {
+    fn read(value: &Value) -> Result<Self, String> {
+        let text = String::read(value)?;
+        match text.strip_prefix("~/") {
+            Some(rest) => Ok(paths::home().unwrap_or_else(|| "~".into()).join(rest)),
+            None if text.starts_with('/') => Ok(text.into()),
+            None => Err("expected a path that starts with / or ~/".into()),
+        }
+    }
+
+    fn show(&self) -> Value {
+        self.to_string_lossy().into()
+    }
+}
+
+fn whole_number(value: &Value) -> Option<u64> {
+    let spelled = || value.as_str()?.trim().parse().ok();
+    let number: f64 = value.as_f64().or_else(spelled)?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as u64)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Count<const MIN: u32, const MAX: u32>(pub u32);
+
+impl<const MIN: u32, const MAX: u32> Setting for Count<MIN, MAX> {
+    fn read(value: &Value) -> Result<Self, String> {
+        whole_number(value)
+            .and_then(|number| u32::try_from(number).ok())
+            .filter(|number| (MIN..=MAX).contains(number))
+            .map(Self)
+            .ok_or_else(|| format!("expected a whole number from {MIN} to {MAX}"))
+    }
+
+    fn show(&self) -> Value {
+        self.0.into()
+    }
+}
+
+/// Seconds, or a duration such as `"10m"`, of at most `MAX` seconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Span<const MAX: u64>(pub Duration);
+
+pub type Timeout = Span<{ 7 * 86_400 }>;
+/// Shorter than the sleeper's timeout in `modules/hooks.json`.
+pub type Delay = Span<86_400>;
+
+impl<const MAX: u64> Span<MAX> {
+    pub const LONGEST: Duration = Duration::from_secs(MAX);
+
+    pub const fn secs(seconds: u64) -> Self {
+        Self(Duration::from_secs(seconds))
+    }
+}
+
+impl<const MAX: u64> Setting for Span<MAX> {
+    fn read(value: &Value) -> Result<Self, String> {
+        whole_number(value)
+            .or_else(|| Some(duration::parse(value.as_str()?).ok()?.as_secs()))
+            .filter(|seconds| (1..=MAX).contains(seconds))
+            .map(Self::secs)
+            .ok_or_else(|| {
+                let longest = duration::show(Self::LONGEST);
+                format!("expected seconds or a duration such as \"10m\", from 1s to {longest}")
+            })
+    }
+
+    fn show(&self) -> Value {
+        self.0.as_secs().into()
+    }
+}
+
+/// A choice between fixed words, in any case.
+macro_rules! choice {
+    ($name:ident { $($variant:ident = $word:literal),* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $name {
+            $(#[serde(rename = $word)] $variant,)*
+        }
+
+        impl $name {
+            pub fn word(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $word,)*
+                }
+            }
+        }
+
+        impl Setting for $name {
+            fn read(value: &Value) -> Result<Self, String> {
+                match String::read(value)?.to_ascii_lowercase().as_str() {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(format!("expected one of {}", [$($word),*].join(", "))),
+                }
+            }
+
+            fn show(&self) -> Value {
+                self.word().into()
+            }
+        }
+    };
+}
+
+choice!(Effort { Low = "low", Medium = "medium", High = "high", Xhigh = "xhigh", Max = "max" });
+choice!(Folder { SessionCwd = "session_cwd", WorkspaceRoot = "workspace_root" });

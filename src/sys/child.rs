@@ -1,0 +1,213 @@
+//! Running a program so that it cannot outlast, outgrow or outlive us.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read, Seek, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
+
+use super::wait::{self, Abort};
+use crate::text;
+
+/// Between SIGTERM and SIGKILL. Claude Code kills us 1.5 s after an Esc.
+const GRACE: Duration = Duration::from_millis(300);
+/// How often to look for the child's exit on a kernel with no pidfd.
+const TICK: Duration = Duration::from_millis(10);
+
+/// Which part of the output to keep, in bytes. The rest is read and dropped.
+#[derive(Clone, Copy, Debug)]
+pub enum Keep {
+    Start(usize),
+    End(usize),
+    /// The end of stdout and stderr together, in the order written.
+    EndOfBoth(usize),
+}
+
+pub struct Limits<'a> {
+    pub timeout: Duration,
+    pub keep: Keep,
+    pub abort: Option<&'a Abort>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut(Duration),
+    Aborted,
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exited(status) => match status.code() {
+                Some(code) => write!(f, "exited with code {code}"),
+                None => write!(f, "was killed by {status}"),
+            },
+            Self::TimedOut(after) => write!(f, "timed out after {}", text::duration::show(*after)),
+            Self::Aborted => write!(f, "was interrupted"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    /// Whether some of stdout was dropped.
+    pub cut: bool,
+    /// The last 2 KiB.
+    pub stderr: Vec<u8>,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        matches!(self.ending, Ending::Exited(status) if status.success())
+    }
+
+    pub fn stdout_text(&self) -> String {
+        text::plain_output(String::from_utf8_lossy(&self.stdout).trim())
+    }
+
+    /// How it ended, with its last words.
+    pub fn failure(&self) -> String {
+        let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
+        let said = text::plain_output(&String::from_utf8_lossy(said));
+        match text::one_line(&text::clip_start(said.trim(), 300), 300) {
+            said if said.is_empty() => self.ending.to_string(),
+            said => format!("{}: {said}", self.ending),
+        }
+    }
+}
+
+/// Runs `command` in a process group of its own, none of which is left on return.
+/// An error means that it could not be started.
+pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Result<Finished> {
+    let started = Instant::now();
+    let (mut stdout, out) = Capture::new(limits.keep)?;
+    let (mut stderr, mut err) = Capture::new(Keep::End(2048))?;
+    if let Keep::EndOfBoth(_) = limits.keep {
+        err = out.try_clone()?;
+    }
+    command.stdin(as_stdin(input)?).stdout(out).stderr(err);
+    let mut child = command.process_group(0).spawn()?;
+    // It holds the pipes' writing ends.
+    drop(command);
+
+    let pid = Pid::from_child(&child);
+    let pidfd = process::pidfd_open(pid, PidfdFlags::empty()).ok();
+    let cut_short = loop {
+        if has_exited(pid) {
+            break None;
+        }
+        if limits.abort.is_some_and(Abort::is_requested) {
+            break Some(Ending::Aborted);
+        }
+        let Some(left) = limits.timeout.checked_sub(started.elapsed()) else {
+            break Some(Ending::TimedOut(limits.timeout));
+        };
+        let pipes = [&stdout.pipe, &stderr.pipe].into_iter().flatten();
+        let fds: Vec<_> = (pipes.map(AsFd::as_fd))
+            .chain(pidfd.as_ref().map(AsFd::as_fd))
+            .chain(limits.abort.into_iter().flat_map(Abort::fds))
+            .collect();
+        let timeout = if pidfd.is_some() { left } else { TICK };
+        if wait::readable(&fds, Some(timeout)).is_err() {
+            break Some(Ending::Aborted);
+        }
+        stdout.read_ready();
+        stderr.read_ready();
+    };
+
+    // The leader is not reaped yet, so the group's id cannot have been recycled.
+    if cut_short.is_some() {
+        let _ = process::kill_process_group(pid, Signal::TERM);
+        let asked = Instant::now();
+        while !has_exited(pid) && asked.elapsed() < GRACE {
+            std::thread::sleep(TICK);
+        }
+        let _ = child.kill();
+    }
+    let _ = process::kill_process_group(pid, Signal::KILL);
+    let status = child.wait()?;
+    stdout.read_ready();
+    stderr.read_ready();
+    Ok(Finished {
+        ending: cut_short.unwrap_or(Ending::Exited(status)),
+        cut: stdout.cut,
+        stdout: stdout.kept,
+        stderr: stderr.kept,
+    })
+}
+
+fn has_exited(pid: Pid) -> bool {
+    let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    !matches!(process::waitid(WaitId::Pid(pid), peek), Ok(None))
+}
+
+/// A file in memory: unlike a pipe, it needs no feeding, and the child may ignore it.
+fn as_stdin(input: &[u8]) -> io::Result<Stdio> {
+    if input.is_empty() {
+        return Ok(Stdio::null());
+    }
+    let flags = rustix::fs::MemfdFlags::CLOEXEC;
+    let mut file = File::from(rustix::fs::memfd_create("stdin", flags)?);
+    file.write_all(input)?;
+    file.rewind()?;
+    Ok(file.into())
+}
+
+struct Capture {
+    pipe: Option<PipeReader>,
+    keep: Keep,
+    kept: Vec<u8>,
+    cut: bool,
+}
+
+impl Capture {
+    fn new(keep: Keep) -> io::Result<(Self, OwnedFd)> {
+        let (pipe, writer) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&pipe, true)?;
+        let capture = Self { pipe: Some(pipe), keep, kept: Vec::new(), cut: false };
+        Ok((capture, writer.into()))
+    }
+
+    /// Takes at most the largest pipe's worth, so that a flood cannot starve the timeout.
+    fn read_ready(&mut self) {
+        let Some(pipe) = &mut self.pipe else { return };
+        if let Ok(0) = pipe.take(1 << 20).read_to_end(&mut self.kept) {
+            self.pipe = None;
+        }
+        let (Keep::Start(limit) | Keep::End(limit) | Keep::EndOfBoth(limit)) = self.keep;
+        let excess = self.kept.len().saturating_sub(limit);
+        self.cut |= excess > 0;
+        match self.keep {
+            Keep::Start(_) => self.kept.truncate(limit),
+            _ => drop(self.kept.drain(..excess)),
+        }
+    }
+}
+
+/// Makes descendants that leave their process group fall to us when their parent dies.
+pub fn adopt_orphans() {
+    let _ = process::set_child_subreaper(Some(process::getpid()));
+}
+
+/// Kills what [`adopt_orphans`] brought us. Their pids are safe until we reap them.
+pub fn kill_orphans() {
+    // Each pass may orphan one more generation.
+    for _ in 0..16 {
+        let children = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
+        let pids = children.split_whitespace();
+        for pid in pids.filter_map(|pid| Pid::from_raw(pid.parse().ok()?)) {
+            if process::kill_process(pid, Signal::KILL).is_ok() {
+                let _ = process::waitpid(Some(pid), process::WaitOptions::empty());
+            }
+        }
+        if children.is_empty() {
+            return;
+        }
+    }
+}

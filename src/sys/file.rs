@@ -1,0 +1,137 @@
+//! Reads that cannot hang or balloon, and writes that land whole or not at all.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Once};
+
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
+
+/// Opens a regular file and gives its size. A FIFO or a device is refused without blocking.
+pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    Ok((file, metadata.len()))
+}
+
+/// A whole file of at most `limit` bytes, or `None` if there is none.
+pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let too_large = || io::Error::other(format!("it is larger than {} KiB", limit / 1024));
+    let (file, size) = match open_regular(path) {
+        Err(error) if is_absent(&error) => return Ok(None),
+        opened => opened?,
+    };
+    if size > limit {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    // Files in /proc give no size, and any file can grow.
+    file.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        return Err(too_large());
+    }
+    Ok(Some(bytes))
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// As [`read`], for a file that a person saved.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    Ok(read(path, limit)?.map(|bytes| decode(&bytes)))
+}
+
+/// UTF-8, UTF-16 with a byte order mark, or else Windows-1252, with any line ending.
+pub fn decode(bytes: &[u8]) -> String {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units)
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
+            let mut text = String::with_capacity(rest.len());
+            for chunk in rest.utf8_chunks() {
+                text.push_str(chunk.valid());
+                text.extend(chunk.invalid().iter().copied().map(windows_1252));
+            }
+            text
+        }
+    };
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+fn windows_1252(byte: u8) -> char {
+    const FROM_0X80: &str = "€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
+    let special = FROM_0X80.chars().nth(byte.wrapping_sub(0x80).into());
+    special.unwrap_or(byte.into())
+}
+
+/// The entries of a folder, in no order; none if it cannot be read.
+pub fn list(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
+}
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// What a write must survive, beyond the death of the writer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// Nothing: the file describes a running process. A power cut may leave it empty.
+    Volatile,
+    /// A power cut may undo the write. Journalling file systems keep the old content.
+    Ordered,
+    /// The content is on the disk before it replaces the old.
+    Synced,
+}
+
+/// Replaces `path` in one step, making private folders for it as needed.
+pub fn write_atomic(
+    path: &Path,
+    content: &[u8],
+    mode: u32,
+    durability: Durability,
+) -> io::Result<()> {
+    survive_size_limits();
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let create = || tempfile::NamedTempFile::new_in(folder);
+    let mut temporary = create().or_else(|_| create_private_dir(folder).and_then(|()| create()))?;
+    temporary.as_file_mut().write_all(content)?;
+    if mode != 0o600 {
+        let permissions = Permissions::from_mode(mode);
+        temporary.as_file().set_permissions(permissions)?;
+    }
+    if durability == Durability::Synced {
+        temporary.as_file().sync_all()?;
+    }
+    // ext4 starts disk I/O when a rename replaces a file, but not when it swaps two.
+    // Dropping `temporary` then removes the old content.
+    let swap =
+        || rustix::fs::renameat_with(CWD, temporary.path(), CWD, path, RenameFlags::EXCHANGE);
+    if durability != Durability::Volatile || swap().is_err() {
+        temporary.persist(path)?;
+    }
+    Ok(())
+}
+
+/// Makes a write past `ulimit -f` an error, where it would be a fatal signal.
+pub(super) fn survive_size_limits() {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        let _ = signal_hook::flag::register(
+            signal_hook::consts::SIGXFSZ,
+            Arc::new(AtomicBool::new(false)),
+        );
+    });
+}

@@ -1,0 +1,38 @@
+//! An exclusive lock on a folder, which the kernel frees when its holder dies.
+
+use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::file;
+
+pub struct Lock {
+    _folder: File,
+}
+
+impl Lock {
+    /// Makes the folder if needed. Gives up after `patience`, since a holder can hang.
+    pub fn acquire(path: &Path, patience: Duration) -> Result<Self> {
+        let started = Instant::now();
+        let cannot = || format!("cannot lock {}", path.display());
+        loop {
+            let folder = File::open(path)
+                .or_else(|_| file::create_private_dir(path).and_then(|()| File::open(path)))
+                .with_context(|| format!("cannot create {}", path.display()))?;
+            match folder.try_lock() {
+                // Pruning may have removed the folder between the open and the lock.
+                Ok(()) if folder.metadata().with_context(cannot)?.nlink() > 0 => {
+                    return Ok(Self { _folder: folder });
+                }
+                Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
+                _ if started.elapsed() >= patience => {
+                    bail!("{}: another claude-hooks process holds it", cannot())
+                }
+                _ => std::thread::sleep(Duration::from_millis(2)),
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The log: journald, else a capped file. It never holds prompt text.
+//!
+//! Errors also go to a file of their own, which `doctor` and `/metrics` read.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::{self, Timestamp};
+use super::{file, paths};
+use crate::text;
+
+/// One older file of this size is kept beside each log.
+const MAX_FILE_BYTES: u64 = 512 << 10;
+
+/// The values are syslog's priorities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Error = 3,
+    Warn = 4,
+    Info = 6,
+    Debug = 7,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub level: Level,
+    pub message: String,
+    pub session: Option<String>,
+    pub event: Option<String>,
+    pub decision: Option<String>,
+    pub reason: Option<String>,
+}
+
+static SUBJECT: OnceLock<(String, String)> = OnceLock::new();
+
+/// Names the session and the event that all later entries are about.
+pub fn about(session: &str, event: &str) {
+    let _ = SUBJECT.set((session.into(), event.into()));
+}
+
+pub fn error(message: &str) {
+    write(Level::Error, message, None, None);
+}
+
+pub fn warn(message: &str) {
+    write(Level::Warn, message, None, None);
+}
+
+pub fn debug(message: &str) {
+    write(Level::Debug, message, None, None);
+}
+
+/// What a feature decided, and why. Both are fixed words, never users' text.
+pub fn decision(feature: &str, decision: &str, reason: Option<&str>) {
+    let why = reason.map(|reason| format!(" ({reason})"));
+    let message = format!("{feature}: {decision}{}", why.unwrap_or_default());
+    write(Level::Info, &message, Some(decision), reason);
+}
+
+fn is_enabled(level: Level) -> bool {
+    let wanted = super::var("CLAUDE_HOOKS_LOG").map(|name| name.to_ascii_lowercase());
+    match wanted.as_deref() {
+        Some("off") => false,
+        Some("error") => level <= Level::Error,
+        Some("warn" | "warning") => level <= Level::Warn,
+        Some("debug" | "trace") => true,
+        None if super::flag("AGENT_COMM_HOOK_DEBUG") => true,
+        _ => level <= Level::Info,
+    }
+}
+
+fn write(level: Level, message: &str, decision: Option<&str>, reason: Option<&str>) {
+    if !is_enabled(level) {
+        return;
+    }
+    let (session, event) = SUBJECT.get().cloned().unzip();
+    let entry = Entry {
+        at: clock::now(),
+        level,
+        message: text::one_line(message, 2000),
+        session,
+        event,
+        decision: decision.map(String::from),
+        reason: reason.map(String::from),
+    };
+    let mut logged = to_journal(&entry).is_ok();
+    if let Ok(state) = paths::state_dir() {
+        logged = logged || append(&state.join("log.jsonl"), &entry).is_ok();
+        if level == Level::Error {
+            let _ = append(&errors_file(&state), &entry);
+        }
+    }
+    if !logged && level == Level::Error {
+        // Claude Code's debug log is the last place left.
+        let _ = writeln!(io::stderr(), "claude-hooks: {}", entry.message);
+    }
+}
+
+/// journald's native protocol: one datagram of `NAME=value` lines. It is sent without
+/// blocking, so that a journal that has stalled cannot stall a session.
+fn to_journal(entry: &Entry) -> io::Result<()> {
+    let mut datagram = format!(
+        "SYSLOG_IDENTIFIER=claude-hooks\nPRIORITY={}\nMESSAGE={}\n",
+        entry.level as u8, entry.message
+    );
+    for (name, value) in [
+        ("SESSION", &entry.session),
+        ("EVENT", &entry.event),
+        ("DECISION", &entry.decision),
+        ("REASON", &entry.reason),
+    ] {
+        if let Some(value) = value {
+            datagram += &format!("CLAUDE_HOOKS_{name}={}\n", text::one_line(value, 200));
+        }
+    }
+    let socket = UnixDatagram::unbound()?;
+    socket.set_nonblocking(true)?;
+    let path = super::var("CLAUDE_HOOKS_JOURNAL_SOCKET");
+    let path = path.as_deref().unwrap_or("/run/systemd/journal/socket");
+    socket.send_to(datagram.as_bytes(), path).map(drop)
+}
+
+/// Adds one JSON line to a file that is rotated once it is full.
+pub fn append(path: &Path, line: &impl Serialize) -> io::Result<()> {
+    file::survive_size_limits();
+    let mut json = serde_json::to_vec(line)?;
+    json.push(b'\n');
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.len() > MAX_FILE_BYTES => fs::rename(path, rotated(path))?,
+        Ok(_) => {}
+        Err(_) => path.parent().map_or(Ok(()), file::create_private_dir)?,
+    }
+    let mut options = OpenOptions::new();
+    options.append(true).create(true).mode(0o600);
+    options.custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
+    options.open(path)?.write_all(&json)
+}
+
+fn rotated(path: &Path) -> PathBuf {
+    path.with_extension("1.jsonl")
+}
+
+fn errors_file(state: &Path) -> PathBuf {
+    state.join("errors.jsonl")
+}
+
+/// The errors logged since `since`, oldest first.
+pub fn errors_since(state: &Path, since: Timestamp) -> Vec<Entry> {
+    let current = errors_file(state);
+    let mut errors: Vec<Entry> = Vec::new();
+    for path in [rotated(&current), current] {
+        let bytes = file::read(&path, 2 * MAX_FILE_BYTES).ok().flatten();
+        let lines = bytes.iter().flat_map(|all| all.split(|&byte| byte == b'\n'));
+        errors.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
+    }
+    errors.retain(|entry| entry.at >= since);
+    errors
+}

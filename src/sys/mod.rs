@@ -1,0 +1,32 @@
+//! The edge: files, processes, clocks and the log.
+
+pub mod child;
+pub mod clock;
+pub mod file;
+pub mod git;
+pub mod lock;
+pub mod log;
+pub mod paths;
+pub mod process;
+pub mod record;
+pub mod stdin;
+pub mod tail;
+pub mod wait;
+
+/// A variable's value; an empty one counts as unset.
+pub fn var(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Whether a variable is set to one of the usual spellings of "yes".
+pub fn flag(name: &str) -> bool {
+    var(name).and_then(|value| yes_or_no(&value)) == Some(true)
+}
+
+pub fn yes_or_no(word: &str) -> Option<bool> {
+    match word.trim().to_ascii_lowercase().as_str() {
+        "1" | "true" | "yes" | "on" => Some(true),
+        "0" | "false" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}

@@ -1,0 +1,65 @@
+//! Naming a process in a way that a recycled pid cannot answer to.
+
+use std::os::fd::OwnedFd;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    /// Clock ticks from boot to the process's start.
+    pub start: u64,
+    pub boot: String,
+}
+
+static BOOT_ID: LazyLock<String> =
+    LazyLock::new(|| read_proc(Path::new("/proc/sys/kernel/random/boot_id")).unwrap_or_default());
+
+fn read_proc(path: &Path) -> Option<String> {
+    use std::io::Read;
+    let mut buffer = [0; 1024];
+    let length = std::fs::File::open(path).ok()?.read(&mut buffer).ok()?;
+    Some(String::from_utf8_lossy(&buffer[..length]).trim().to_owned())
+}
+
+impl Process {
+    /// The process that has this pid now. A zombie does not count.
+    pub fn find(pid: u32) -> Option<Self> {
+        let stat = read_proc(Path::new(&format!("/proc/{pid}/stat")))?;
+        // The name, in parentheses, may itself hold spaces and parentheses.
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        if matches!(fields.next()?, "Z" | "X") {
+            return None;
+        }
+        let start = fields.nth(18)?.parse().ok()?;
+        let boot = BOOT_ID.clone();
+        Some(Self { pid, start, boot })
+    }
+
+    pub fn current() -> Option<Self> {
+        Self::find(std::process::id())
+    }
+
+    pub fn is_alive(&self) -> bool {
+        Self::find(self.pid).as_ref() == Some(self)
+    }
+
+    /// A descriptor that becomes readable when this process ends. `None` if it has
+    /// ended already, or the kernel has no pidfd.
+    pub fn pidfd(&self) -> Option<OwnedFd> {
+        let pid = Pid::from_raw(self.pid.try_into().ok()?)?;
+        let pidfd = pidfd_open(pid, PidfdFlags::empty()).ok()?;
+        // Checked after the open: from then on the descriptor cannot change its target.
+        self.is_alive().then_some(pidfd)
+    }
+
+    /// Sends SIGTERM to exactly this process, or to none.
+    pub fn terminate(&self) {
+        if let Some(pidfd) = self.pidfd() {
+            let _ = pidfd_send_signal(pidfd, Signal::TERM);
+        }
+    }
+}

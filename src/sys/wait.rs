@@ -1,0 +1,66 @@
+//! Waiting on several things in one poll.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::process::Process;
+
+/// Which of `fds` can be read. A timeout or a signal leaves them all false.
+pub fn readable(fds: &[BorrowedFd<'_>], timeout: Option<Duration>) -> io::Result<Vec<bool>> {
+    let watch = |fd: &_| PollFd::from_borrowed_fd(*fd, PollFlags::IN);
+    let mut fds: Vec<_> = fds.iter().map(watch).collect();
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+    match poll(&mut fds, timeout.as_ref()) {
+        Ok(_) | Err(rustix::io::Errno::INTR) => {}
+        Err(error) => return Err(error.into()),
+    }
+    Ok(fds.iter().map(|fd| !fd.revents().is_empty()).collect())
+}
+
+/// The reasons to stop waiting: a terminating signal, or the end of Claude Code.
+pub struct Abort {
+    signals: UnixStream,
+    host: Option<OwnedFd>,
+}
+
+impl Abort {
+    /// From here on, those signals no longer end this process.
+    pub fn watch(host: Option<&Process>) -> io::Result<Self> {
+        let (signals, sender) = UnixStream::pair()?;
+        for signal in [SIGTERM, SIGINT, SIGHUP] {
+            signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
+        }
+        let host = host.and_then(Process::pidfd);
+        Ok(Self { signals, host })
+    }
+
+    pub fn fds(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        std::iter::once(self.signals.as_fd()).chain(self.host.as_ref().map(AsFd::as_fd))
+    }
+
+    pub fn is_requested(&self) -> bool {
+        let fds: Vec<_> = self.fds().collect();
+        readable(&fds, Some(Duration::ZERO)).is_ok_and(|ready| ready.contains(&true))
+    }
+
+    /// Sleeps on a clock that also counts a suspend. False if cut short.
+    pub fn sleep(&self, duration: Duration) -> io::Result<bool> {
+        let timer = rustix::time::timerfd_create(TimerfdClockId::Boottime, TimerfdFlags::CLOEXEC)?;
+        let once = Itimerspec {
+            it_interval: Timespec::default(),
+            // Zero would disarm the timer.
+            it_value: Timespec::try_from(duration.max(Duration::from_millis(1)))
+                .map_err(io::Error::other)?,
+        };
+        rustix::time::timerfd_settime(&timer, TimerfdTimerFlags::empty(), &once)?;
+        let fds: Vec<_> = self.fds().chain([timer.as_fd()]).collect();
+        while !readable(&fds, None)?.contains(&true) {}
+        Ok(!self.is_requested())
+    }
+}

@@ -1,0 +1,88 @@
+//! Text that people type or read.
+
+pub mod duration;
+pub mod table;
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+
+/// The start of `text` in at most `max_bytes`, with `…` where it was cut.
+pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let end = text.floor_char_boundary(max_bytes.saturating_sub('…'.len_utf8()));
+    format!("{}…", &text[..end]).into()
+}
+
+/// The end of `text` in at most `max_bytes`, with `…` where it was cut.
+pub fn clip_start(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() <= max_bytes {
+        return text.into();
+    }
+    let start = text.ceil_char_boundary(text.len() - max_bytes.saturating_sub('…'.len_utf8()));
+    format!("…{}", &text[start..]).into()
+}
+
+/// `text` with nothing left that a terminal would obey. Newlines and tabs stay.
+pub fn printable(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .filter(|&c| c != '\r')
+        .map(|c| match c {
+            '\n' | '\t' => c,
+            _ if c.is_control() || reorders(c) => char::REPLACEMENT_CHARACTER,
+            _ => c,
+        })
+        .collect()
+}
+
+/// `text` as one printable line of at most `max_bytes`.
+pub fn one_line(text: &str, max_bytes: usize) -> String {
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if line.len() > max_bytes {
+            break;
+        }
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(&printable(&clip(word, max_bytes.saturating_add(4))));
+    }
+    clip(&line, max_bytes).into_owned()
+}
+
+/// A program's output without its colour codes and other control characters.
+pub fn plain_output(output: &str) -> String {
+    let mut pieces = output.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let after_parameters = piece.trim_start_matches(|c| matches!(c, ' '..='?'));
+        plain.push_str(after_parameters.get(1..).unwrap_or_default());
+    }
+    printable(&plain)
+}
+
+/// "1 round", "2 rounds".
+pub fn count(number: u32, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The known word that is fewest edits away from `word`, and how many.
+pub fn nearest<'a>(
+    word: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> Option<(&'a str, usize)> {
+    let word = clip(word, 100);
+    known
+        .into_iter()
+        .map(|candidate| (candidate, strsim::osa_distance(&word, candidate)))
+        .min_by_key(|&(_, edits)| edits)
+}
+
+/// SHA-256, in hex.
+pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}
