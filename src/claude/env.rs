@@ -1,0 +1,83 @@
+//! What Claude Code's environment and own files say about the running session.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::sys::process::Process;
+use crate::sys::{self, file, paths};
+
+pub const SESSION_ID: &str = "CLAUDE_CODE_SESSION_ID";
+pub const CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
+pub const CONTINUATION_CAP: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
+/// What ties a process to the Claude Code above it.
+pub const SESSION_VARIABLES: [&str; 6] = [
+    SESSION_ID,
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+];
+
+pub fn config_dir() -> Option<PathBuf> {
+    let chosen = sys::var(CONFIG_DIR).map(PathBuf::from);
+    chosen.or_else(|| Some(paths::home()?.join(".claude")))
+}
+
+/// The Claude Code that started us.
+pub fn process() -> Option<Process> {
+    Process::find(pid()?)
+}
+
+pub fn pid() -> Option<u32> {
+    sys::var("CLAUDE_PID")?.parse().ok()
+}
+
+/// Claude Code tells hooks, but not its Bash tool, where the session began.
+pub fn workspace_root(cwd: &Path) -> PathBuf {
+    let told = sys::var("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    told.unwrap_or_else(|| paths::workspace_root(cwd))
+}
+
+/// Whether a command was started by the Bash tool, or by the user's `!command`.
+pub fn is_inside_session() -> bool {
+    sys::flag("CLAUDECODE")
+}
+
+/// `claude -p`, or a program that drives Claude Code. Only the terminal UI is known
+/// not to wait for a background hook.
+pub fn is_headless() -> bool {
+    sys::var("CLAUDE_CODE_SESSION_ATTENDED").as_deref() == Some("0")
+        || sys::var("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry != "cli")
+}
+
+/// How many continuations in a row Claude Code allows with no tool call between them.
+pub fn continuation_cap() -> Option<u32> {
+    let cap = sys::var(CONTINUATION_CAP).and_then(|cap| cap.trim().parse().ok());
+    Some(cap.unwrap_or(8)).filter(|&cap| cap > 0)
+}
+
+pub fn auto_compacts(workspace_root: &Path) -> bool {
+    #[derive(Deserialize)]
+    struct Preferences {
+        #[serde(rename = "autoCompactEnabled")]
+        enabled: Option<bool>,
+    }
+    if sys::flag("DISABLE_AUTO_COMPACT") || sys::flag("DISABLE_COMPACT") {
+        return false;
+    }
+    let global = sys::var(CONFIG_DIR).map(PathBuf::from).or_else(paths::home);
+    let strongest_first = [
+        Some(paths::etc().join("claude-code/managed-settings.json")),
+        Some(workspace_root.join(".claude/settings.local.json")),
+        Some(workspace_root.join(".claude/settings.json")),
+        config_dir().map(|folder| folder.join("settings.json")),
+        global.map(|folder| folder.join(".claude.json")),
+    ];
+    let preference = strongest_first.into_iter().find_map(|path| {
+        let text = file::read_text(&path?, 16 << 20).ok()??;
+        serde_json::from_str::<Preferences>(&text).ok()?.enabled
+    });
+    preference.unwrap_or(true)
+}

@@ -1,0 +1,247 @@
+//! A hook's input. Unknown events and fields are ignored, and a field of an
+//! unexpected type counts as absent.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::SessionId;
+use super::json::Object;
+
+pub const MAX_BYTES: usize = 64 << 20;
+/// Our `rewakeMessage` in `modules/hooks.json`, by which a wake is recognised.
+pub const WAKE_MESSAGE: &str = "claude-hooks cache hand-off:";
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub name: String,
+    pub session_id: SessionId,
+    /// Follows the agent's `cd`.
+    pub cwd: PathBuf,
+    pub transcript: Option<PathBuf>,
+    /// Names the turn.
+    pub prompt_id: Option<String>,
+    /// Set when the event is a subagent's, or a compaction's.
+    pub agent_id: Option<String>,
+    /// In tokens. Not reported before 2.1.345.
+    pub context_window: Option<u64>,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    SessionStart {
+        source: Start,
+        cache_expired: Option<bool>,
+    },
+    SessionEnd(End),
+    Prompt {
+        text: String,
+        from: Sender,
+    },
+    PreTool(Tool),
+    PermissionRequest(Tool),
+    /// After a success or a failure.
+    PostTool(Tool),
+    Notification {
+        kind: String,
+    },
+    SubagentStart,
+    SubagentStop {
+        background: Vec<BackgroundTask>,
+    },
+    Stop(Stop),
+    StopFailure {
+        error: String,
+        context_full: bool,
+    },
+    Interrupt,
+    PreCompact {
+        trigger: String,
+        input: Value,
+    },
+    PostCompact {
+        summary: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    Startup,
+    Resume,
+    Clear,
+    Compact,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum End {
+    /// `/clear`: the process goes on with a new session.
+    Clear,
+    /// `/resume`: the process goes on with another session.
+    Resume,
+    Exit,
+}
+
+/// Not every prompt is a person's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sender {
+    Person,
+    /// Background work has finished, or some other hook woke the model.
+    Background,
+    /// Our own sleeper.
+    Wake,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Tool {
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stop {
+    pub message: String,
+    pub background: Vec<BackgroundTask>,
+}
+
+/// Work that is still running.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BackgroundTask {
+    pub id: String,
+    /// `shell`, `subagent`, or whatever else Claude Code reports.
+    pub kind: String,
+}
+
+impl BackgroundTask {
+    pub fn is_subagent(&self) -> bool {
+        self.kind == "subagent"
+    }
+}
+
+impl Event {
+    /// `None` for an event that we do not know.
+    pub fn parse(input: &[u8]) -> Result<Option<Self>> {
+        // serde's own message could quote the input, which must stay out of the log.
+        let fields = Object::parse(input).map_err(|error| {
+            let (length, column) = (input.len(), error.column());
+            anyhow!("the event is not a JSON object ({length} bytes, fault at column {column})")
+        })?;
+        let name = fields.text("hook_event_name");
+        let name = name.context("the event has no hook_event_name")?;
+        let Some(kind) = Kind::parse(&name, &fields, input) else {
+            return Ok(None);
+        };
+        let session_id = fields.text("session_id").unwrap_or_default();
+        let window = fields.object("context_window");
+        Ok(Some(Self {
+            session_id: session_id.try_into().map_err(anyhow::Error::msg)?,
+            cwd: match fields.text("cwd") {
+                Some(cwd) => cwd.into(),
+                None => std::env::current_dir().unwrap_or_default(),
+            },
+            transcript: fields.text("transcript_path").map(PathBuf::from),
+            prompt_id: fields.text("prompt_id"),
+            agent_id: fields.text("agent_id"),
+            context_window: window.get("context_window_size").filter(|&size| size > 0),
+            name,
+            kind,
+        }))
+    }
+
+    pub fn is_main_agent(&self) -> bool {
+        self.agent_id.is_none()
+    }
+}
+
+impl Kind {
+    fn parse(name: &str, fields: &Object<'_>, input: &[u8]) -> Option<Self> {
+        let text = |key| fields.text(key).unwrap_or_default();
+        let tool = || Tool { name: text("tool_name") };
+        Some(match name {
+            "SessionStart" => Self::SessionStart {
+                source: match text("source").as_str() {
+                    "startup" => Start::Startup,
+                    "resume" => Start::Resume,
+                    "clear" => Start::Clear,
+                    "compact" => Start::Compact,
+                    _ => Start::Other,
+                },
+                cache_expired: fields.get("prompt_cache_likely_expired"),
+            },
+            "SessionEnd" => Self::SessionEnd(match text("reason").as_str() {
+                "clear" => End::Clear,
+                "resume" => End::Resume,
+                _ => End::Exit,
+            }),
+            "UserPromptSubmit" => {
+                let text = text("prompt");
+                let from = Sender::of(&text);
+                Self::Prompt { text, from }
+            }
+            "PreToolUse" => Self::PreTool(tool()),
+            "PermissionRequest" => Self::PermissionRequest(tool()),
+            "PostToolUse" | "PostToolUseFailure" => Self::PostTool(tool()),
+            "Notification" => Self::Notification { kind: text("notification_type") },
+            "SubagentStart" => Self::SubagentStart,
+            "SubagentStop" => Self::SubagentStop { background: running_tasks(fields) },
+            "Stop" => Self::Stop(Stop {
+                message: text("last_assistant_message"),
+                background: running_tasks(fields),
+            }),
+            "StopFailure" => Self::StopFailure {
+                error: text("error"),
+                context_full: means_context_full(&text("last_assistant_message")),
+            },
+            "Interrupt" => Self::Interrupt,
+            "PreCompact" => Self::PreCompact {
+                trigger: text("trigger"),
+                input: serde_json::from_slice(input).unwrap_or_default(),
+            },
+            "PostCompact" => Self::PostCompact { summary: text("compact_summary") },
+            _ => return None,
+        })
+    }
+
+    pub fn is_tool_call(&self) -> bool {
+        matches!(self, Self::PreTool(_) | Self::PostTool(_))
+    }
+
+    /// Whether Claude Code shows the user a message sent in reply.
+    pub fn shows_messages(&self) -> bool {
+        matches!(self, Self::SessionStart { .. } | Self::Prompt { .. } | Self::Stop(_))
+    }
+}
+
+impl Sender {
+    fn of(prompt: &str) -> Self {
+        if !prompt.starts_with("<task-notification>") {
+            Self::Person
+        } else if prompt.contains(WAKE_MESSAGE) && !prompt.contains("<task-id>") {
+            Self::Wake
+        } else {
+            Self::Background
+        }
+    }
+}
+
+/// A full context has no error code of its own, only these words.
+pub(super) fn means_context_full(error_message: &str) -> bool {
+    error_message.to_ascii_lowercase().contains("prompt is too long")
+}
+
+fn running_tasks(fields: &Object<'_>) -> Vec<BackgroundTask> {
+    let tasks: Vec<Object<'_>> = fields.get("background_tasks").unwrap_or_default();
+    let running = tasks.iter().filter(|task| {
+        let status = task.text("status");
+        matches!(status.as_deref(), None | Some("running" | "pending"))
+    });
+    running
+        .map(|task| BackgroundTask {
+            id: task.text("id").unwrap_or_default(),
+            kind: task.text("type").unwrap_or_default(),
+        })
+        .collect()
+}

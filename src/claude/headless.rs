@@ -1,0 +1,104 @@
+//! Running Claude Code with no terminal.
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::env;
+use super::json::Object;
+
+/// `claude` on the PATH, else the one that started us, which an alias may have found.
+fn program() -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_program = |file: &PathBuf| {
+        let metadata = file.metadata();
+        metadata
+            .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
+    };
+    // A relative folder would let a project supply its own reviewer.
+    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
+    let parent = || {
+        let program = std::fs::read_link(format!("/proc/{}/exe", env::pid()?)).ok()?;
+        program.to_str()?.contains("claude").then_some(program)
+    };
+    let found = folders.map(|folder| folder.join("claude")).find(is_program);
+    found.or_else(parent).unwrap_or_else(|| "claude".into())
+}
+
+/// Makes a Claude Code that `command` starts a session of its own, not a part of ours.
+pub fn detach(command: &mut Command) {
+    for name in env::SESSION_VARIABLES {
+        command.env_remove(name);
+    }
+}
+
+/// `claude -p`, which takes its prompt on stdin.
+pub fn command() -> Command {
+    let mut command = Command::new(program());
+    detach(&mut command);
+    command.arg("-p");
+    command
+}
+
+pub fn model_args(model: &str) -> Vec<String> {
+    option("--model", model)
+}
+
+pub fn effort_args(effort: &str) -> Vec<String> {
+    option("--effort", effort)
+}
+
+fn option(flag: &str, value: &str) -> Vec<String> {
+    match value {
+        "" => Vec::new(),
+        _ => vec![flag.into(), value.into()],
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Tools {
+    None,
+    ReadOnly,
+}
+
+/// One call that answers in `schema`. Tools that could write are not offered at all,
+/// MCP servers' included, since the user's allow rules would let them run.
+pub fn question(schema: &Value, tools: Tools, model: &str, effort: &str) -> Command {
+    let tools = match tools {
+        Tools::None => "",
+        Tools::ReadOnly => "Read,Grep,Glob",
+    };
+    let mut command = command();
+    command
+        .args(["--output-format", "json", "--json-schema", &schema.to_string()])
+        .args(["--tools", tools, "--strict-mcp-config"])
+        .args(["--permission-mode", "dontAsk", "--no-session-persistence"])
+        .args(model_args(model))
+        .args(effort_args(effort));
+    command
+}
+
+pub struct Answer<T> {
+    /// Or why there is none.
+    pub value: Result<T, String>,
+    pub cost_usd: Option<f64>,
+}
+
+impl<T: DeserializeOwned> Answer<T> {
+    /// Reads what [`question`] printed. `None` if it is not a result at all.
+    pub fn parse(stdout: &[u8]) -> Option<Self> {
+        // With `verbose` set, the result is the last of a list of messages.
+        let listed = || serde_json::from_slice::<Vec<Object<'_>>>(stdout).ok()?.pop();
+        let result = Object::parse(stdout).ok().or_else(listed)?;
+        let failed = result.get("is_error") == Some(true);
+        let value = result.get("structured_output").filter(|_| !failed).ok_or_else(|| {
+            let said = result.text("result").or_else(|| result.text("subtype"));
+            format!("gave no verdict: {}", said.unwrap_or_default())
+        });
+        let cost_usd = result.get("total_cost_usd");
+        Some(Self { value, cost_usd })
+    }
+}

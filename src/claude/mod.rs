@@ -1,0 +1,76 @@
+//! All that we know about Claude Code: field names, files and version differences.
+
+pub mod env;
+pub mod event;
+pub mod headless;
+mod json;
+pub mod reply;
+pub mod transcript;
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Where a hook is registered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Managed,
+    User,
+    Plugin,
+    Run,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Managed => "managed",
+            Self::User => "user",
+            Self::Plugin => "plugin",
+            Self::Run => "run",
+        }
+    }
+}
+
+/// A session's id, checked to be safe as a file name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct SessionId(String);
+
+impl SessionId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Enough to tell sessions apart in a table, and to name one in a command.
+    pub fn short(&self) -> &str {
+        self.0.get(..8).unwrap_or(&self.0)
+    }
+}
+
+impl TryFrom<String> for SessionId {
+    type Error = &'static str;
+
+    fn try_from(id: String) -> Result<Self, Self::Error> {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if matches!(id.as_str(), "" | "." | "..") || id.len() > 128 || !id.bytes().all(allowed) {
+            return Err("a session id is up to 128 of A-Z a-z 0-9 . _ -, and not . or ..");
+        }
+        Ok(Self(id))
+    }
+}
+
+impl FromStr for SessionId {
+    type Err = &'static str;
+
+    fn from_str(id: &str) -> Result<Self, Self::Err> {
+        id.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

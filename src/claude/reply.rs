@@ -1,0 +1,82 @@
+//! A hook's output: what the features have to say, as the JSON that Claude Code reads.
+
+use serde_json::{Map, Value, json};
+
+use super::event::{Event, Kind};
+use crate::text;
+
+/// Claude Code cuts each text at this many UTF-16 units.
+pub const MAX_CHARS: usize = 10_000;
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    lines: Vec<String>,
+    context: Vec<String>,
+    refusal: Option<String>,
+}
+
+impl Reply {
+    /// Shows the user one line. The model does not see it.
+    pub fn tell(&mut self, line: impl AsRef<str>) {
+        self.lines.push(text::one_line(line.as_ref(), 1000));
+    }
+
+    /// Gives the model some text. At a Stop, that continues the turn.
+    pub fn instruct(&mut self, text: impl Into<String>) {
+        self.context.push(text.into());
+    }
+
+    /// Keeps a prompt from the model and shows `reason` to the user, or denies a tool call.
+    pub fn refuse(&mut self, reason: impl AsRef<str>) {
+        self.refusal = Some(text::printable(reason.as_ref()));
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        self.refusal.is_some()
+    }
+
+    /// For a Stop: whether the turn goes on.
+    pub fn continues(&self) -> bool {
+        !self.context.is_empty()
+    }
+
+    /// `None` when there is nothing to say.
+    pub fn render(mut self, event: &Event) -> Option<String> {
+        let mut reply = Map::new();
+        let mut specific = Map::new();
+        match (self.refusal, &event.kind) {
+            (Some(reason), Kind::Prompt { .. }) => {
+                // A blocked prompt shows its reason and nothing else.
+                self.lines.insert(0, reason);
+                reply.insert("decision".into(), "block".into());
+                reply.insert("reason".into(), fit(&self.lines.join("\n")));
+                self.lines.clear();
+            }
+            (Some(reason), Kind::PreTool(_)) => {
+                specific.insert("permissionDecision".into(), "deny".into());
+                specific.insert("permissionDecisionReason".into(), fit(&reason));
+            }
+            _ if self.context.is_empty() => {}
+            _ => {
+                specific.insert("additionalContext".into(), fit(&self.context.join("\n\n")));
+            }
+        }
+        if !self.lines.is_empty() {
+            reply.insert("systemMessage".into(), fit(&self.lines.join("\n")));
+        }
+        if !specific.is_empty() {
+            specific.insert("hookEventName".into(), json!(event.name));
+            reply.insert("hookSpecificOutput".into(), specific.into());
+        }
+        (!reply.is_empty()).then(|| Value::from(reply).to_string())
+    }
+}
+
+fn fit(text: &str) -> Value {
+    let mut units = 0;
+    let fitting = text.chars().take_while(|c| {
+        units += c.len_utf16();
+        units <= MAX_CHARS
+    });
+    fitting.collect::<String>().into()
+}

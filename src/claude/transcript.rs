@@ -1,0 +1,186 @@
+//! The end of a session's transcript.
+//!
+//! It lags behind the session, grows by itself, and may be missing, half written
+//! or huge. Whatever is read from it is a hint.
+
+use std::path::Path;
+use std::time::Duration;
+
+use memchr::memmem;
+
+use super::event::means_context_full;
+use super::json::Object;
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::tail::Tail;
+
+pub const LONG_CACHE: Duration = Duration::from_secs(3600);
+pub const SHORT_CACHE: Duration = Duration::from_secs(300);
+/// How far back to look. A single line can be hundreds of KiB.
+const REACH: u64 = 4 << 20;
+/// How many answers to search for one that wrote to the cache.
+const ANSWERS_SEARCHED: usize = 20;
+/// An answer further than this from the line before it was not asked for by that line.
+const LONGEST_ANSWER: Duration = Duration::from_secs(600);
+
+/// What the main agent's last request says about the session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Usage {
+    pub context_tokens: u64,
+    /// The start of the request, from which the cache's lifetime counts.
+    pub requested_at: Option<Timestamp>,
+    pub cache_lifetime: Option<Duration>,
+}
+
+impl Usage {
+    /// `None` if there is no answer yet, or none since the last compaction.
+    pub fn read(path: &Path) -> Option<Self> {
+        Self::from_lines(Tail::open(path, REACH).ok()?)
+    }
+
+    /// `lines` are the transcript's, last first.
+    pub fn from_lines(lines: impl Iterator<Item = Vec<u8>>) -> Option<Self> {
+        let mut lines = lines
+            .filter_map(|line| Line::parse(&line))
+            .take_while(|line| !matches!(line, Line::Compaction));
+        let last = lines.find_map(Line::into_answer)?;
+        let mut asked_at = None;
+        let mut cache_lifetime = last.cache_lifetime;
+        let mut answers = 0;
+        while (asked_at.is_none() || cache_lifetime.is_none()) && answers < ANSWERS_SEARCHED {
+            match lines.next() {
+                Some(Line::Input(at)) => asked_at = asked_at.or(Some(at)),
+                Some(Line::Answer(answer)) => {
+                    cache_lifetime = cache_lifetime.or(answer.cache_lifetime);
+                    answers += 1;
+                }
+                Some(_) => {}
+                None => break,
+            }
+        }
+        let requested_at = last.at.map(|answered| {
+            let plausible =
+                |&at: &_| at < answered && clock::between(at, answered) < LONGEST_ANSWER;
+            asked_at.filter(plausible).unwrap_or(answered)
+        });
+        Some(Self { context_tokens: last.context_tokens, requested_at, cache_lifetime })
+    }
+
+    pub fn cache_expires_at(&self) -> Option<Timestamp> {
+        Some(clock::after(self.requested_at?, self.cache_lifetime?))
+    }
+
+    pub fn percent_of(&self, window: u64) -> u8 {
+        let percent = self.context_tokens.saturating_mul(100) / window.max(1);
+        percent.min(100) as u8
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ApiError {
+    pub context_full: bool,
+}
+
+/// The error that the last request ended in, if it did.
+pub fn final_error(path: &Path) -> Option<ApiError> {
+    let mut lines = Tail::open(path, REACH).ok()?;
+    lines.find_map(|line| match Line::parse(&line)? {
+        Line::Error(error) => Some(Some(error)),
+        Line::Answer(_) => Some(None),
+        _ => None,
+    })?
+}
+
+/// What the user did to Claude Code's queue of prompts typed during a turn.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Queued {
+    Typed(String),
+    /// Taken back into the input box.
+    Withdrawn(String),
+}
+
+/// The changes to the queue since `since`, latest first.
+pub fn queued_since(path: &Path, since: Timestamp) -> Vec<Queued> {
+    let mut changes = Vec::new();
+    for line in Tail::open(path, REACH).into_iter().flatten() {
+        let Ok(fields) = Object::parse(&line) else {
+            continue;
+        };
+        let kind = fields.text("type");
+        let is_old = fields.get("timestamp").is_some_and(|at: Timestamp| at < since);
+        let content = || fields.text("content").unwrap_or_default();
+        match (kind.as_deref(), fields.text("operation").as_deref()) {
+            // Only these two are written in the order of their times.
+            (Some("assistant" | "queue-operation"), _) if is_old => break,
+            (Some("queue-operation"), Some("enqueue")) => changes.push(Queued::Typed(content())),
+            (Some("queue-operation"), Some("popAll" | "popOne")) => {
+                changes.push(Queued::Withdrawn(content()));
+            }
+            _ => {}
+        }
+    }
+    changes
+}
+
+enum Line {
+    Answer(Answer),
+    /// Something that goes into the next request.
+    Input(Timestamp),
+    Error(ApiError),
+    Compaction,
+}
+
+struct Answer {
+    at: Option<Timestamp>,
+    context_tokens: u64,
+    cache_lifetime: Option<Duration>,
+}
+
+impl Line {
+    fn parse(line: &[u8]) -> Option<Self> {
+        // Most of the bytes are in bookkeeping lines, which have none of these.
+        let may_matter = [&b"\"timestamp\""[..], b"\"usage\"", b"compact_boundary"];
+        may_matter.iter().find_map(|word| memmem::find(line, word))?;
+        let fields = Object::parse(line).ok()?;
+        if fields.get("isSidechain") == Some(true) {
+            return None;
+        }
+        match fields.text("type")?.as_str() {
+            "assistant" => Self::answer(&fields),
+            "user" | "attachment" => fields.get("timestamp").map(Self::Input),
+            "system" if fields.text("subtype")? == "compact_boundary" => Some(Self::Compaction),
+            _ => None,
+        }
+    }
+
+    fn answer(fields: &Object<'_>) -> Option<Self> {
+        let message = fields.object("message");
+        if fields.get("isApiErrorMessage") == Some(true) {
+            let blocks: Vec<Object<'_>> = message.get("content").unwrap_or_default();
+            let mut texts = blocks.iter().filter_map(|block| block.text("text"));
+            let context_full = texts.any(|text| means_context_full(&text));
+            return Some(Self::Error(ApiError { context_full }));
+        }
+        let usage = message.object("usage");
+        let context_tokens =
+            ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
+                .iter()
+                .filter_map(|key| usage.get::<u64>(key))
+                .fold(0, u64::saturating_add);
+        let written = usage.object("cache_creation");
+        let cache_lifetime =
+            [("ephemeral_1h_input_tokens", LONG_CACHE), ("ephemeral_5m_input_tokens", SHORT_CACHE)]
+                .into_iter()
+                .find_map(|(key, lifetime)| (written.get::<u64>(key)? > 0).then_some(lifetime));
+        // Lines that Claude Code makes up itself have no usage.
+        (context_tokens > 0).then(|| {
+            Self::Answer(Answer { at: fields.get("timestamp"), context_tokens, cache_lifetime })
+        })
+    }
+
+    fn into_answer(self) -> Option<Answer> {
+        match self {
+            Self::Answer(answer) => Some(answer),
+            _ => None,
+        }
+    }
+}

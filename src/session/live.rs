@@ -1,0 +1,68 @@
+//! The record of one session in one Claude Code process.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::turn::Turn;
+use crate::claude::SessionId;
+use crate::claude::event::{End, Event};
+use crate::handoff;
+use crate::sys::clock::Timestamp;
+use crate::sys::file::Durability;
+use crate::sys::process::Process;
+use crate::sys::record::Record;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Live {
+    pub session_id: SessionId,
+    /// `None` if Claude Code did not name itself.
+    pub process: Option<Process>,
+    pub workspace_root: PathBuf,
+    pub transcript: Option<PathBuf>,
+    /// The registration that acts for this process.
+    pub owner: Option<String>,
+    /// The last event. Tool calls move it only about once a minute, to spare writes.
+    pub active_at: Timestamp,
+    /// Set while the process goes on with another session.
+    pub ended: Option<End>,
+    pub turn: Turn,
+    /// Fingerprints of the warnings that the user has had.
+    pub told: Vec<String>,
+    /// When a header typed during a turn began to wait for the model.
+    pub loop_queued_at: Option<Timestamp>,
+    pub handoff: handoff::Watch,
+}
+
+impl Record for Live {
+    const DURABILITY: Durability = Durability::Volatile;
+}
+
+impl Live {
+    pub fn new(event: &Event, process: Option<Process>, root: PathBuf, now: Timestamp) -> Self {
+        Self {
+            session_id: event.session_id.clone(),
+            process,
+            workspace_root: root,
+            transcript: event.transcript.clone(),
+            owner: None,
+            active_at: now,
+            ended: None,
+            turn: Turn::default(),
+            told: Vec::new(),
+            loop_queued_at: None,
+            handoff: handoff::Watch::default(),
+        }
+    }
+
+    /// Whether `registration` is the one to act on `event`.
+    ///
+    /// Hooks that are registered twice run twice. Whichever first sees a turn acts for all
+    /// of it, so removing one registration from a running session loses nothing.
+    pub fn claim(&mut self, registration: &str, event: &Event) -> bool {
+        if self.owner.is_none() || self.turn.is_begun_by(event) {
+            self.owner = Some(registration.into());
+        }
+        self.owner.as_deref() == Some(registration)
+    }
+}

@@ -1,0 +1,79 @@
+//! The layout of the state folder.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Live;
+use crate::claude::SessionId;
+use crate::sys::lock::Lock;
+use crate::sys::{file, paths, record};
+
+/// Locks are held for a millisecond or so. One held this long has a holder that hangs.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: PathBuf,
+}
+
+impl Store {
+    /// Finds the folder. Nothing is created until something is written.
+    pub fn locate() -> Result<Self> {
+        paths::state_dir().map(|root| Self { root })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Holds what outlasts a process: the session's loops, snapshots and hand-off.
+    pub fn session_dir(&self, id: &SessionId) -> PathBuf {
+        self.sessions_dir().join(id.as_str())
+    }
+
+    pub(super) fn sessions_dir(&self) -> PathBuf {
+        self.root.join("sessions")
+    }
+
+    /// Every session that has anything stored. Hooks never need this.
+    pub fn sessions(&self) -> impl Iterator<Item = SessionId> + use<> {
+        file::list(&self.sessions_dir()).filter_map(|path| path.file_name()?.to_str()?.parse().ok())
+    }
+
+    /// Guards every write to a session's records, in all of its processes.
+    pub fn lock(&self, id: &SessionId) -> Result<Lock> {
+        Lock::acquire(&self.session_dir(id), PATIENCE)
+    }
+
+    /// Holds one [`Live`] record per running session, so listing them ignores history.
+    pub fn live_dir(&self) -> PathBuf {
+        self.root.join("live")
+    }
+
+    /// One session id can be live in two processes.
+    pub fn live_path(&self, id: &SessionId, pid: Option<u32>) -> PathBuf {
+        let name = format!("{id}@{}.json", pid.unwrap_or(0));
+        self.live_dir().join(name)
+    }
+
+    /// The readable live records whose session id and pid are `wanted`.
+    pub fn live_records<F: Fn(&str, u32) -> bool>(
+        &self,
+        wanted: F,
+    ) -> impl Iterator<Item = (PathBuf, Live)> + use<F> {
+        file::list(&self.live_dir()).filter_map(move |path| {
+            let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
+            let (id, pid) = name.split_once('@')?;
+            wanted(id, pid.parse().ok()?).then_some(())?;
+            let live = record::load(&path).ok()??;
+            Some((path, live))
+        })
+    }
+
+    /// Holds, for each project, which session wrote its latest hand-off.
+    pub fn projects_dir(&self) -> PathBuf {
+        self.root.join("projects")
+    }
+}
