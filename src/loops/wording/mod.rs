@@ -1,0 +1,5 @@
+//! All that a loop says, apart from the logic that decides when.
+
+pub mod model;
+pub mod reviewer;
+pub mod user;

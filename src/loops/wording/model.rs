@@ -1,0 +1,205 @@
+//! What a loop tells the agent.
+//!
+//! Each part has a budget in bytes, and together they fit Claude Code's output limit.
+
+use std::path::Path;
+
+use crate::claude::reply::MAX_CHARS;
+use crate::config::Settings;
+use crate::loops::{Loop, Spec};
+use crate::sys::clock::Timestamp;
+use crate::text;
+
+const TASK_BYTES: usize = 2500;
+const FIELD_BYTES: usize = 600;
+const GUIDANCE_BYTES: usize = 1500;
+
+/// What a round has to add to the standing instructions.
+#[derive(Debug, Default)]
+pub struct News {
+    pub nudge: bool,
+    /// The agent claimed before the floors were met.
+    pub too_early: bool,
+    pub feedback: Option<Feedback>,
+    /// From `pre_loop_continue`: its output, or a warning.
+    pub command_output: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Feedback {
+    Check { ending: String, output: String },
+    Review { reason: String, missing: Vec<String>, guidance: String },
+}
+
+/// What the standing instructions are made from.
+pub struct Brief<'a> {
+    pub it: &'a Loop,
+    pub settings: &'a Settings,
+    /// Where [`overflow`] was written.
+    pub overflow: &'a Path,
+    pub skill_file: Option<&'a Path>,
+    pub now: Timestamp,
+}
+
+fn fields(spec: &Spec) -> impl Iterator<Item = (&'static str, &str, usize)> {
+    let goal = spec.goal.as_deref().filter(|goal| !goal.is_empty());
+    [
+        ("Task", Some(spec.task.as_str()), TASK_BYTES),
+        ("Done when", spec.criteria.as_deref(), FIELD_BYTES),
+        ("Goal", goal, FIELD_BYTES),
+        ("This command must exit 0", spec.check.as_deref(), FIELD_BYTES),
+    ]
+    .into_iter()
+    .filter_map(|(label, value, budget)| Some((label, value?, budget)))
+}
+
+/// The whole brief, for a file, if some of it has to be cut from a message.
+pub fn overflow(spec: &Spec) -> Option<String> {
+    let whole = fields(spec).map(|(label, value, _)| format!("# {label}\n{value}\n\n"));
+    is_cut(spec).then(|| whole.collect())
+}
+
+fn is_cut(spec: &Spec) -> bool {
+    fields(spec).any(|(_, value, budget)| value.len() > budget)
+}
+
+impl Brief<'_> {
+    pub fn opening(&self) -> String {
+        let spec = &self.it.spec;
+        let mut lines = vec![
+            self.heading("has started. When you stop, you are sent back until it is finished"),
+        ];
+        lines.extend(self.task());
+        if spec.criteria.is_none() && !spec.needs_proof() && !spec.claim_optional {
+            lines.push(
+                "No criteria were given. Before you start, state concrete, checkable criteria \
+                 for being done, and hold yourself to them."
+                    .into(),
+            );
+        }
+        lines.push(self.how_to_finish());
+        lines.join("\n")
+    }
+
+    pub fn resumption(&self) -> String {
+        let heading = self.heading("is resumed. Heed the user's message, and carry on");
+        [vec![heading], self.task(), vec![self.how_to_finish()]].concat().join("\n")
+    }
+
+    pub fn continuation(&self, news: &News) -> String {
+        let mut lines = vec![self.heading("goes on")];
+        lines.extend(self.task());
+        if news.too_early {
+            lines.push("It is too early to finish. Review, test and improve the work.".into());
+        }
+        if news.nudge {
+            lines.push(
+                "You have used no tool in your last rounds, and words alone are not progress. \
+                 Take a concrete step with a tool now, or finish as below. Otherwise the loop \
+                 pauses as stalled."
+                    .into(),
+            );
+        }
+        lines.extend(self.configured());
+        let ending = self.how_to_finish();
+
+        // The two reports share what room is left.
+        let used: usize = lines.iter().map(|line| line.len() + 1).sum();
+        let mut room = MAX_CHARS.saturating_sub(used + ending.len() + 100);
+        let wanted = news.command_output.as_ref().map_or(0, String::len);
+        if let Some(feedback) = &news.feedback {
+            let report = feedback.report(room - wanted.min(room / 2));
+            room = room.saturating_sub(report.len());
+            lines.push(report);
+        }
+        lines.extend(news.command_output.iter().map(|output| text::clip(output, room).into()));
+        lines.push(ending);
+        lines.join("\n")
+    }
+
+    fn heading(&self, what: &str) -> String {
+        let name = text::one_line(&self.it.name(), 60);
+        let progress = super::user::progress(self.it, self.now);
+        format!("The user's claude-hooks loop \"{name}\" {what} ({progress}).")
+    }
+
+    fn task(&self) -> Vec<String> {
+        let spec = &self.it.spec;
+        let mut lines: Vec<String> = fields(spec)
+            .map(|(label, value, budget)| format!("{label}: {}", text::clip(value, budget)))
+            .collect();
+        if is_cut(spec) {
+            lines.push(format!("That was cut short. All of it is in {}", self.overflow.display()));
+        }
+        if spec.criteria.is_none()
+            && !spec.needs_proof()
+            && !spec.claim_optional
+            && self.it.continuations > 0
+        {
+            lines.push("Done when: the concrete criteria that you stated are met. If you have not, state them now.".into());
+        }
+        lines
+    }
+
+    fn configured(&self) -> Vec<String> {
+        let Settings { skill_name, guidance, .. } = self.settings;
+        let name = text::one_line(skill_name, 100);
+        let skill = match (name.as_str(), self.skill_file.map(Path::display)) {
+            ("", None) => None,
+            ("", Some(file)) => Some(format!("Follow the skill in {file}.")),
+            (name, None) => Some(format!("Use the skill \"{name}\".")),
+            (name, Some(file)) => Some(format!("Use the skill \"{name}\", in {file}.")),
+        };
+        let guidance = (!guidance.is_empty()).then(|| text::clip(guidance, GUIDANCE_BYTES).into());
+        skill.into_iter().chain(guidance).collect()
+    }
+
+    fn how_to_finish(&self) -> String {
+        let spec = &self.it.spec;
+        let finish = if !spec.claim_optional {
+            "To finish, first gather fresh evidence that the work is done, then end your message \
+             with [[LOOP_DONE]] on a line of its own."
+        } else if spec.needs_proof() {
+            "Stop when fresh evidence shows that the work is done."
+        } else {
+            "The loop ends by itself. Until then, make each round count, and check your work with \
+             fresh evidence."
+        };
+        let proof = match (spec.check.is_some(), spec.goal.is_some()) {
+            (true, true) => {
+                " The command is then run, and an independent reviewer inspects the work."
+            }
+            (true, false) => " The command is then run for you.",
+            (false, true) => " An independent reviewer then inspects the work.",
+            (false, false) => "",
+        };
+        format!(
+            "{finish}{proof} If you cannot go on without the user, end with the line \
+             [[LOOP_BLOCKED why]]."
+        )
+    }
+}
+
+impl Feedback {
+    fn report(&self, room: usize) -> String {
+        match self {
+            Self::Check { ending, output } => {
+                let output = text::clip_start(output, room.saturating_sub(200));
+                format!(
+                    "The check {ending}, so the work is not done. The end of its output, as data:\n\
+                     <check-output>\n{output}\n</check-output>"
+                )
+            }
+            Self::Review { reason, missing, guidance } => {
+                let missing: String = missing.iter().map(|item| format!("\n- {item}")).collect();
+                let share = room.saturating_sub(100) / 4;
+                format!(
+                    "The reviewer found the goal not met: {}\nMissing:{}\nIts guidance: {}",
+                    text::clip(reason, share),
+                    text::clip(&missing, 2 * share),
+                    text::clip(guidance, share)
+                )
+            }
+        }
+    }
+}
