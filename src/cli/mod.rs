@@ -1,0 +1,126 @@
+//! The command line: a file per command, which parses arguments and prints.
+
+mod completions;
+mod config;
+mod handoff;
+mod loop_flags;
+mod loops;
+pub mod output;
+mod trust;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Parser, Subcommand};
+
+use crate::claude::env;
+use crate::config::Config;
+
+/// Keeps Claude Code working until the job is done, carries its context over compaction
+/// and idle time, and shows which session needs you.
+#[derive(Parser)]
+#[command(name = "claude-hooks", version, max_term_width = 100)]
+struct Cli {
+    #[command(flatten)]
+    globals: Globals,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+pub struct Globals {
+    /// Claude Code's config folder [default: $CLAUDE_CONFIG_DIR, else ~/.claude]
+    #[arg(long, global = true, value_name = "DIR", display_order = 900)]
+    claude_config_dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start, inspect and stop loops
+    #[command(visible_alias = "persist")]
+    Loop(loops::Args),
+    /// Read the notes that idle sessions wrote
+    Handoff(handoff::Args),
+    /// Allow the commands in this project's config file, as it is now
+    Trust(trust::Args),
+    /// Show or check the settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a folder
+    #[command(hide = true)]
+    Man { folder: PathBuf },
+    /// Print the version
+    Version {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Handle one event on stdin; Claude Code calls this
+    #[command(disable_help_flag = true)]
+    Hook {
+        #[arg(hide = true, allow_hyphen_values = true)]
+        args: Vec<std::ffi::OsString>,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let Cli { globals, command } = Cli::parse();
+    dispatch(command, &globals).unwrap_or_else(|error| {
+        output::note(format!("claude-hooks: {error:#}"));
+        ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    })
+}
+
+fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
+    match command {
+        Command::Loop(args) => loops::run(args, globals)?,
+        Command::Handoff(args) => handoff::run(&args)?,
+        Command::Trust(args) => trust::run(&args, globals)?,
+        Command::Config(command) => return config::run(command, globals),
+        Command::Completions { shell } => completions::print(shell)?,
+        Command::Man { folder } => completions::write_man_pages(&folder)?,
+        Command::Version { json } => version(json)?,
+        Command::Hook { args } => return Ok(crate::hook::main(args.into_iter())),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn version(json: bool) -> Result<()> {
+    let version = env!("CARGO_PKG_VERSION");
+    if json {
+        output::json(&serde_json::json!({ "version": version }))
+    } else {
+        output::say(format!("claude-hooks {version}"))
+    }
+}
+
+/// A mistake in the command line that clap cannot see. It exits 2, as clap's do.
+#[derive(Debug)]
+pub struct Usage(pub String);
+
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+impl Globals {
+    pub fn claude_dir(&self) -> Option<PathBuf> {
+        self.claude_config_dir.clone().or_else(env::config_dir)
+    }
+
+    /// The settings of a session that works in `cwd`.
+    pub fn config(&self, cwd: &Path) -> Config {
+        Config::load(self.claude_dir().as_deref(), cwd, &env::workspace_root(cwd))
+    }
+}
+
+fn current_dir() -> Result<PathBuf> {
+    std::env::current_dir().context("cannot find the current folder")
+}

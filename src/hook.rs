@@ -1,0 +1,120 @@
+//! `claude-hooks hook`: one event goes to each feature, and comes back as one reply.
+
+mod invocation;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+pub use invocation::{REVIEWER_MARKER, RUN_MARKER};
+
+use self::invocation::Invocation;
+use crate::claude::env;
+use crate::claude::event::{self, Event, Kind, Start};
+use crate::claude::reply::Reply;
+use crate::config::Config;
+use crate::session::{Call, Session, prune};
+use crate::sys::{clock, log, stdin};
+use crate::{handoff, loops};
+
+/// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
+pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
+    std::panic::set_hook(Box::new(|panic| {
+        // The panic's own message could quote a prompt.
+        let place = panic.location().map(ToString::to_string);
+        log::error(&format!("panic at {}", place.unwrap_or_default()));
+        std::process::exit(0);
+    }));
+    run(&Invocation::parse(args)).unwrap_or_else(|error| {
+        log::error(&format!("{error:#}"));
+        ExitCode::SUCCESS
+    })
+}
+
+fn run(invocation: &Invocation) -> Result<ExitCode> {
+    let input = stdin::read(event::MAX_BYTES)?;
+    let Some(event) = Event::parse(&input)?.filter(|_| !invocation.stands_down()) else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    drop(input);
+    log::about(event.session_id.as_str(), &event.name);
+    log::debug("event received");
+
+    let root = env::workspace_root(&event.cwd);
+    let config = Config::load(env::config_dir().as_deref(), &event.cwd, &root);
+    if invocation.sleeper {
+        return handoff::sleeper::run(&event, &config, root, invocation.timeout);
+    }
+    if !config.settings.any_feature_enabled() {
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let now = clock::now();
+    let reply = match Session::open(&event, root, now) {
+        Ok(mut session) => {
+            if !session.live.claim(&invocation.registration, &event) {
+                return Ok(ExitCode::SUCCESS);
+            }
+            respond(Call::new(&event, &config, session, now, invocation.killed_at()))
+        }
+        Err(error) => {
+            log::error(&format!("{error:#}"));
+            apologize(&event, &config, &error)
+        }
+    };
+    if let Some(json) = reply.render(&event) {
+        writeln!(std::io::stdout(), "{json}")?;
+    }
+    if let Kind::SessionStart { source: Start::Startup, .. } = event.kind {
+        prune::run_if_due(&crate::session::Store::locate()?, config.settings.keep_days.0);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+type Feature = fn(&mut Call<'_>) -> Result<()>;
+
+fn respond(mut call: Call<'_>) -> Reply {
+    let config = call.config;
+    let settings = &config.settings;
+    // Loops go first: the others need to know whether the turn goes on.
+    let features: [(&str, bool, Feature); _] = [
+        ("loop", settings.loop_enable, loops::on_event),
+        ("hand-off", settings.handoff_enable, handoff::on_event),
+    ];
+    for (name, enabled, on_event) in features {
+        if enabled && let Err(error) = on_event(&mut call) {
+            let problem = format!("{name}: {error:#}");
+            log::error(&problem);
+            call.warn_once(&problem);
+        }
+    }
+    if !settings.loop_enable {
+        loops::when_switched_off(call.event, &mut call.reply);
+    }
+    call.session.live.turn.settle(call.event, &call.reply);
+
+    for problem in &config.problems {
+        call.warn_once(&problem.to_string());
+    }
+    for line in std::mem::take(&mut call.session.damage) {
+        call.reply.tell(format!("claude-hooks: {line}"));
+    }
+    if let Err(error) = call.session.save() {
+        log::error(&format!("{error:#}"));
+    }
+    call.reply
+}
+
+/// With no state there is nothing to do, but to say so where the user expected something.
+fn apologize(event: &Event, config: &Config, error: &anyhow::Error) -> Reply {
+    let lost = match event.kind {
+        _ if config.settings.loop_enable && loops::is_expected_at(event) => "the loop cannot run",
+        Kind::PreCompact { .. } if config.settings.snapshot_enable => "no snapshot was saved",
+        _ => return Reply::default(),
+    };
+    let mut reply = Reply::default();
+    reply.tell(format!("claude-hooks: {lost}: {error:#}"));
+    reply
+}

@@ -1,0 +1,17 @@
+//! The inside of the `claude-hooks` binary. Start reading at [`hook`].
+//!
+//! This is a library only so that tests and fuzzers can reach the pure parts.
+//! The stable interface is the command line, not these items.
+
+#![doc(hidden)]
+#![deny(clippy::unwrap_used, clippy::expect_used)]
+
+pub mod claude;
+pub mod cli;
+pub mod config;
+pub mod handoff;
+pub mod hook;
+pub mod loops;
+pub mod session;
+pub mod sys;
+pub mod text;
