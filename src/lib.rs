@@ -13,5 +13,6 @@ pub mod handoff;
 pub mod hook;
 pub mod loops;
 pub mod session;
+pub mod setup;
 pub mod sys;
 pub mod text;

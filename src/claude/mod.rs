@@ -4,8 +4,11 @@ pub mod env;
 pub mod event;
 pub mod headless;
 mod json;
+pub mod registration;
 pub mod reply;
+pub mod settings;
 pub mod transcript;
+pub mod version;
 
 use std::fmt;
 use std::str::FromStr;

@@ -2,11 +2,14 @@
 
 mod completions;
 mod config;
+mod doctor;
 mod handoff;
+mod install;
 mod loop_flags;
 mod loops;
 pub mod output;
 mod trust;
+mod uninstall;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -43,6 +46,13 @@ enum Command {
     Loop(loops::Args),
     /// Read the notes that idle sessions wrote
     Handoff(handoff::Args),
+    /// Register the hooks with Claude Code, or bring them up to date
+    #[command(visible_alias = "upgrade")]
+    Install(install::Args),
+    /// Remove what install added
+    Uninstall(uninstall::Args),
+    /// Find out why nothing happens
+    Doctor(doctor::Args),
     /// Allow the commands in this project's config file, as it is now
     Trust(trust::Args),
     /// Show or check the settings
@@ -79,6 +89,9 @@ fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
     match command {
         Command::Loop(args) => loops::run(args, globals)?,
         Command::Handoff(args) => handoff::run(&args)?,
+        Command::Install(args) => install::run(&args, globals)?,
+        Command::Uninstall(args) => uninstall::run(&args, globals)?,
+        Command::Doctor(args) => return doctor::run(&args, globals),
         Command::Trust(args) => trust::run(&args, globals)?,
         Command::Config(command) => return config::run(command, globals),
         Command::Completions { shell } => completions::print(shell)?,

@@ -148,7 +148,7 @@ fn rotated(path: &Path) -> PathBuf {
     path.with_extension("1.jsonl")
 }
 
-fn errors_file(state: &Path) -> PathBuf {
+pub fn errors_file(state: &Path) -> PathBuf {
     state.join("errors.jsonl")
 }
 

@@ -4,3 +4,7 @@
 
 #[path = "../support/mod.rs"]
 mod support;
+
+mod doctor;
+mod install;
+mod install_settings;

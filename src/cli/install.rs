@@ -1,0 +1,70 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::{Globals, Usage, output};
+use crate::claude::version::Version;
+use crate::setup::plan::Plan;
+use crate::setup::{Target, install};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    common: Common,
+    /// Register this program, and copy no binary
+    #[arg(long, value_name = "PATH")]
+    command: Option<PathBuf>,
+    /// Register the events that this release knows [default: ask `claude`]
+    #[arg(long, value_name = "VERSION")]
+    claude_version: Option<Version>,
+}
+
+/// What `install` and `uninstall` share.
+#[derive(clap::Args)]
+pub struct Common {
+    /// For every user of this host, in /etc/claude-code; needs root
+    #[arg(long)]
+    managed: bool,
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: &Args, globals: &Globals) -> Result<()> {
+    let plan =
+        install::plan(&args.common.target(globals)?, args.command.as_deref(), args.claude_version)?;
+    let success = "Installed. Start Claude Code and type: /persist <task>";
+    args.common.carry_out(&plan, success, "Already up to date.")
+}
+
+impl Common {
+    pub fn target(&self, globals: &Globals) -> Result<Target> {
+        match (self.managed, &globals.claude_config_dir) {
+            (false, _) => Target::user(globals.claude_dir()),
+            (true, None) => Ok(Target::managed()),
+            (true, Some(_)) => {
+                Err(Usage("--managed is for all users, so it takes no --claude-config-dir".into())
+                    .into())
+            }
+        }
+    }
+
+    pub fn carry_out(&self, plan: &Plan, success: &str, nothing_to_do: &str) -> Result<()> {
+        let mut account = Vec::new();
+        let outcome = if self.dry_run {
+            account.extend(plan.steps.iter().map(|step| step.describe(false)));
+            Ok(())
+        } else {
+            // Printed afterwards: a reader that goes away must not stop the work halfway.
+            plan.apply(|step| account.push(step.describe(true)))
+        };
+        account.iter().try_for_each(output::say)?;
+        outcome?;
+        plan.notes.iter().for_each(|note| output::note(format!("Note: {note}")));
+        output::say(match self.dry_run {
+            _ if plan.steps.is_empty() => nothing_to_do,
+            true => "A dry run: nothing was changed.",
+            false => success,
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! What the hooks have left behind, and what they need from the machine.
+
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Check, Finding};
+use crate::claude::settings;
+use crate::session::Store;
+use crate::setup::{in_system, plan};
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
+use crate::sys::{self, log};
+use crate::text::{self, duration};
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// Socket activation has to start the service first.
+const SERVICE_PATIENCE: Duration = Duration::from_secs(5);
+
+pub fn examine(claude_dir: &Path) -> Vec<Finding> {
+    let mut findings = match Store::locate() {
+        Ok(store) => vec![last_hook(&store, claude_dir), errors(&store), state(store.root())],
+        Err(why) => vec![Check("state").error(why.to_string(), "set one of them")],
+    };
+    findings.extend([pidfd(), service()]);
+    findings
+}
+
+fn modified(path: &Path) -> Option<Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+fn ago(time: Timestamp) -> String {
+    format!("{} ago", duration::show(clock::between(time, clock::now())))
+}
+
+fn last_hook(store: &Store, claude_dir: &Path) -> Finding {
+    const FIX: &str = "start Claude Code, send a prompt, and look again. If nothing has changed, see the \
+        findings above, and /hooks in Claude Code: a policy such as allowManagedHooksOnly or disableAllHooks, \
+        a folder that is not trusted, and --bare each hide hooks";
+    let check = Check("last-hook");
+    // A session's record goes when it ends, but each write or removal renews its folder's time.
+    let Some(fired) = modified(&store.live_dir()) else {
+        return check.warning("no hook has fired", FIX);
+    };
+    match modified(&settings::running_sessions_dir(claude_dir)) {
+        Some(ran) if clock::between(fired, ran) > HOUR => check.warning(
+            format!("Claude Code ran {}, but no hook has fired since {}", ago(ran), ago(fired)),
+            FIX,
+        ),
+        _ => check.ok(format!("a hook fired {}", ago(fired))),
+    }
+}
+
+fn errors(store: &Store) -> Finding {
+    let check = Check("hook-errors");
+    let yesterday = clock::now().checked_sub(24 * HOUR).unwrap_or(Timestamp::MIN);
+    let errors = log::errors_since(store.root(), yesterday);
+    let Some(latest) = errors.last() else { return check.ok("none in the last day") };
+    let count = text::count(errors.len().try_into().unwrap_or(u32::MAX), "error");
+    check.warning(
+        format!("{count} in the last day; the latest, {}: {}", ago(latest.at), latest.message),
+        format!("mend what it names; all are in {}", log::errors_file(store.root()).display()),
+    )
+}
+
+fn state(folder: &Path) -> Finding {
+    let (check, shown) = (Check("state"), folder.display());
+    let fix =
+        "make it writable and free some space, or set CLAUDE_HOOKS_STATE_DIR to another folder";
+    if let Err(why) = plan::check_folder(&folder.join("record")) {
+        return check.error(format!("cannot store anything in {shown}: {why:#}"), fix);
+    }
+    let Ok(metadata) = folder.metadata() else {
+        return check.ok(format!("{shown} will be made by the first hook"));
+    };
+    // Only a write shows a full disk or a quota.
+    if let Err(why) =
+        tempfile::tempfile_in(folder).and_then(|mut trial| trial.write_all(&[0; 4096]))
+    {
+        return check.error(format!("cannot store anything in {shown}: {why}"), fix);
+    }
+    if metadata.mode() & 0o077 != 0 {
+        return check.warning(
+            format!("{shown} is open to other users"),
+            format!("run `chmod 700 {shown}`"),
+        );
+    }
+    check.ok(shown.to_string())
+}
+
+fn pidfd() -> Finding {
+    let check = Check("pidfd");
+    match Process::current().and_then(|process| process.pidfd()) {
+        Some(_) => check.ok("available"),
+        None => check.warning(
+            "not available, so an old hand-off sleeper stays until its timer ends; it still wakes nothing",
+            "use Linux 5.3 or later with /proc mounted, and allow pidfd_open in a container's seccomp profile",
+        ),
+    }
+}
+
+fn service() -> Finding {
+    let check = Check("service");
+    let of_host = sys::var("USER").map(|user| in_system(&format!("run/claude-hooks/{user}.sock")));
+    let of_user =
+        sys::var("XDG_RUNTIME_DIR").map(|folder| PathBuf::from(folder).join("claude-hooks.sock"));
+    let mut failure = None;
+    for socket in [of_host, of_user].into_iter().flatten().filter(|socket| socket.exists()) {
+        match ask_health(&socket) {
+            Ok(()) => return check.ok(format!("answers on {}", socket.display())),
+            Err(why) => failure = Some(format!("{} does not answer: {why}", socket.display())),
+        }
+    }
+    match failure {
+        None => check.ok("not running; the hooks do not need it"),
+        Some(message) => check.warning(message, "run `claude-hooks serve`, or see why its unit failed with `journalctl -t claude-hooks`"),
+    }
+}
+
+fn ask_health(socket: &Path) -> io::Result<()> {
+    let mut stream = UnixStream::connect(socket)?;
+    stream.set_read_timeout(Some(SERVICE_PATIENCE))?;
+    stream.write_all(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")?;
+    let mut status = [0; b"HTTP/1.1 200".len()];
+    stream.read_exact(&mut status)?;
+    if status.ends_with(b" 200") {
+        return Ok(());
+    }
+    Err(io::Error::other(format!("/healthz gave {}", String::from_utf8_lossy(&status))))
+}

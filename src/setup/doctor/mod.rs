@@ -1,0 +1,131 @@
+//! Answers "why did nothing happen?". It only reads, and each finding comes with its fix.
+
+mod host;
+mod predecessors;
+mod registrations;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::claude::settings::{self, SettingsFile};
+use crate::claude::version::Version;
+use crate::config::Config;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    Ok,
+    /// Worth a look, but the hooks can work.
+    Warning,
+    /// The hooks, or something that the user has set, cannot work.
+    Error,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub level: Level,
+    pub message: String,
+    pub fix: Option<String>,
+}
+
+/// The name under which findings are reported.
+#[derive(Clone, Copy)]
+struct Check(&'static str);
+
+impl Check {
+    fn ok(self, message: impl Into<String>) -> Finding {
+        Finding { check: self.0, level: Level::Ok, message: message.into(), fix: None }
+    }
+
+    fn warning(self, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding { level: Level::Warning, fix: Some(fix.into()), ..self.ok(message) }
+    }
+
+    fn error(self, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding { level: Level::Error, ..self.warning(message, fix) }
+    }
+
+    /// The `problems`, or one finding that says that all is well.
+    fn unless(self, problems: Vec<Finding>, all_is_well: &str) -> Vec<Finding> {
+        if problems.is_empty() { vec![self.ok(all_is_well)] } else { problems }
+    }
+}
+
+/// Looks at things as a session in `project` would meet them.
+pub fn examine(claude_dir: &Path, project: &Path, config: &Config) -> Vec<Finding> {
+    let version = Version::ask();
+    let mut findings = vec![claude_code(&version)];
+    let files = read_settings(claude_dir, project, &mut findings);
+    findings.extend(registrations::examine(&files, claude_dir, version.ok().as_ref(), config));
+    findings.extend(configuration(config));
+    findings.extend(host::examine(claude_dir));
+    findings.extend(predecessors::examine(&files, claude_dir));
+    findings
+}
+
+fn claude_code(version: &anyhow::Result<Version>) -> Finding {
+    let check = Check("claude-code");
+    let get_it = format!("run `{}`", Version::HOW_TO_GET);
+    match version {
+        Err(why) => check.warning(why.to_string(), format!("put it on the PATH, or {get_it}")),
+        Ok(version) if *version < Version::OLDEST_TESTED => {
+            let oldest = Version::OLDEST_TESTED;
+            check.warning(
+                format!("version {version} is older than {oldest}, the oldest that is tested"),
+                get_it,
+            )
+        }
+        Ok(version) => check.ok(format!("version {version}")),
+    }
+}
+
+fn read_settings(
+    claude_dir: &Path,
+    project: &Path,
+    findings: &mut Vec<Finding>,
+) -> Vec<SettingsFile> {
+    let read = |(scope, path): (_, std::path::PathBuf)| {
+        SettingsFile::read(scope, &path).unwrap_or_else(|why| {
+            findings.push(
+                Check("settings")
+                    .error(format!("{why:#}"), "mend it: Claude Code cannot use the file either"),
+            );
+            None
+        })
+    };
+    settings::locations(claude_dir, project).into_iter().filter_map(read).collect()
+}
+
+fn configuration(config: &Config) -> Vec<Finding> {
+    let check = Check("config");
+    let mend = "mend it; `claude-hooks config show` lists the keys, and the values in force";
+    let mut problems: Vec<_> =
+        config.problems.iter().map(|problem| check.error(problem.to_string(), mend)).collect();
+    if let Some(path) = &config.untrusted {
+        let message = format!("{} is not trusted, so its commands are skipped", path.display());
+        problems.push(check.warning(message, "read it, then run `claude-hooks trust`"));
+    }
+    let switches = crate::config::keys::KEYS
+        .iter()
+        .map(|(key, _)| *key)
+        .filter(|key| key.ends_with(".enable"));
+    for key in switches.filter(|key| config.settings.get(key) == false) {
+        let message = format!("{key} is switched off by {}", config.origin(key));
+        let report =
+            if config.settings.any_feature_enabled() { Check::warning } else { Check::error };
+        problems.push(report(check, message, "remove that, if it is not what you want"));
+    }
+    check.unless(problems, "no problems, and every feature is on")
+}
+
+/// Each plugin that is on, with the strongest file that says so.
+fn enabled_plugins(files: &[SettingsFile]) -> BTreeMap<String, &SettingsFile> {
+    let switches = files
+        .iter()
+        .flat_map(|file| file.plugins().map(move |(id, is_on)| (id, is_on.then_some(file))));
+    let in_force: BTreeMap<_, _> = switches.collect();
+    in_force.into_iter().filter_map(|(id, file)| Some((id, file?))).collect()
+}

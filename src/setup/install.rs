@@ -1,0 +1,128 @@
+//! What `install` does. Run again, it changes only what is out of date.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::plan::Plan;
+use super::{SKILL, Target, find_on_path, is_executable, is_our_skill, settings_file};
+use crate::claude::version::Version;
+use crate::claude::{registration, settings};
+use crate::sys::file;
+
+/// `command` is registered in place of a copy of this binary. `version` spares asking `claude`.
+pub fn plan(target: &Target, command: Option<&Path>, version: Option<Version>) -> Result<Plan> {
+    let mut plan = Plan::new(target.is_managed());
+    let command = match command {
+        Some(command) => given_command(&mut plan, command)?,
+        None => copy_binary(&mut plan, target)?,
+    };
+    let version = version.or_else(|| ask_version(&mut plan));
+    let config = target.config();
+    plan.notes.extend(config.problems.iter().map(ToString::to_string));
+    let hooks = registration::hooks(
+        &command,
+        target.source,
+        version.as_ref(),
+        config.settings.stop_timeout.0,
+    )?;
+    // After the binary, since a running session may call the hooks at once.
+    settings_file::register(&mut plan, target, &hooks)?;
+    add_skill(&mut plan, target)?;
+    Ok(plan)
+}
+
+fn ask_version(plan: &mut Plan) -> Option<Version> {
+    let version = Version::ask().inspect_err(|why| {
+        plan.notes.push(format!(
+            "Only the events that every Claude Code knows are registered, since {why}. \
+             Get it with `{}` and run this again, or give --claude-version.",
+            Version::HOW_TO_GET
+        ));
+    });
+    version.ok()
+}
+
+fn given_command(plan: &mut Plan, command: &Path) -> Result<PathBuf> {
+    // Hooks run in each session's own folder. Links stay: a profile's path outlives what it leads to.
+    let is_bare_name = command.parent() == Some(Path::new(""));
+    let command = if is_bare_name { command.into() } else { std::path::absolute(command)? };
+    let is_found =
+        if is_bare_name { find_on_path(&command).is_some() } else { is_executable(&command) };
+    if !is_found {
+        plan.notes.push(format!(
+            "There is no program at {} yet. The hooks fail until there is.",
+            command.display()
+        ));
+    }
+    Ok(command)
+}
+
+/// A copy, because the build folder or store path that this runs from may go away.
+fn copy_binary(plan: &mut Plan, target: &Target) -> Result<PathBuf> {
+    let binary = target.binary();
+    let content = std::fs::read("/proc/self/exe").context("cannot read the running binary")?;
+    plan.write("the binary", &binary, content, 0o755)?;
+    let mut users = target.users_of_binary();
+    users.insert(target.settings.clone());
+    target.set_users_of_binary(plan, &users)?;
+    add_link(plan, target);
+    if !cfg!(target_feature = "crt-static") {
+        plan.notes.push(
+            "This binary is dynamically linked, so each hook starts more slowly and depends on the system's libraries. \
+             For a static one, run `cargo build --release` in a checkout, with RUSTFLAGS unset."
+                .into(),
+        );
+    }
+    Ok(binary)
+}
+
+/// The hooks work without it, so nothing here is a reason to refuse.
+fn add_link(plan: &mut Plan, target: &Target) {
+    let (link, binary) = (&target.link, target.binary());
+    if link.symlink_metadata().is_err() {
+        if let Err(why) = plan.link(link, binary) {
+            let why = why.chain().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+            return plan.notes.push(format!("{} is not linked: {why}.", link.display()));
+        }
+    } else if !target.is_linked() {
+        let (link, binary) = (link.display(), binary.display());
+        return plan
+            .notes
+            .push(format!("{link} was there already, and is left alone. The hooks run {binary}."));
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if let Some(folder) = link.parent()
+        && !std::env::split_paths(&path).any(|listed| listed == folder)
+        && find_on_path("claude-hooks").is_none()
+    {
+        plan.notes.push(format!(
+            "{} is not on your PATH. Add it to use the `claude-hooks` command.",
+            folder.display()
+        ));
+    }
+}
+
+fn add_skill(plan: &mut Plan, target: &Target) -> Result<()> {
+    let skill = settings::skill_file(&target.claude_dir);
+    if file::read_text(&skill, 1 << 20).is_ok_and(|text| text.as_deref() == Some(SKILL)) {
+        return Ok(());
+    }
+    let is_replaceable = is_our_skill(&skill) && !skill.is_symlink();
+    if skill.symlink_metadata().is_ok() && !is_replaceable {
+        plan.notes.push(format!(
+            "{} is yours, and is left alone. /persist starts a loop all the same, but the model gets that \
+             skill's text too. To use ours, move it away and run this again.",
+            skill.display()
+        ));
+        return Ok(());
+    }
+    let command = settings::command_file(&target.claude_dir);
+    if command.exists() {
+        let command = command.display();
+        plan.notes.push(format!(
+            "{command} is left alone, but our skill now answers /persist in its place."
+        ));
+    }
+    plan.write("the /persist skill", &skill, SKILL.into(), 0o644)
+}

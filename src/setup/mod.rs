@@ -1,0 +1,46 @@
+//! Getting claude-hooks into Claude Code and out again, and finding out why it does nothing.
+
+pub mod doctor;
+mod edit;
+pub mod install;
+mod layout;
+pub mod plan;
+mod settings_file;
+mod target;
+pub mod uninstall;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub use target::Target;
+
+use crate::sys::{file, paths};
+
+const SKILL: &str = include_str!("../../modules/plugin/skills/persist/SKILL.md");
+
+/// Tells our skill, of any version, from one that the user wrote.
+fn is_our_skill(path: &Path) -> bool {
+    let text = file::read_text(path, 1 << 20).ok().flatten();
+    text.is_some_and(|text| text.contains("<!-- Installed by claude-hooks"))
+}
+
+/// A path from the root of the system whose `/etc` we use, so that a stand-in for `/etc`
+/// keeps us away from the real `/usr` and `/run` too.
+fn in_system(path: &str) -> PathBuf {
+    paths::etc().with_file_name(path)
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
+fn find_on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders)
+        .map(|folder| folder.join(&program))
+        .find(|path| is_executable(path))
+}
+
+fn same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}

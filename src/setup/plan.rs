@@ -1,0 +1,157 @@
+//! The changes that an install or uninstall will make.
+//!
+//! All are worked out and checked before the first is made. So a refusal changes nothing,
+//! and a dry run refuses whatever a real one would.
+
+use std::fs::{self, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use rustix::fs::Access;
+
+use crate::sys::file::{self, Durability};
+
+#[derive(Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    /// What the user should know, whether or not anything changes.
+    pub notes: Vec<String>,
+    /// New folders are for all users, whatever the umask.
+    is_public: bool,
+    /// Folders of ours, removed at the end if nothing is left in them.
+    tidy: Vec<PathBuf>,
+}
+
+pub struct Step {
+    what: &'static str,
+    path: PathBuf,
+    action: Action,
+}
+
+enum Action {
+    Write { content: Vec<u8>, mode: u32 },
+    Link { to: PathBuf },
+    Remove,
+}
+
+impl Plan {
+    pub(super) fn new(is_public: bool) -> Self {
+        Self { is_public, ..Self::default() }
+    }
+
+    /// Nothing to do if the file is already so.
+    pub(super) fn write(
+        &mut self,
+        what: &'static str,
+        path: &Path,
+        content: Vec<u8>,
+        mode: u32,
+    ) -> Result<()> {
+        let has_mode = path.metadata().is_ok_and(|file| file.mode() & mode == mode);
+        if has_mode
+            && file::read(path, content.len() as u64)
+                .is_ok_and(|old| old.as_ref() == Some(&content))
+        {
+            return Ok(());
+        }
+        self.add(what, path, Action::Write { content, mode })
+    }
+
+    pub(super) fn link(&mut self, path: &Path, to: PathBuf) -> Result<()> {
+        self.add("the command", path, Action::Link { to })
+    }
+
+    /// A file, a link, or a folder with all that is in it.
+    pub(super) fn remove(&mut self, what: &'static str, path: &Path) -> Result<()> {
+        if path.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        self.add(what, path, Action::Remove)
+    }
+
+    pub(super) fn remove_if_empty(&mut self, folder: Option<&Path>) {
+        self.tidy.extend(folder.map(Path::to_path_buf));
+    }
+
+    fn add(&mut self, what: &'static str, path: &Path, action: Action) -> Result<()> {
+        check_folder(path)
+            .with_context(|| format!("nothing was changed: cannot change {}", path.display()))?;
+        self.steps.push(Step { what, path: path.into(), action });
+        Ok(())
+    }
+
+    /// Calls `done` after each step, so that a failure halfway leaves a true account.
+    pub fn apply(&self, mut done: impl FnMut(&Step)) -> Result<()> {
+        for step in &self.steps {
+            step.apply(self.is_public)
+                .with_context(|| format!("cannot change {}", step.path.display()))?;
+            done(step);
+        }
+        for folder in &self.tidy {
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+}
+
+impl Step {
+    pub fn describe(&self, is_done: bool) -> String {
+        let (done, planned) = match self.action {
+            Action::Write { .. } => ("Wrote", "Would write"),
+            Action::Link { .. } => ("Linked", "Would link"),
+            Action::Remove => ("Removed", "Would remove"),
+        };
+        format!("{} {}: {}", if is_done { done } else { planned }, self.what, self.path.display())
+    }
+
+    fn apply(&self, is_public: bool) -> io::Result<()> {
+        let path = &self.path;
+        match &self.action {
+            Action::Write { content, mode } => {
+                create_parents(path, is_public)?;
+                replace(path, content, *mode)
+            }
+            Action::Link { to } => {
+                create_parents(path, is_public)?;
+                std::os::unix::fs::symlink(to, path)
+            }
+            Action::Remove if path.symlink_metadata()?.is_dir() => fs::remove_dir_all(path),
+            Action::Remove => fs::remove_file(path),
+        }
+    }
+}
+
+/// Whether the folder that holds `path`, or will, can be written to.
+pub(super) fn check_folder(path: &Path) -> Result<()> {
+    let exists = |folder: &&Path| folder.symlink_metadata().is_ok();
+    let folder = path.ancestors().skip(1).find(exists).unwrap_or(Path::new("/"));
+    ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+    rustix::fs::access(folder, Access::WRITE_OK | Access::EXEC_OK)
+        .with_context(|| format!("{} is not writable", folder.display()))
+}
+
+fn create_parents(path: &Path, is_public: bool) -> io::Result<()> {
+    let Some(folder) = path.parent().filter(|folder| !folder.exists()) else { return Ok(()) };
+    create_parents(folder, is_public)?;
+    file::create_private_dir(folder)?;
+    if is_public {
+        fs::set_permissions(folder, Permissions::from_mode(0o755))?;
+    }
+    Ok(())
+}
+
+fn replace(path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    let old = path.metadata().ok();
+    match file::write_atomic(path, content, mode, Durability::Synced) {
+        // A file mounted into a container cannot be renamed over.
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => return fs::write(path, content),
+        written => written?,
+    }
+    if let Some(old) = old {
+        // Matters to root working in someone's home. Others may not give a file away.
+        let _ = std::os::unix::fs::chown(path, Some(old.uid()), Some(old.gid()));
+    }
+    Ok(())
+}

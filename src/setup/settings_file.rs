@@ -1,0 +1,116 @@
+//! Changing a settings file that belongs to someone else, and giving it back as it was.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use rustix::fs::Access;
+use serde_json::{Map, Value};
+
+use super::plan::{self, Plan};
+use super::{Target, edit};
+use crate::claude::settings::MAX_BYTES;
+use crate::claude::{Source, registration};
+use crate::sys::file;
+
+/// As many as the kernel follows.
+const MAX_LINKS: usize = 40;
+
+pub fn register(plan: &mut Plan, target: &Target, hooks: &Map<String, Value>) -> Result<()> {
+    let path = &target.settings;
+    let old = read(path)?;
+    let new = edit::with_hooks(old.as_deref().unwrap_or_default(), hooks)
+        .map_err(|why| refusal(path, &why))?;
+    if old.as_ref() == Some(&new) {
+        return Ok(());
+    }
+    let real = writable(path)?;
+    if let Some(old) = old.filter(|_| !target.is_managed()) {
+        // An upgrade must not replace the file as the user had it by one with our entries.
+        if edit::without_hooks(&old)? == old {
+            plan.write("a backup", &backup_of(path), old.into(), 0o600)?;
+        }
+    }
+    let mode = if target.is_managed() { 0o644 } else { mode_of(&real) };
+    plan.write("the hooks", &real, new.into(), mode)
+}
+
+pub fn unregister(plan: &mut Plan, target: &Target) -> Result<()> {
+    let (path, backup_path) = (&target.settings, backup_of(&target.settings));
+    let Some(old) = read(path)? else { return Ok(()) };
+    let new = edit::without_hooks(&old).map_err(|why| refusal(path, &why))?;
+    if new == old {
+        return Ok(());
+    }
+    let real = writable(path)?;
+    let backup = read(&backup_path).ok().flatten();
+    if backup.is_none() && new == "{}\n" && !path.is_symlink() {
+        return plan.remove("the hooks", path);
+    }
+    // Only the backup knows that the file was empty, or had an empty list that we filled.
+    let unchanged =
+        backup.as_ref().filter(|backup| after_round_trip(backup).is_ok_and(|text| text == new));
+    let new = unchanged.unwrap_or(&new).clone();
+    plan.write("the settings without the hooks", &real, new.into(), mode_of(&real))?;
+    if unchanged.is_some() {
+        plan.remove("the backup, which the settings now equal", &backup_path)?;
+    } else if backup.is_some() {
+        let backup = backup_path.display();
+        plan.notes
+            .push(format!("The settings have changed since the install, so {backup} is kept."));
+    }
+    Ok(())
+}
+
+/// What is left of `text` once our entries have been added and removed.
+fn after_round_trip(text: &str) -> Result<String> {
+    let hooks = registration::hooks(Path::new("claude-hooks"), Source::User, None, Duration::ZERO)?;
+    edit::without_hooks(&edit::with_hooks(text, &hooks)?)
+}
+
+fn backup_of(path: &Path) -> PathBuf {
+    path.with_added_extension("before-claude-hooks")
+}
+
+fn mode_of(path: &Path) -> u32 {
+    path.metadata().map_or(0o600, |file| file.mode() & 0o777)
+}
+
+/// Exactly as stored, since all of it is written back.
+fn read(path: &Path) -> Result<Option<String>> {
+    let bytes = file::read(path, MAX_BYTES).map_err(|why| refusal(path, &why.into()))?;
+    let text = bytes.map(String::from_utf8).transpose();
+    text.map_err(|_| refusal(path, &anyhow!("it is not saved as UTF-8")))
+}
+
+fn refusal(path: &Path, why: &anyhow::Error) -> anyhow::Error {
+    anyhow!(
+        "nothing was changed: cannot use {}: {why:#}. Mend it, then run this again",
+        path.display()
+    )
+}
+
+/// The file to write, so that a link into someone's dotfiles stays a link.
+fn writable(path: &Path) -> Result<PathBuf> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let chain = std::iter::successors(Some(path.to_path_buf()), follow);
+    let real = chain.take(MAX_LINKS).last().context("no settings file")?;
+    let real = real.canonicalize().unwrap_or(real);
+    // Root may write to anything, but a file with no write bit is not meant to be written.
+    let is_read_only = real.metadata().is_ok_and(|file| {
+        file.permissions().readonly() || rustix::fs::access(&real, Access::WRITE_OK).is_err()
+    });
+    let why = match plan::check_folder(&real) {
+        _ if is_read_only => "it is read-only".into(),
+        Err(why) => format!("{why:#}"),
+        Ok(()) => return Ok(real),
+    };
+    let link =
+        if path.is_symlink() { format!(", a link to {}", real.display()) } else { String::new() };
+    bail!(
+        "nothing was changed: cannot write {}{link}: {why}. Make it writable; if Nix generates it, \
+         set `claudeHooks.enable` in NixOS or home-manager instead",
+        path.display()
+    )
+}

@@ -1,0 +1,75 @@
+//! What `uninstall` does: it removes what `install` added, and nothing else.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::plan::Plan;
+use super::{Target, is_our_skill, same_file, settings_file};
+use crate::claude::settings::{self, Scope, SettingsFile};
+use crate::sys::{file, paths};
+
+pub fn plan(target: &Target, purge: bool) -> Result<Plan> {
+    let mut plan = Plan::new(target.is_managed());
+    // Before the binary, so that no registration is ever left without one.
+    settings_file::unregister(&mut plan, target)?;
+
+    let skill = settings::skill_file(&target.claude_dir);
+    if is_our_skill(&skill) && !skill.is_symlink() {
+        plan.remove("the /persist skill", &skill)?;
+        plan.remove_if_empty(skill.parent());
+    }
+    remove_binary(&mut plan, target)?;
+    if purge {
+        remove_records(&mut plan)?;
+    } else if let Some(state) = paths::state_dir().ok().filter(|state| state.exists()) {
+        plan.notes.push(format!("Your records stay in {}. --purge removes them.", state.display()));
+    }
+    Ok(plan)
+}
+
+fn remove_binary(plan: &mut Plan, target: &Target) -> Result<()> {
+    let binary = target.binary();
+    let is_this_file = |path: &Path| path == target.settings || same_file(path, &target.settings);
+    let mut users = target.users_of_binary();
+    users.retain(|settings| !is_this_file(settings) && may_run(settings, &binary));
+    target.set_users_of_binary(plan, &users)?;
+    if let Some(other) = users.first() {
+        plan.notes.push(format!("The binary stays, since {} still uses it.", other.display()));
+        return Ok(());
+    }
+    if target.is_linked() {
+        plan.remove("the command", &target.link)?;
+    }
+    plan.remove("the binary", &binary)?;
+    plan.remove_if_empty(binary.parent());
+    plan.remove_if_empty(Some(&target.data_dir));
+    Ok(())
+}
+
+/// A file that cannot be read gets the benefit of the doubt.
+fn may_run(settings: &Path, binary: &Path) -> bool {
+    SettingsFile::read(Scope::User, settings).map_or(true, |file| {
+        let handlers = file.map(|file| file.handlers()).unwrap_or_default();
+        handlers.iter().any(|(_, handler)| Path::new(&handler.command) == binary)
+    })
+}
+
+fn remove_records(plan: &mut Plan) -> Result<()> {
+    const OURS: [&str; 7] = ["sessions", "live", "projects", "trust", "pruned", "log", "errors"];
+    let Ok(state) = paths::state_dir()?.canonicalize() else { return Ok(()) };
+    // CLAUDE_HOOKS_STATE_DIR can name a folder that holds other things too, such as the home.
+    let is_foreign = |entry: &std::path::PathBuf| {
+        !entry.file_prefix().is_some_and(|name| OURS.iter().any(|ours| name == *ours))
+    };
+    if !state.ends_with("claude-hooks")
+        && let Some(foreign) = file::list(&state).find(is_foreign)
+    {
+        bail!(
+            "nothing was changed: the state folder also holds {}, which is not ours. \
+             Run this without --purge, and remove the records by hand",
+            foreign.display()
+        );
+    }
+    plan.remove("the records", &state)
+}
