@@ -41,7 +41,9 @@ impl Registration {
     }
 
     pub fn is_met_by(&self, event: &str, handler: &Handler) -> bool {
-        let extra = handler.args.iter().skip(1).take_while(|arg| *arg != "--source");
+        let words = handler.words();
+        let args = words.iter().skip_while(|word| *word != "hook").skip(1);
+        let extra = args.take_while(|arg| *arg != "--source");
         self.event == event && extra.eq(&self.args)
     }
 

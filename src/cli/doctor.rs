@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Globals, current_dir, output};
 use crate::claude::env;
+use crate::setup::NO_HOME;
 use crate::setup::doctor::{self, Finding, Level};
 use crate::text;
 
@@ -17,8 +18,7 @@ pub struct Args {
 
 pub fn run(args: &Args, globals: &Globals) -> Result<ExitCode> {
     let cwd = current_dir()?;
-    let claude_dir =
-        globals.claude_dir().context("there is no home folder: set HOME to an absolute path")?;
+    let claude_dir = globals.claude_dir().context(NO_HOME)?;
     let findings = doctor::examine(&claude_dir, &env::workspace_root(&cwd), &globals.config(&cwd));
     let is_healthy = findings.iter().all(|finding| finding.level != Level::Error);
     if args.json {

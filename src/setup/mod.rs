@@ -2,6 +2,7 @@
 
 pub mod doctor;
 mod edit;
+mod encoding;
 pub mod install;
 mod layout;
 pub mod plan;
@@ -15,6 +16,8 @@ use std::path::{Path, PathBuf};
 pub use target::Target;
 
 use crate::sys::{file, paths};
+
+pub const NO_HOME: &str = "there is no home folder: set HOME to an absolute path";
 
 const SKILL: &str = include_str!("../../modules/plugin/skills/persist/SKILL.md");
 

@@ -76,8 +76,10 @@ impl Plan {
     }
 
     fn add(&mut self, what: &'static str, path: &Path, action: Action) -> Result<()> {
-        check_folder(path)
-            .with_context(|| format!("nothing was changed: cannot change {}", path.display()))?;
+        let advice = if self.is_public { " (--managed needs root)" } else { "" };
+        check_folder(path).with_context(|| {
+            format!("nothing was changed: cannot change {}{advice}", path.display())
+        })?;
         self.steps.push(Step { what, path: path.into(), action });
         Ok(())
     }

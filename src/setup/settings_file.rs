@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use rustix::fs::Access;
 use serde_json::{Map, Value};
 
+use super::encoding::Encoding;
 use super::plan::{self, Plan};
 use super::{Target, edit};
 use crate::claude::settings::MAX_BYTES;
@@ -19,40 +20,37 @@ const MAX_LINKS: usize = 40;
 
 pub fn register(plan: &mut Plan, target: &Target, hooks: &Map<String, Value>) -> Result<()> {
     let path = &target.settings;
-    let old = read(path)?;
-    let new = edit::with_hooks(old.as_deref().unwrap_or_default(), hooks)
-        .map_err(|why| refusal(path, &why))?;
-    if old.as_ref() == Some(&new) {
+    let (encoding, old) = read(path)?.unwrap_or_default();
+    let new = edit::with_hooks(&old, hooks).map_err(|why| refusal(path, &why))?;
+    if new == old {
         return Ok(());
     }
     let real = writable(path)?;
-    if let Some(old) = old.filter(|_| !target.is_managed()) {
-        // An upgrade must not replace the file as the user had it by one with our entries.
-        if edit::without_hooks(&old)? == old {
-            plan.write("a backup", &backup_of(path), old.into(), 0o600)?;
-        }
+    // An upgrade must not replace the file as the user had it by one with our entries.
+    if path.exists() && !target.is_managed() && edit::without_hooks(&old)? == old {
+        plan.write("a backup", &backup_of(path), encoding.encode(&old), 0o600)?;
     }
     let mode = if target.is_managed() { 0o644 } else { mode_of(&real) };
-    plan.write("the hooks", &real, new.into(), mode)
+    plan.write("the hooks", &real, encoding.encode(&new), mode)
 }
 
 pub fn unregister(plan: &mut Plan, target: &Target) -> Result<()> {
     let (path, backup_path) = (&target.settings, backup_of(&target.settings));
-    let Some(old) = read(path)? else { return Ok(()) };
+    let (encoding, old) = read(path)?.unwrap_or_default();
     let new = edit::without_hooks(&old).map_err(|why| refusal(path, &why))?;
     if new == old {
         return Ok(());
     }
     let real = writable(path)?;
-    let backup = read(&backup_path).ok().flatten();
+    let backup = read(&backup_path).ok().flatten().map(|(_, text)| text);
     if backup.is_none() && new == "{}\n" && !path.is_symlink() {
         return plan.remove("the hooks", path);
     }
     // Only the backup knows that the file was empty, or had an empty list that we filled.
     let unchanged =
         backup.as_ref().filter(|backup| after_round_trip(backup).is_ok_and(|text| text == new));
-    let new = unchanged.unwrap_or(&new).clone();
-    plan.write("the settings without the hooks", &real, new.into(), mode_of(&real))?;
+    let new = encoding.encode(unchanged.unwrap_or(&new));
+    plan.write("the settings without the hooks", &real, new, mode_of(&real))?;
     if unchanged.is_some() {
         plan.remove("the backup, which the settings now equal", &backup_path)?;
     } else if backup.is_some() {
@@ -77,11 +75,10 @@ fn mode_of(path: &Path) -> u32 {
     path.metadata().map_or(0o600, |file| file.mode() & 0o777)
 }
 
-/// Exactly as stored, since all of it is written back.
-fn read(path: &Path) -> Result<Option<String>> {
+/// Unlike `file::read_text`, it changes no line ending, since all of it is written back.
+fn read(path: &Path) -> Result<Option<(Encoding, String)>> {
     let bytes = file::read(path, MAX_BYTES).map_err(|why| refusal(path, &why.into()))?;
-    let text = bytes.map(String::from_utf8).transpose();
-    text.map_err(|_| refusal(path, &anyhow!("it is not saved as UTF-8")))
+    bytes.as_deref().map(Encoding::decode).transpose().map_err(|why| refusal(path, &why))
 }
 
 fn refusal(path: &Path, why: &anyhow::Error) -> anyhow::Error {

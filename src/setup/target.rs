@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::in_system;
 use super::plan::Plan;
+use super::{NO_HOME, in_system};
 use crate::claude::{Source, settings};
 use crate::config::Config;
 use crate::sys::{file, paths};
@@ -23,7 +23,6 @@ pub struct Target {
 
 impl Target {
     pub fn user(claude_dir: Option<PathBuf>) -> Result<Self> {
-        const NO_HOME: &str = "there is no home folder: set HOME to an absolute path";
         let claude_dir =
             std::path::absolute(claude_dir.context(NO_HOME)?)?.components().collect::<PathBuf>();
         Ok(Self {

@@ -52,6 +52,21 @@ fn uninstall_gives_back_every_byte() {
 }
 
 #[test]
+fn utf16_and_latin1_are_kept_since_claude_code_reads_them() {
+    let home = Home::new();
+    let utf16 = format!("\u{feff}{ORDINARY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1: Vec<u8> = ORDINARY.chars().map(|c| u8::try_from(c).unwrap()).collect();
+    for original in [utf16, latin1] {
+        write(settings(&home), &original);
+        install(&home).success();
+        assert!(std::fs::read(settings(&home)).unwrap().starts_with(&original[..100]));
+        assert_contains(home.text(&["doctor"]), "all that this Claude Code knows are registered");
+        home.text(&["uninstall"]);
+        assert_eq!(std::fs::read(settings(&home)).unwrap(), original);
+    }
+}
+
+#[test]
 fn new_entries_follow_the_files_own_layout_and_order() {
     let home = Home::new();
     write(settings(&home), ORDINARY.replace("  ", "\t").replace('\n', "\r\n"));
@@ -90,7 +105,7 @@ fn a_file_that_cannot_be_used_is_refused_with_the_cause_and_nothing_changes() {
         (b"[]", "must hold a JSON object"),
         (br#"{"hooks": []}"#, r#""hooks" must be an object"#),
         (br#"{"hooks": {"Stop": {}}}"#, r#""hooks.Stop" must be a list"#),
-        (b"\xff\xfe{\0}\0", "UTF-8"),
+        (b"\xfe\xff\0{\0}", "UTF-8"),
         (&vec![b' '; 17 << 20], "larger than"),
     ];
     for (content, cause) in cases {

@@ -182,7 +182,7 @@ fn skill(sites: &[Site<'_>], claude_dir: &Path) -> Finding {
         Some(file) => check.ok(file.display().to_string()),
         None if sites.iter().any(Site::is_plugin) => check.ok("comes with the plugin"),
         None => check.error(
-            "there is no /persist skill, so Claude Code refuses that command",
+            "there is no /persist skill, and older releases then refuse the command",
             sites[0].renewal(),
         ),
     }
