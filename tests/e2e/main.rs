@@ -6,4 +6,6 @@
 mod support;
 
 mod install;
+mod managed;
+mod plugin;
 mod rig;
