@@ -12,7 +12,7 @@ use crate::text;
 const PROSE: [&str; 6] = ["flag", "flags", "option", "argument", "parameter", "switch"];
 
 pub fn parse(prompt: &str) -> Option<Result<Request, String>> {
-    let commands = ["/persist", "/claude-hooks:persist"];
+    let commands = ["/persist:persist", "/persist"];
     let rest = commands.iter().find_map(|name| strip_prefix_any_case(prompt, name))?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| request(rest))
 }
