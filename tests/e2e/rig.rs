@@ -8,6 +8,7 @@ each_release!(
     a_headless_turn_runs_a_tool_and_reports_an_api_error,
     a_review_is_told_apart,
     the_terminal_takes_lines_keys_and_a_compaction,
+    the_terminal_takes_a_prompt_after_esc_clear_and_a_shell_command,
     managed_settings_come_from_the_private_etc,
 );
 
@@ -54,6 +55,26 @@ fn the_terminal_takes_lines_keys_and_a_compaction(release: Release) {
     assert_eq!(lab.model.requests_of(Kind::Compaction).len(), 1);
     assert_eq!(lab.model.requests().len(), 2);
     terminal.exit();
+}
+
+fn the_terminal_takes_a_prompt_after_esc_clear_and_a_shell_command(release: Release) {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let lab = Lab::new(release, move |request| match request.number {
+        1 => Answer::text("never sent").held(&held),
+        number => Answer::text(format!("answer {number}")),
+    });
+    let terminal = lab.terminal(&[]);
+    terminal.submit("withdrawn\nprompt");
+    gate.reached();
+    terminal.interrupt();
+    terminal.submit(&"long words ".repeat(40));
+    terminal.wait_for("answer 2");
+    assert_contains(lab.model.request(2).said(), "\nlong words");
+    terminal.submit("/clear");
+    terminal.submit("!echo $((6 * 7))-apples");
+    terminal.wait_for("42-apples");
+    terminal.kill();
 }
 
 fn managed_settings_come_from_the_private_etc(release: Release) {

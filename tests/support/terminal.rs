@@ -45,7 +45,7 @@ impl Terminal {
     /// The screen and its scrollback.
     pub fn screen(&self) -> String {
         let capture = self.try_tmux(&["capture-pane", "-p", "-S", "-"], "").stdout;
-        capture.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
+        capture.lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n")
     }
 
     /// How often the screen shows `text`, however it is wrapped.
@@ -68,11 +68,39 @@ impl Terminal {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
+    /// Presses Esc during a turn, and waits for the turn to end.
+    #[track_caller]
+    pub fn interrupt(&self) {
+        const BUSY: &str = "esc to interrupt";
+        self.wait_for(BUSY);
+        self.press(&["Escape"]);
+        until("the turn to end", || !self.shows(BUSY));
+    }
+
     /// Types a prompt of any number of lines, and sends it.
     #[track_caller]
     pub fn submit(&self, prompt: &str) {
+        until(&format!("{prompt:?} in the input box"), || self.fill(prompt));
+        // An Enter that comes hard on the text can be swallowed as part of a paste.
+        until("the prompt to be sent", || {
+            self.press(&["Enter"]);
+            soon(|| !self.holds(prompt))
+        });
+    }
+
+    /// Empties the box first, since an early Esc puts the interrupted prompt back in it.
+    fn fill(&self, prompt: &str) -> bool {
         let mut typed = String::new();
-        for (index, line) in prompt.split('\n').enumerate() {
+        while let Some(old) = self.input().filter(|input| !input.is_empty()) {
+            self.press(&["C-u", "BSpace"]);
+            // What does not go away is a hint.
+            if within(Duration::from_millis(500), || self.input().filter(|input| *input != old))
+                .is_none()
+            {
+                break;
+            }
+        }
+        prompt.split('\n').enumerate().all(|(index, line)| {
             if index > 0 {
                 self.press(&["C-j"]);
             }
@@ -80,18 +108,9 @@ impl Terminal {
                 // Through a buffer, since tmux gives `;` a meaning in an argument.
                 self.try_tmux(&["load-buffer", "-", ";", "paste-buffer", "-d"], line).success();
             }
-            typed += &unspaced(line);
-            // The `!` of a shell command turns into the box's own prompt sign.
-            until(&format!("{line:?} in the input box"), || {
-                self.holds(typed.trim_start_matches('!'))
-            });
-        }
-        // An Enter that comes hard on the text can be swallowed as part of a paste.
-        until("the prompt to be sent", || {
-            self.press(&["Enter"]);
-            let sent = || (!self.holds(typed.trim_start_matches('!'))).then_some(());
-            within(Duration::from_secs(3), sent).is_some()
-        });
+            typed += line;
+            soon(|| self.holds(&typed))
+        })
     }
 
     /// Leaves as a user does, so that `SessionEnd` fires.
@@ -109,7 +128,9 @@ impl Terminal {
     }
 
     fn holds(&self, typed: &str) -> bool {
-        is_alive(self.pid) && self.input().is_some_and(|input| input.starts_with(typed))
+        // The `!` of a shell command turns into the box's own prompt sign.
+        let typed = unspaced(typed.trim_start_matches('!'));
+        is_alive(self.pid) && self.input().is_some_and(|input| input.starts_with(&typed))
     }
 
     /// What stands in the input box, which lies between the last two rules, without its spaces.
@@ -132,6 +153,11 @@ impl Drop for Terminal {
             signal(self.pid, Signal::KILL);
         }
     }
+}
+
+/// For a step that is tried again if it has no effect.
+fn soon(mut condition: impl FnMut() -> bool) -> bool {
+    within(Duration::from_secs(8), || condition().then_some(())).is_some()
 }
 
 fn unspaced(text: &str) -> String {
