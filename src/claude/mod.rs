@@ -6,6 +6,7 @@ pub mod headless;
 mod json;
 pub mod registration;
 pub mod reply;
+pub mod run_flags;
 pub mod settings;
 pub mod transcript;
 pub mod version;

@@ -9,7 +9,7 @@ use crate::loops::control::{self, Caller};
 use crate::loops::record::Entry;
 use crate::loops::view::View;
 use crate::loops::wording::user;
-use crate::loops::{Loop, LoopFiles, State};
+use crate::loops::{Loop, LoopFiles};
 use crate::session::Store;
 use crate::sys::{self, clock};
 use crate::text::table::table;
@@ -196,15 +196,11 @@ fn status(
 
 fn loop_table(loops: &[Loop]) -> String {
     let rows = loops.iter().map(|it| {
-        let state = match it.status {
-            State::Active => "active".into(),
-            state => format!("{} ({})", state.name(), state.reason().unwrap_or_default()),
-        };
         let max = it.max.map_or("-".into(), |max| max.to_string());
         [
             it.session_id.short().into(),
             it.name(),
-            state,
+            it.status.to_string(),
             format!("{}/{max}", it.continuations),
             clock::local(it.started_at),
             text::one_line(&it.spec.task, 50),

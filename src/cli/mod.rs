@@ -8,6 +8,7 @@ mod install;
 mod loop_flags;
 mod loops;
 pub mod output;
+mod run;
 mod trust;
 mod uninstall;
 
@@ -44,6 +45,8 @@ enum Command {
     /// Start, inspect and stop loops
     #[command(visible_alias = "persist")]
     Loop(loops::Args),
+    /// Run one headless loop, with nothing installed
+    Run(Box<run::Args>),
     /// Read the notes that idle sessions wrote
     Handoff(handoff::Args),
     /// Register the hooks with Claude Code, or bring them up to date
@@ -88,6 +91,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
     match command {
         Command::Loop(args) => loops::run(args, globals)?,
+        Command::Run(args) => return run::run(*args, globals),
         Command::Handoff(args) => handoff::run(&args)?,
         Command::Install(args) => install::run(&args, globals)?,
         Command::Uninstall(args) => uninstall::run(&args, globals)?,

@@ -6,6 +6,7 @@
 pub mod control;
 pub mod decide;
 mod files;
+pub mod headless;
 mod job;
 mod pre_continue;
 mod prompt;
@@ -121,7 +122,9 @@ fn brief(call: &mut Call<'_>, it: &Loop, message: impl FnOnce(&Brief<'_>) -> Str
         ));
     }
     if let Some(file) = &call.config.untrusted {
-        call.warn_once(&wording::user::untrusted(file));
+        // Each edit revokes the trust anew, and deserves its own line.
+        let edited = file.metadata().and_then(|metadata| metadata.modified());
+        call.warn_once_per(&format!("{file:?} {edited:?}"), &wording::user::untrusted(file));
     }
     message(&Brief {
         it,

@@ -62,3 +62,13 @@ impl State {
         Some(tagged.get("reason")?.as_str()?.into())
     }
 }
+
+/// `active`, or as in `paused (stalled)`.
+impl std::fmt::Display for State {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.reason() {
+            Some(reason) => write!(f, "{} ({reason})", self.name()),
+            None => f.write_str(self.name()),
+        }
+    }
+}

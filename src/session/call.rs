@@ -70,11 +70,16 @@ impl<'a> Call<'a> {
 
     /// Tells the user of a lasting problem, once a session.
     pub fn warn_once(&mut self, problem: &str) {
+        self.warn_once_per(problem, problem);
+    }
+
+    /// As [`Self::warn_once`], but again whenever `occasion` differs.
+    pub fn warn_once_per(&mut self, occasion: &str, problem: &str) {
         if !self.event.kind.shows_messages() {
             return;
         }
         let told = &mut self.session.live.told;
-        let mut fingerprint = text::fingerprint(problem);
+        let mut fingerprint = text::fingerprint(occasion);
         fingerprint.truncate(12);
         if !told.contains(&fingerprint) {
             if told.len() >= WARNINGS_REMEMBERED {

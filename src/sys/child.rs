@@ -148,7 +148,7 @@ fn has_exited(pid: Pid) -> bool {
 }
 
 /// A file in memory: unlike a pipe, it needs no feeding, and the child may ignore it.
-fn as_stdin(input: &[u8]) -> io::Result<Stdio> {
+pub fn as_stdin(input: &[u8]) -> io::Result<Stdio> {
     if input.is_empty() {
         return Ok(Stdio::null());
     }

@@ -5,6 +5,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod config;
+mod configured_commands;
 mod doctor;
+mod handoff;
+mod hook;
 mod install;
 mod install_settings;
+mod loop_commands;
+mod loop_rules;
+mod loop_syntax;
+mod proofs;

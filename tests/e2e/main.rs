@@ -5,7 +5,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod handoff;
 mod install;
+mod loops;
 mod managed;
 mod plugin;
+mod proofs;
 mod rig;

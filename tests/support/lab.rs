@@ -66,6 +66,11 @@ impl Lab {
         Some(self)
     }
 
+    /// Runs any command where Claude Code would run: under the private `/etc`, if there is one.
+    pub fn launch(&self, words: &[&str]) -> Output {
+        run(self.command("env").args(&self.launcher).args(words), "")
+    }
+
     /// Runs `claude -p` to its end.
     pub fn headless(&self, prompt: &str, flags: &[&str]) -> Output {
         self.start_headless(prompt, flags).finish()

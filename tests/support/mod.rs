@@ -10,6 +10,7 @@
 
 mod home;
 mod lab;
+mod loops;
 mod model;
 mod process;
 mod release;
@@ -21,6 +22,7 @@ mod wait;
 
 pub use home::{BINARY, Home, read, write};
 pub use lab::Lab;
+pub use loops::{answer_line, verdict};
 pub use model::Model;
 pub use process::{Output, Running, is_alive, run, signal};
 pub use release::Release;

@@ -64,27 +64,30 @@ pub fn held_elsewhere(it: &Loop) -> String {
 
 /// One line on where the loop stands, and what the user can do about it.
 pub fn state(it: &Loop, now: Timestamp) -> String {
-    let reason = it.status.reason().unwrap_or_default();
-    let detail = it.detail.as_deref().map(|detail| format!(": {}", detail.trim_end_matches('.')));
-    let detail = detail.unwrap_or_default();
     match it.status {
         State::Active => round(it, None, now),
-        State::Paused(pause) => {
-            let next = if pause.needs_explicit_resume() {
-                "Type \"continue\" to resume it, or /persist cancel."
-            } else {
-                "Your next prompt resumes it."
-            };
-            let (round, why) = (it.round(), why_paused(pause));
-            format!("{} paused ({reason}) in round {round}: {why}{detail}. {next}", title(it))
+        State::Paused(pause) if pause.needs_explicit_resume() => {
+            outcome(it) + " Type \"continue\" to resume it, or /persist cancel."
         }
+        State::Paused(_) => outcome(it) + " Your next prompt resumes it.",
+        State::Ended(_) => outcome(it),
+    }
+}
+
+/// Why the loop has paused or ended.
+pub fn outcome(it: &Loop) -> String {
+    let how = match it.status {
+        State::Active => format!("in round {}", it.round()),
+        State::Paused(pause) => format!("in round {}: {}", it.round(), why_paused(pause)),
         State::Ended(ending) => {
             let rounds = text::count(it.round(), "round");
             let took = duration::show(clock::between(it.started_at, it.updated_at));
-            let why = why_ended(it, ending);
-            format!("{} ended ({reason}) after {rounds} in {took}{why}{detail}.", title(it))
+            format!("after {rounds} in {took}{}", why_ended(it, ending))
         }
-    }
+    };
+    let detail = it.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+    let stop = if detail.ends_with(['.', '?', '!', '…']) { "" } else { "." };
+    format!("{} {} {how}{detail}{stop}", title(it), it.status)
 }
 
 fn why_paused(pause: Pause) -> String {

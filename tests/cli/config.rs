@@ -1,0 +1,147 @@
+//! Layers, locks, off switches and broken files.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn setting(home: &Home, key: &str) -> Value {
+    home.json(&["config", "show"])["settings"][key].clone()
+}
+
+#[test]
+fn later_layers_win_key_by_key_and_each_value_names_its_origin() {
+    let home = Home::new();
+    let system = home.system_config("[goal]\nconfirm_model = 'a'\ninterpret_model = 'a'\ntimeout_seconds = 1\nmax_output_bytes = 1");
+    let cc_loop = write(
+        home.claude_dir().join("cc-loop/config.toml"),
+        "[goal]\ninterpret_model = 'b'\ntimeout_seconds = 2\nmax_output_bytes = 2",
+    );
+    let user =
+        home.user_config("handoff.after = 9\n[goal]\ntimeout_seconds = '3m'\nmax_output_bytes = 3");
+    let project = home.project_file("cc-loop.toml", "goal.max_output_bytes = 4");
+    let home = home.with_env("CC_HANDOFF_AFTER_SEC", "5");
+    for (key, value, origin) in [
+        ("loop.hard_max", json!(200), "default".to_owned()),
+        ("goal.confirm_model", json!("a"), format!("{}:2", system.display())),
+        ("goal.interpret_model", json!("b"), format!("{}:2", cc_loop.display())),
+        ("goal.timeout_seconds", json!(180), format!("{}:3", user.display())),
+        ("goal.max_output_bytes", json!(4), format!("{}:1", project.display())),
+        ("handoff.after", json!(5), "$CC_HANDOFF_AFTER_SEC".to_owned()),
+    ] {
+        assert_eq!(
+            setting(&home, key),
+            json!({ "value": value, "origin": origin, "locked": false })
+        );
+    }
+    assert_contains(home.text(&["config", "show"]), &format!("{}:3", user.display()));
+}
+
+#[test]
+fn the_nearest_project_file_applies_and_none_above_the_workspace() {
+    let home = Home::new();
+    write(home.root().join("claude-hooks.toml"), "extra_continuation_guidance = 'from outside'");
+    let session = home.session();
+    session.prompt("/persist go");
+    assert_lacks(session.work("more").context(), "from outside");
+    home.project_config("extra_continuation_guidance = 'from the root'");
+    home.project_file("sub/cc-loop.toml", "extra_continuation_guidance = 'from sub'");
+    let stop_in =
+        |folder: &str| session.send("Stop", json!({ "cwd": home.project().join(folder) }));
+    assert_contains(stop_in("sub/deeper").context(), "from sub");
+    assert_contains(stop_in("/tmp").context(), "from the root");
+}
+
+#[test]
+fn a_locked_key_yields_to_no_file_and_no_variable() {
+    let home = Home::new();
+    home.system_config("locked = ['loop.enable', 'handoff']\nhandoff.after = 60");
+    home.user_config("loop.enable = false\nlocked = ['status.enable']");
+    let home = home.with_env("CLAUDE_HOOKS_DISABLE", "1").with_env("CC_HANDOFF_AFTER_SEC", "1");
+    assert_eq!(setting(&home, "handoff.after")["value"], 60);
+    assert_eq!(setting(&home, "loop.enable")["locked"], true);
+    assert_eq!(setting(&home, "status.enable")["value"], false);
+    let session = Session::new(&home);
+    assert_contains(session.start("startup").message(), "config.toml:1: `loop.enable` is ignored");
+    session.prompt("/persist go");
+    assert!(session.work("more").continues());
+}
+
+#[test]
+fn the_off_switches_stop_loops() {
+    let home = Home::new();
+    let disabled = home.with_env("CLAUDE_HOOKS_DISABLE", "1").session();
+    assert!(disabled.prompt("/persist go").is_silent());
+    assert!(!home.state().exists());
+
+    home.user_config("[loop]\nenable = false");
+    let session = home.session();
+    assert_contains(session.prompt("/persist go").message(), "switched off");
+    assert!(session.work("more").is_silent());
+    assert_contains(
+        home.run(&["loop", "start", "go", "--session", "s"]).failure(1),
+        "switched off",
+    );
+}
+
+#[test]
+fn a_broken_file_is_reported_once_with_its_line_and_stops_nothing() {
+    let home = Home::new();
+    let session = home.session();
+    let file = home.project_config("[loop]\n\nhard_max = = 3");
+    assert!(session.tool("Bash", json!({})).is_silent());
+    assert_contains(session.prompt("/persist go").message(), &format!("{}:3: ", file.display()));
+    let reply = session.work("more");
+    assert!(reply.continues());
+    assert_lacks(reply.message(), "claude-hooks.toml");
+    assert_contains(home.run(&["config", "check"]).failure(1), "claude-hooks.toml:3");
+}
+
+#[test]
+fn check_names_the_line_and_the_fix() {
+    let home = Home::new();
+    for (name, content, expected) in [
+        (
+            "a.toml",
+            "\n[loop]\nhard_mxa = 3",
+            ":3: unknown key `loop.hard_mxa`; the nearest is `loop.hard_max`",
+        ),
+        ("a.toml", "[goal]\noptional_skill_name = 'x'", "the nearest is `optional_skill_name`"),
+        ("a.toml", "loop.hard_max = -1", "expected a whole number from 1 to"),
+        ("a.toml", "handoff.after = '25h'", "from 1s to 1d"),
+        ("a.toml", "status.dir = 'here'", "starts with / or ~/"),
+        ("a.toml", "locked = ['lop.enable']", "the nearest is `loop.enable`"),
+        ("claude-hooks.toml", "handoff.after = 1", "may set only loop and snapshot keys"),
+    ] {
+        home.project_file(name, content);
+        assert_contains(home.run(&["config", "check", name]).failure(1), expected);
+    }
+    assert_contains(home.run(&["config", "check", "absent.toml"]).failure(1), "no such file");
+    home.project_file("a.toml", "locked = ['loop']");
+    assert_eq!(home.json(&["config", "check", "a.toml"])["ok"], true);
+}
+
+#[test]
+fn a_file_as_people_save_it_reads_like_a_clean_one() {
+    let home = Home::new();
+    let clean = "extra_continuation_guidance = \"café\"\n[loop]\nhard_max = 7\n";
+    let utf16 = "\u{feff}".encode_utf16().chain(clean.encode_utf16()).flat_map(u16::to_le_bytes);
+    let variants: [Vec<u8>; _] = [
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
+        utf16.collect(),
+        clean.chars().map(|c| c as u8).collect(),
+        "Extra-Continuation-Guidance='café'\r[ LOOP ]\r\tHard_Max = \"7\"".into(),
+    ];
+    for variant in variants {
+        home.project_file("claude-hooks.toml", variant);
+        assert_eq!(setting(&home, "loop.hard_max")["value"], 7);
+        assert_eq!(setting(&home, "extra_continuation_guidance")["value"], "café");
+    }
+}
+
+#[test]
+fn the_manual_lists_every_key() {
+    let manual = include_str!("../../docs/configuration.md");
+    for key in Home::new().json(&["config", "show"])["settings"].as_object().unwrap().keys() {
+        assert!(manual.contains(&format!("`{key}`")), "{key}");
+    }
+}

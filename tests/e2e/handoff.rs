@@ -1,0 +1,96 @@
+//! The cache hand-off in the real Claude Code.
+
+use crate::support::*;
+
+each_release!(
+    an_idle_session_is_woken_once_and_clear_starts_from_the_note,
+    clear_or_a_kill_leaves_no_sleeper,
+    a_headless_run_is_neither_delayed_nor_changed,
+);
+
+const NOTE: &str = "Aim: mend the lexer. Next: run the suite.";
+const REQUEST: &str = "Write a hand-off note";
+
+/// The sleepers that run in this lab's home.
+fn sleepers(lab: &Lab) -> Vec<u32> {
+    let home = lab.dir().display().to_string();
+    let pids = std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.filter(|pid| {
+        let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+        command.starts_with(&home) && command.contains("--sleeper")
+    })
+    .collect()
+}
+
+fn an_idle_session_is_woken_once_and_clear_starts_from_the_note(release: Release) {
+    let mut lab = Lab::installed(release, |request| match request.said() {
+        said if said.contains(REQUEST) => Answer::bash("touch unattended"),
+        _ if request.follows_tool() => Answer::text(NOTE),
+        _ => Answer::text("thinking"),
+    });
+    lab.set_env("CC_HANDOFF_AFTER_SEC", "1");
+    let terminal = lab.terminal(&["--allowedTools", "Bash"]);
+    terminal.submit("[[CC_LOOP name=a rounds=2]] go");
+    terminal.wait_for("hand-off saved");
+    assert!(
+        terminal.shows("ended (done) after 2 rounds") && terminal.shows("handoff.enable = false")
+    );
+    assert_contains(lab.model.request(3).said(), REQUEST);
+    assert_contains(lab.model.request(4).said(), "Tools are off");
+    assert!(!lab.project().join("unattended").exists());
+    let log = lab.state().join("log.jsonl");
+    until("the next sleeper to decline", || {
+        read(&log).contains("already_woken") && sleepers(&lab).is_empty()
+    });
+    assert_eq!(lab.model.requests().len(), 4);
+
+    terminal.submit("/clear");
+    terminal.wait_for("starting from the hand-off note");
+    terminal.submit("where were we?");
+    assert_contains(lab.model.request_saying("where were we?").conversation(), NOTE);
+}
+
+fn clear_or_a_kill_leaves_no_sleeper(release: Release) {
+    let lab = Lab::installed(release, |request| {
+        Answer::text(format!("answer {}", request.number)).cached(50_000, "1h")
+    });
+    let terminal = lab.terminal(&[]);
+    let idle_after = |prompt: &str, answer: &str| {
+        terminal.submit(prompt);
+        terminal.wait_for(answer);
+        until("one sleeper", || sleepers(&lab).len() == 1);
+    };
+    idle_after("hello", "answer 1");
+    terminal.submit("/clear");
+    until("the sleeper to exit", || sleepers(&lab).is_empty());
+    idle_after("hello again", "answer 2");
+    terminal.kill();
+    until("the sleeper to exit", || sleepers(&lab).is_empty());
+    assert_eq!(lab.model.requests().len(), 2);
+}
+
+fn a_headless_run_is_neither_delayed_nor_changed(release: Release) {
+    let mut lab = Lab::installed(release, |_| Answer::text("the real answer").cached(50_000, "1h"));
+    for delay in ["1", "3000"] {
+        lab.set_env("CC_HANDOFF_AFTER_SEC", delay);
+        assert_eq!(lab.headless("hello", &[]).success(), "the real answer\n");
+    }
+    assert_eq!(lab.model.requests().len(), 2);
+}
+
+#[test]
+fn two_hundred_rapid_stops_leave_one_sleeper() {
+    let mut lab = Lab::installed(Release::NEW, |_| Answer::text("again").cached(50_000, "1h"));
+    lab.set_env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "0");
+    let terminal = lab.terminal(&[]);
+    terminal.submit("[[CC_LOOP name=a rounds=200]] go");
+    for request in (25..=200).step_by(25) {
+        lab.model.request(request);
+    }
+    terminal.wait_for("ended (done) after 200 rounds");
+    until("one sleeper", || sleepers(&lab).len() == 1);
+    terminal.kill();
+    until("no sleeper", || sleepers(&lab).is_empty());
+}

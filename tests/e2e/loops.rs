@@ -1,0 +1,233 @@
+//! Loops in the real Claude Code, headless and in the terminal.
+
+use serde_json::json;
+
+use crate::support::*;
+
+each_release!(
+    a_twelve_round_loop_shows_a_line_per_round,
+    each_kind_of_header_runs_headless,
+    a_loop_without_tools_stalls_or_meets_the_cap,
+    esc_pauses_and_continue_resumes,
+    an_api_error_pauses_until_the_next_prompt,
+    a_cancel_typed_or_sent_during_a_turn_ends_the_loop,
+    a_header_typed_during_a_turn_waits_for_the_model,
+    commands_make_no_model_call_and_clear_ends_the_loop,
+    a_resumed_session_is_told_of_its_loop,
+    a_stop_waits_for_a_background_subagent,
+    hooks_registered_twice_count_each_round_once,
+);
+
+pub const DONE: &str = "All done.\n[[LOOP_DONE]]";
+
+/// An agent that uses a tool in each round, and then says what `ending` gives for that round.
+pub fn worker(
+    mut ending: impl FnMut(usize) -> Answer + Send + 'static,
+) -> impl FnMut(&Request) -> Answer + Send + 'static {
+    let mut round = 0;
+    move |request| {
+        if !request.follows_tool() {
+            return Answer::bash("true");
+        }
+        round += 1;
+        ending(round)
+    }
+}
+
+fn done_in_round(last: usize) -> impl FnMut(usize) -> Answer + Send + 'static {
+    move |round| Answer::text(if round < last { "more to do" } else { DONE })
+}
+
+/// Holds the end of round 2 at the gate, and would claim in round 4.
+fn held_in_round_two(release: Release) -> (Lab, Gate) {
+    let gate = Gate::new();
+    let (held, mut ending) = (gate.clone(), done_in_round(4));
+    let script = move |round| if round == 2 { ending(round).held(&held) } else { ending(round) };
+    (Lab::installed(release, worker(script)), gate)
+}
+
+fn a_twelve_round_loop_shows_a_line_per_round(release: Release) {
+    let lab = Lab::installed(release, worker(done_in_round(12)));
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist fix the parser --criteria \"tests pass\"");
+    terminal.wait_for("Loop \"fix-the-parser\" ended (done) after 12 rounds");
+    for round in 2..=12 {
+        let line = format!(
+            "Loop \"fix-the-parser\": round {round}, continuation {}/50. To stop:",
+            round - 1
+        );
+        assert_eq!(terminal.count(&line), 1, "{line}");
+    }
+    assert!(!terminal.shows("hook error"));
+    assert_contains(lab.model.request(1).said(), "[[LOOP_DONE]]");
+    assert_contains(lab.model.request(23).said(), "Task: fix the parser\nDone when: tests pass");
+    assert_eq!(lab.model.requests().len(), 24);
+}
+
+fn each_kind_of_header_runs_headless(release: Release) {
+    let lab = Lab::installed(release, worker(|_| Answer::text("more to do")));
+    lab.model.on(Kind::Review, |_| Answer::structured(verdict(true, "it is there")));
+    for (header, state, continuations) in [
+        ("\r\n[[cc_loop name = ‘a’ rounds=3]]\r\ngo", "ended done", Some(2)),
+        ("[[CC_LOOP name=\"b\" min=\"2s\"]]\ngo", "ended done", None),
+        ("[[CC_LOOP name=\"c\" goal=\"\"]]\ngo", "ended done", Some(0)),
+        ("[[CC_LOOP name=\"d\" max=\"1\"]]\ngo", "ended max", Some(1)),
+        ("[[CC_LOOP name=\"e\" deadline=\"2s\" max=\"200\"]]\ngo", "ended deadline", None),
+    ] {
+        assert_eq!(lab.headless(header, &[]).success(), "more to do\n");
+        assert_eq!(lab.loop_state(), state, "{header}");
+        assert!(continuations.is_none_or(|count| lab.last_loop()["continuations"] == count));
+    }
+}
+
+fn a_loop_without_tools_stalls_or_meets_the_cap(release: Release) {
+    let lab = Lab::installed(release, |_| Answer::text("nothing left to do"));
+    lab.headless("/persist go", &[]).success();
+    assert_eq!((lab.loop_state(), lab.model.requests().len()), ("paused stalled".into(), 3));
+    assert_contains(lab.model.request(3).said(), "no tool");
+
+    lab.headless("[[CC_LOOP name=a rounds=12]] go", &[]).success();
+    assert_eq!((lab.loop_state(), lab.model.requests().len()), ("paused host_cap".into(), 3 + 9));
+}
+
+fn esc_pauses_and_continue_resumes(release: Release) {
+    let (lab, gate) = held_in_round_two(release);
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist go");
+    gate.reached();
+    terminal.press(&["Escape"]);
+    terminal.wait_for("Interrupted");
+    terminal.submit("a side question");
+    terminal.wait_for("paused (interrupted)");
+    until("the side question's answer", || {
+        terminal.count("more to do") == 2 && !terminal.shows("esc to interrupt")
+    });
+    assert_eq!(lab.last_loop()["continuations"], 1);
+    terminal.submit("continue");
+    terminal.wait_for("resumed");
+    terminal.wait_for("ended (done)");
+}
+
+fn an_api_error_pauses_until_the_next_prompt(release: Release) {
+    let lab = Lab::installed(
+        release,
+        worker(|round| match round {
+            2 => Answer::error(429),
+            5 => Answer::error(401),
+            3 => Answer::text(DONE),
+            _ => Answer::text("more to do"),
+        }),
+    );
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist go");
+    until("the pause", || lab.loop_state() == "paused api_error");
+    terminal.submit("try again");
+    terminal.wait_for("resumed");
+    terminal.wait_for("ended (done)");
+
+    lab.headless("/persist headless", &[]).failure(1);
+    assert_eq!(lab.loop_state(), "paused api_error");
+}
+
+fn a_cancel_typed_or_sent_during_a_turn_ends_the_loop(release: Release) {
+    for typed in [Some("[[CC_LOOP cancel]]"), Some("/persist cancel"), None] {
+        let (lab, gate) = held_in_round_two(release);
+        let terminal = lab.terminal(&[]);
+        terminal.submit("/persist go");
+        gate.reached();
+        match typed {
+            Some(line) => terminal.submit(line),
+            None => drop(lab.text(&["loop", "cancel", "go"])),
+        }
+        // Where no event fires for the line, the next Stop finds it in the transcript.
+        let queued = || lab.sh("cat ~/.claude/projects/*/*.jsonl").contains("\"enqueue\"");
+        until("the cancel to arrive", || lab.loop_state() == "ended cancelled" || queued());
+        gate.open();
+        terminal.wait_for("ended (cancelled)");
+        terminal.wait_for("more to do");
+        terminal.exit();
+        assert_eq!(lab.model.requests().len(), 4, "{typed:?}");
+    }
+}
+
+fn a_header_typed_during_a_turn_waits_for_the_model(release: Release) {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let lab = Lab::installed(release, move |request| match request.number {
+        1 => Answer::text("first job done").held(&held),
+        _ => Answer::text("thinking"),
+    });
+    let terminal = lab.terminal(&[]);
+    terminal.submit("the first job");
+    gate.reached();
+    terminal.submit("[[CC_LOOP name=next rounds=2]] the second job");
+    gate.open();
+    terminal.wait_for("ended (done) after 2 rounds");
+    assert_contains(lab.model.request(2).said(), "[[CC_LOOP name=next");
+    assert_eq!(lab.model.requests().len(), 3);
+}
+
+fn commands_make_no_model_call_and_clear_ends_the_loop(release: Release) {
+    let lab = Lab::installed(release, |_| Answer::text("Stuck.\n[[LOOP_BLOCKED which branch?]]"));
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist go");
+    terminal.wait_for("the agent needs you: which branch?");
+    for (command, answer) in [
+        ("/persist status", "Task: go"),
+        ("/persist fix it --mxa 3", "did you mean --max?"),
+        ("/persist resume", "resumed"),
+    ] {
+        terminal.submit(command);
+        terminal.wait_for(answer);
+    }
+    terminal.submit("/clear");
+    terminal.wait_for("ended (cleared)");
+    assert_eq!(lab.model.requests().len(), 1);
+}
+
+fn a_resumed_session_is_told_of_its_loop(release: Release) {
+    let (lab, gate) = held_in_round_two(release);
+    let first = lab.terminal(&[]);
+    first.submit("/persist go");
+    gate.reached();
+    until("the transcript", || {
+        lab.sh("cat ~/.claude/projects/*/*.jsonl || true").contains("more to do")
+    });
+    first.kill();
+    let terminal = lab.terminal(&["--resume", lab.last_loop()["session_id"].as_str().unwrap()]);
+    terminal.wait_for("paused (session_ended)");
+    terminal.submit("continue");
+    terminal.wait_for("ended (done) after 3 rounds");
+}
+
+fn a_stop_waits_for_a_background_subagent(release: Release) {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let lab = Lab::installed(release, move |request| {
+        let errand = json!({ "description": "look", "prompt": "SIDE JOB", "subagent_type": "general-purpose", "run_in_background": true });
+        match request.said() {
+            _ if request.number == 1 => Answer::tool("Agent", errand),
+            said if said.contains("<task-notification>") => Answer::text(DONE),
+            _ if request.follows_tool() => Answer::text("waiting for it"),
+            _ => Answer::text("side job done").held(&held),
+        }
+    });
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist go");
+    terminal.wait_for("waits for a subagent");
+    gate.open();
+    terminal.wait_for("ended (done) after 1 round");
+}
+
+fn hooks_registered_twice_count_each_round_once(release: Release) {
+    let lab = Lab::installed(release, worker(done_in_round(3)));
+    let again = read(lab.claude_dir().join("settings.json")).replace("\"user\"", "\"managed\"");
+    let again = lab.project_file("again.json", again);
+    lab.headless("/persist go", &["--settings", again.to_str().unwrap()]).success();
+    assert_eq!(
+        (lab.loop_state(), &lab.last_loop()["continuations"]),
+        ("ended done".into(), &json!(2))
+    );
+    assert_eq!(lab.model.request(3).said().matches("Task: go").count(), 1);
+    assert_eq!(lab.json(&["loop", "status", "--all"]).as_array().unwrap().len(), 1);
+}

@@ -1,0 +1,53 @@
+//! What the tests of loops ask of a home.
+
+use serde_json::{Value, json};
+
+use super::{Home, read, until_some};
+
+impl Home {
+    /// The loop that was started last, as `loop status` shows it.
+    #[track_caller]
+    pub fn last_loop(&self) -> Value {
+        let loops = self.json(&["loop", "status", "--all"]);
+        loops.as_array().unwrap().last().cloned().unwrap_or_default()
+    }
+
+    /// `active`, or the state and its reason, as in `paused stalled`.
+    #[track_caller]
+    pub fn loop_state(&self) -> String {
+        let it = self.last_loop();
+        let words = [&it["state"], &it["reason"]].into_iter().filter_map(Value::as_str);
+        words.collect::<Vec<_>>().join(" ")
+    }
+
+    #[track_caller]
+    pub fn loop_log(&self) -> Vec<Value> {
+        let id = self.last_loop()["session_id"].as_str().unwrap().to_owned();
+        self.json(&["loop", "log", &id]).as_array().unwrap().clone()
+    }
+
+    /// Waits for a script to write a pid into this file in the project.
+    #[track_caller]
+    pub fn pid_in(&self, name: &str) -> u32 {
+        let file = self.project().join(name);
+        until_some(name, || file.exists().then(|| read(&file).trim().parse().ok())?)
+    }
+}
+
+pub fn verdict(completed: bool, reason: &str) -> Value {
+    json!({
+        "completed": completed,
+        "confidence": 0.9,
+        "reason": reason,
+        "missing_work": if completed { json!([]) } else { json!(["the error path"]) },
+        "next_round_guidance": if completed { "" } else { "start with lexer.rs" },
+    })
+}
+
+/// A transcript's line for an answer, `age` seconds ago, that wrote to a `1h` or `5m` cache.
+pub fn answer_line(tokens: u64, lifetime: &str, age: i64) -> Value {
+    let at = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - age).unwrap();
+    let written = json!({ format!("ephemeral_{lifetime}_input_tokens"): tokens });
+    let usage = json!({ "cache_creation_input_tokens": tokens, "cache_creation": written });
+    json!({ "type": "assistant", "isSidechain": false, "timestamp": at, "message": { "usage": usage } })
+}
