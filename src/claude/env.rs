@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::settings;
 use crate::sys::process::Process;
 use crate::sys::{self, file, paths};
 
@@ -68,15 +69,11 @@ pub fn auto_compacts(workspace_root: &Path) -> bool {
         return false;
     }
     let global = sys::var(CONFIG_DIR).map(PathBuf::from).or_else(paths::home);
-    let strongest_first = [
-        Some(paths::etc().join("claude-code/managed-settings.json")),
-        Some(workspace_root.join(".claude/settings.local.json")),
-        Some(workspace_root.join(".claude/settings.json")),
-        config_dir().map(|folder| folder.join("settings.json")),
-        global.map(|folder| folder.join(".claude.json")),
-    ];
-    let preference = strongest_first.into_iter().find_map(|path| {
-        let text = file::read_text(&path?, 16 << 20).ok()??;
+    let global = global.map(|folder| folder.join(".claude.json"));
+    let files = settings::locations(&config_dir().unwrap_or_default(), workspace_root);
+    let mut strongest_first = files.into_iter().rev().map(|(_, path)| path).chain(global);
+    let preference = strongest_first.find_map(|path| {
+        let text = file::read_text(&path, settings::MAX_BYTES).ok()??;
         serde_json::from_str::<Preferences>(&text).ok()?.enabled
     });
     preference.unwrap_or(true)

@@ -151,6 +151,12 @@ impl Event {
         }))
     }
 
+    /// In 2.1.220 a prompt that is absorbed into a running turn fires no event. No event gives
+    /// the version, but only older ones leave out the window.
+    pub fn may_miss_prompts(&self) -> bool {
+        self.context_window.is_none()
+    }
+
     pub fn is_main_agent(&self) -> bool {
         self.agent_id.is_none()
     }
@@ -178,8 +184,7 @@ impl Kind {
             }),
             "UserPromptSubmit" => {
                 let text = text("prompt");
-                let from = Sender::of(&text);
-                Self::Prompt { text, from }
+                Self::Prompt { from: Sender::of(&text), text: as_typed(text) }
             }
             "PreToolUse" => Self::PreTool(tool()),
             "PermissionRequest" => Self::PermissionRequest(tool()),
@@ -225,6 +230,28 @@ impl Sender {
             Self::Background
         }
     }
+}
+
+/// A prompt without the tags and blank lines that newer versions put around a paste.
+pub(super) fn as_typed(prompt: String) -> String {
+    const OPENING: &str = "\n\n<pasted_content id=\"";
+    if !prompt.contains(OPENING) {
+        return prompt;
+    }
+    let mut pieces = prompt.split(OPENING);
+    let mut typed = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let paste = piece
+            .split_once("\">\n")
+            .and_then(|(id, rest)| rest.split_once(&format!("</pasted_content id=\"{id}\">")));
+        match paste {
+            Some((pasted, after)) => {
+                typed.extend([pasted, after.strip_prefix("\n\n").unwrap_or(after)]);
+            }
+            None => typed.extend([OPENING, piece]),
+        }
+    }
+    typed
 }
 
 /// A full context has no error code of its own, only these words.

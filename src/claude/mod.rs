@@ -4,6 +4,7 @@ pub mod env;
 pub mod event;
 pub mod headless;
 mod json;
+pub mod prompt_queue;
 pub mod registration;
 pub mod reply;
 pub mod run_flags;

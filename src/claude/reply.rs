@@ -13,6 +13,7 @@ pub struct Reply {
     lines: Vec<String>,
     context: Vec<String>,
     refusal: Option<String>,
+    during_turn: bool,
 }
 
 impl Reply {
@@ -29,6 +30,11 @@ impl Reply {
     /// Keeps a prompt from the model and shows `reason` to the user, or denies a tool call.
     pub fn refuse(&mut self, reason: impl AsRef<str>) {
         self.refusal = Some(text::printable(reason.as_ref()));
+    }
+
+    /// Notes that the event came while a turn was running.
+    pub fn during_turn() -> Self {
+        Self { during_turn: true, ..Self::default() }
     }
 
     pub fn is_refusal(&self) -> bool {
@@ -49,8 +55,13 @@ impl Reply {
                 // A blocked prompt shows its reason and nothing else.
                 self.lines.insert(0, reason);
                 reply.insert("decision".into(), "block".into());
-                reply.insert("reason".into(), fit(&self.lines.join("\n")));
-                self.lines.clear();
+                let mut reason = std::mem::take(&mut self.lines).join("\n");
+                if self.during_turn {
+                    // Only the last line is shown then, and the prompt returns to the input box.
+                    reason = reason.replace('\n', " ");
+                    specific.insert("suppressOriginalPrompt".into(), true.into());
+                }
+                reply.insert("reason".into(), fit(&reason));
             }
             (Some(reason), Kind::PreTool(_)) => {
                 specific.insert("permissionDecision".into(), "deny".into());

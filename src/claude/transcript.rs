@@ -16,7 +16,7 @@ use crate::sys::tail::Tail;
 pub const LONG_CACHE: Duration = Duration::from_secs(3600);
 pub const SHORT_CACHE: Duration = Duration::from_secs(300);
 /// How far back to look. A single line can be hundreds of KiB.
-const REACH: u64 = 4 << 20;
+pub(super) const REACH: u64 = 4 << 20;
 /// How many answers to search for one that wrote to the cache.
 const ANSWERS_SEARCHED: usize = 20;
 /// An answer further than this from the line before it was not asked for by that line.
@@ -88,37 +88,6 @@ pub fn final_error(path: &Path) -> Option<ApiError> {
         Line::Answer(_) => Some(None),
         _ => None,
     })?
-}
-
-/// What the user did to Claude Code's queue of prompts typed during a turn.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Queued {
-    Typed(String),
-    /// Taken back into the input box.
-    Withdrawn(String),
-}
-
-/// The changes to the queue since `since`, latest first.
-pub fn queued_since(path: &Path, since: Timestamp) -> Vec<Queued> {
-    let mut changes = Vec::new();
-    for line in Tail::open(path, REACH).into_iter().flatten() {
-        let Ok(fields) = Object::parse(&line) else {
-            continue;
-        };
-        let kind = fields.text("type");
-        let is_old = fields.get("timestamp").is_some_and(|at: Timestamp| at < since);
-        let content = || fields.text("content").unwrap_or_default();
-        match (kind.as_deref(), fields.text("operation").as_deref()) {
-            // Only these two are written in the order of their times.
-            (Some("assistant" | "queue-operation"), _) if is_old => break,
-            (Some("queue-operation"), Some("enqueue")) => changes.push(Queued::Typed(content())),
-            (Some("queue-operation"), Some("popAll" | "popOne")) => {
-                changes.push(Queued::Withdrawn(content()));
-            }
-            _ => {}
-        }
-    }
-    changes
 }
 
 enum Line {

@@ -95,9 +95,11 @@ impl Watch {
             (Kind::PreTool(_) | Kind::PermissionRequest(_), _) => (Phase::Working, Step::Nothing),
 
             (Kind::Stop(_), Phase::Writing) => (Phase::Spent, Step::SaveNote),
-            // Another hook has continued the wake's turn.
-            (Kind::Stop(_), Phase::Spent) if !position.begins_turn() => {
-                (Phase::Spent, Step::Nothing)
+            // A second Stop of the same turn is no new idle period.
+            (Kind::Stop(_), phase @ (Phase::Waking | Phase::Spent))
+                if !position.begins_turn() && !reply.continues() =>
+            {
+                (phase, Step::Nothing)
             }
             (Kind::Stop(_), _) if reply.continues() => (Phase::Working, Step::Nothing),
             (Kind::Stop(_), _) => (Phase::IdleSince(now), Step::Nothing),

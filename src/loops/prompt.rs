@@ -42,7 +42,8 @@ pub fn when_switched_off(event: &Event, reply: &mut Reply) {
     }
 }
 
-fn start(call: &mut Call<'_>, spec: Spec) -> Result<()> {
+/// A loop for this session, not stored yet.
+pub fn create(call: &mut Call<'_>, spec: Spec) -> Result<Loop> {
     let live = &call.session.live;
     let (id, root, settings) =
         (live.session_id.clone(), live.workspace_root.clone(), &call.config.settings);
@@ -50,7 +51,11 @@ fn start(call: &mut Call<'_>, spec: Spec) -> Result<()> {
     let create = || control::create(spec, id, root, settings);
     let mut it = if runs_git { call.session.unlocked(create)? } else { create() };
     it.attach(&call.session.live);
+    Ok(it)
+}
 
+fn start(call: &mut Call<'_>, spec: Spec) -> Result<()> {
+    let it = create(call, spec)?;
     let old = current(call)?;
     let superseded = old.as_ref().filter(|old| !old.status.is_ended()).map(user::superseded);
     if call.position == Position::Within {
@@ -82,7 +87,8 @@ fn end(call: &mut Call<'_>, reason: Ending) -> Result<String> {
     };
     if !it.status.is_ended() {
         it.end(reason, None, call.now);
-        it.announced = true;
+        // During a turn the answer is only a passing notice, so the Stop says it again.
+        it.announced = call.position != Position::Within;
         it.stop_worker();
         save(call, &it)?;
     } else if discarded {

@@ -1,11 +1,11 @@
 //! Loop requests typed during a turn, which Claude Code queues.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::syntax::{self, Request};
-use super::{Loop, current, files};
+use super::{Loop, current, files, prompt};
 use crate::claude::event::Kind;
-use crate::claude::transcript::{self, Queued};
+use crate::claude::prompt_queue::{self, Fate};
 use crate::session::Call;
 use crate::sys::clock::Timestamp;
 use crate::sys::record;
@@ -54,25 +54,43 @@ pub fn is_waiting(call: &Call<'_>) -> bool {
 }
 
 fn was_withdrawn(call: &Call<'_>, since: Timestamp) -> bool {
-    let is_start = |request: &Request| matches!(request, Request::Start(_));
-    latest(call, since, is_start) == Some(false)
+    let latest = requests(call, since).find(|(_, request)| matches!(request, Request::Start(_)));
+    matches!(latest, Some((Fate::Withdrawn, _)))
 }
 
-/// Whether the user has typed a cancel that has fired no event: a slash command waits
-/// for the turn's end, and before 2.1.358 plain text may never fire one.
+/// Whether the user has typed a cancel that has fired no event. A slash command waits for
+/// the turn's end, and so does plain text in older versions.
 pub fn has_cancel(call: &Call<'_>, it: &Loop) -> bool {
     // The transcript lags, so the round before the last is read again.
     let mut decisions = it.log.iter().rev().filter(|entry| entry.duration_ms.is_none());
     let since = decisions.nth(1).map_or(it.started_at, |entry| entry.at);
-    latest(call, since, |request| *request == Request::Cancel) == Some(true)
+    let latest = requests(call, since).find(|(_, request)| *request == Request::Cancel);
+    matches!(latest, Some((Fate::Typed | Fate::Absorbed, _)))
 }
 
-/// Whether the last such request was queued (true) or taken back (false).
-fn latest(call: &Call<'_>, since: Timestamp, wanted: impl Fn(&Request) -> bool) -> Option<bool> {
-    let changes = transcript::queued_since(call.event.transcript.as_deref()?, since);
-    changes.iter().find_map(|change| {
-        let (Queued::Typed(text) | Queued::Withdrawn(text)) = change;
-        let request = syntax::parse(text)?.1.ok()?;
-        wanted(&request).then_some(matches!(change, Queued::Typed(_)))
-    })
+/// At a Stop: starts a loop whose header reached the model in this round with no event.
+pub fn catch_up(call: &mut Call<'_>) -> Result<()> {
+    if !call.event.may_miss_prompts() || !call.session.live.turn.used_tool {
+        return Ok(());
+    }
+    let mut absorbed =
+        requests(call, call.round_began_at).filter(|(fate, _)| *fate == Fate::Absorbed);
+    let Some((_, Request::Start(spec))) = absorbed.next() else { return Ok(()) };
+    if current(call)?.is_some_and(|old| old.spec == *spec && old.started_at >= call.round_began_at)
+    {
+        return Ok(());
+    }
+    spec.validate(&call.config.settings)
+        .map_err(anyhow::Error::msg)
+        .context("no loop was started")?;
+    let it = prompt::create(call, *spec)?;
+    let old = current(call)?;
+    files(call).replace(old, &it, call.now)
+}
+
+/// The loop requests among the queued prompts, latest first.
+fn requests(call: &Call<'_>, since: Timestamp) -> impl Iterator<Item = (Fate, Request)> + use<> {
+    let changes = call.event.transcript.as_deref().map(|path| prompt_queue::changes(path, since));
+    let changes = changes.into_iter().flatten();
+    changes.filter_map(|(fate, text)| Some((fate, syntax::parse(&text)?.1.ok()?)))
 }

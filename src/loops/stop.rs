@@ -27,6 +27,7 @@ const CONTEXT_FULL_PERCENT: u8 = 95;
 const RESERVE: Duration = Duration::from_secs(2);
 
 pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
+    queue::catch_up(call)?;
     let Some(mut it) = current(call)? else { return Ok(()) };
     if !it.holds(&call.session.live) {
         return announce(call, &mut it);

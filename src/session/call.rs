@@ -24,6 +24,8 @@ pub struct Call<'a> {
     pub position: Position,
     /// The session's last activity before this event.
     pub last_active_at: Timestamp,
+    /// When the round that this event belongs to, or ends, began.
+    pub round_began_at: Timestamp,
     /// At the start of a session made by `/clear`: the session that it replaces.
     pub cleared: Option<SessionId>,
     /// When Claude Code will kill this hook, if the registration says.
@@ -53,6 +55,10 @@ impl<'a> Call<'a> {
         if is_activity {
             live.active_at = now;
         }
+        let round_began_at = live.round_began_at;
+        if position.begins_turn() || matches!(event.kind, Kind::Stop(_)) {
+            live.round_began_at = now;
+        }
         if event.transcript.is_some() && event.is_main_agent() {
             live.transcript.clone_from(&event.transcript);
         }
@@ -64,8 +70,20 @@ impl<'a> Call<'a> {
             Kind::SessionStart { source: Start::Clear, .. } => session.take_cleared(),
             _ => None,
         };
-        let reply = Reply::default();
-        Self { event, config, session, reply, now, position, last_active_at, cleared, killed_at }
+        let reply =
+            if position == Position::Within { Reply::during_turn() } else { Reply::default() };
+        Self {
+            event,
+            config,
+            session,
+            reply,
+            now,
+            position,
+            last_active_at,
+            round_began_at,
+            cleared,
+            killed_at,
+        }
     }
 
     /// Tells the user of a lasting problem, once a session.

@@ -24,6 +24,8 @@ pub struct Live {
     pub owner: Option<String>,
     /// The last event. Tool calls move it only about once a minute, to spare writes.
     pub active_at: Timestamp,
+    /// The prompt that began the turn, or the last Stop if that is later.
+    pub round_began_at: Timestamp,
     /// Set while the process goes on with another session.
     pub ended: Option<End>,
     pub turn: Turn,
@@ -47,6 +49,7 @@ impl Live {
             transcript: event.transcript.clone(),
             owner: None,
             active_at: now,
+            round_began_at: now,
             ended: None,
             turn: Turn::default(),
             told: Vec::new(),

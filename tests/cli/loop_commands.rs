@@ -18,7 +18,8 @@ fn typed_commands_answer_with_no_model_call() {
         session.prompt_mid_turn("[[cc_loop cancel]]").block_reason(),
         "ended (cancelled)",
     );
-    assert!(session.work("more").is_silent());
+    let reply = session.work("more");
+    assert!(!reply.continues() && reply.message().contains("ended (cancelled)"));
 }
 
 #[test]

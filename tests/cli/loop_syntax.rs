@@ -54,8 +54,12 @@ fn slash_commands_keep_the_task_as_typed() {
             "/persist go —criteria “it's fine” --MIN 1.5h",
             json!({ "criteria": "it's fine", "min_seconds": 5400 }),
         ),
+        (
+            "/persist see \n\n<pasted_content id=\"e5\">\nthis\n</pasted_content id=\"e5\">\n\nand that",
+            json!({ "task": "see this\nand that" }),
+        ),
         ("/persist cancel the old orders", json!({ "task": "cancel the old orders" })),
-        ("/claude-hooks:persist ship --goal", json!({ "goal": "ship" })),
+        ("/persist:persist ship --goal", json!({ "goal": "ship" })),
     ]);
 }
 

@@ -12,6 +12,8 @@ each_release!(
     an_api_error_pauses_until_the_next_prompt,
     a_cancel_typed_or_sent_during_a_turn_ends_the_loop,
     a_header_typed_during_a_turn_waits_for_the_model,
+    a_header_that_joins_the_running_turn_starts_in_it,
+    a_pasted_header_starts_its_loop,
     commands_make_no_model_call_and_clear_ends_the_loop,
     a_resumed_session_is_told_of_its_loop,
     a_stop_waits_for_a_background_subagent,
@@ -95,8 +97,7 @@ fn esc_pauses_and_continue_resumes(release: Release) {
     let terminal = lab.terminal(&[]);
     terminal.submit("/persist go");
     gate.reached();
-    terminal.press(&["Escape"]);
-    terminal.wait_for("Interrupted");
+    terminal.interrupt();
     terminal.submit("a side question");
     terminal.wait_for("paused (interrupted)");
     until("the side question's answer", || {
@@ -140,7 +141,7 @@ fn a_cancel_typed_or_sent_during_a_turn_ends_the_loop(release: Release) {
             None => drop(lab.text(&["loop", "cancel", "go"])),
         }
         // Where no event fires for the line, the next Stop finds it in the transcript.
-        let queued = || lab.sh("cat ~/.claude/projects/*/*.jsonl").contains("\"enqueue\"");
+        let queued = || transcript(&lab).contains("\"enqueue\"");
         until("the cancel to arrive", || lab.loop_state() == "ended cancelled" || queued());
         gate.open();
         terminal.wait_for("ended (cancelled)");
@@ -190,9 +191,7 @@ fn a_resumed_session_is_told_of_its_loop(release: Release) {
     let first = lab.terminal(&[]);
     first.submit("/persist go");
     gate.reached();
-    until("the transcript", || {
-        lab.sh("cat ~/.claude/projects/*/*.jsonl || true").contains("more to do")
-    });
+    until_transcript_holds(&lab, "more to do");
     first.kill();
     let terminal = lab.terminal(&["--resume", lab.last_loop()["session_id"].as_str().unwrap()]);
     terminal.wait_for("paused (session_ended)");
@@ -230,4 +229,47 @@ fn hooks_registered_twice_count_each_round_once(release: Release) {
     );
     assert_eq!(lab.model.request(3).said().matches("Task: go").count(), 1);
     assert_eq!(lab.json(&["loop", "status", "--all"]).as_array().unwrap().len(), 1);
+}
+
+fn a_pasted_header_starts_its_loop(release: Release) {
+    let lab = Lab::installed(release, |_| Answer::text("thinking"));
+    let task = "a line of the task\n".repeat(20);
+    let clipboard = lab.project_file("clipboard", format!("[[CC_LOOP name=a rounds=2]]\n{task}"));
+    let terminal = lab.terminal(&[]);
+    terminal.tmux(&["load-buffer", clipboard.to_str().unwrap(), ";", "paste-buffer", "-p"]);
+    terminal.wait_for("Pasted text");
+    until("the prompt to be sent", || {
+        terminal.press(&["Enter"]);
+        terminal.shows("ended (done) after 2 rounds")
+    });
+    assert_eq!(lab.last_loop()["task"], task.trim_end());
+}
+
+fn a_header_that_joins_the_running_turn_starts_in_it(release: Release) {
+    let (tool_call, answer) = (Gate::new(), Gate::new());
+    let gates = (tool_call.clone(), answer.clone());
+    let lab = Lab::installed(release, move |request| match request.number {
+        1 => Answer::bash("true").held(&gates.0),
+        _ => Answer::text("thinking").held(&gates.1),
+    });
+    let terminal = lab.terminal(&[]);
+    terminal.submit("the first job");
+    tool_call.reached();
+    terminal.submit("[[CC_LOOP name=next rounds=2]] the second job");
+    until_transcript_holds(&lab, "\"enqueue\"");
+    tool_call.open();
+    until_transcript_holds(&lab, "\"remove\"");
+    answer.open();
+    terminal.wait_for("ended (done) after 2 rounds");
+    assert_contains(lab.model.request(2).said(), "the second job");
+    assert_eq!(lab.json(&["loop", "status", "--all"]).as_array().unwrap().len(), 1);
+}
+
+fn transcript(lab: &Lab) -> String {
+    lab.sh("cat ~/.claude/projects/*/*.jsonl || true")
+}
+
+#[track_caller]
+fn until_transcript_holds(lab: &Lab, text: &str) {
+    until(&format!("{text} in the transcript"), || transcript(lab).contains(text));
 }

@@ -96,7 +96,7 @@ fn a_custom_reviewers_prose_is_interpreted() {
     });
     lab.headless("/persist go --goal works", &[]).success();
     assert_eq!(lab.loop_state(), "ended done");
-    assert_eq!(lab.model.requests_of(Kind::Review)[0].tools(), ["StructuredOutput"]);
+    assert!(!lab.model.requests_of(Kind::Review)[0].tools().contains(&"Read"));
 }
 
 fn esc_kills_a_running_check(release: Release) {

@@ -1,6 +1,6 @@
 //! `[[CC_LOOP name="…" key="value"]]`, then the task.
 
-use super::{Request, Spec, quoted, strip_prefix_any_case, trim_task, verb};
+use super::{Request, Spec, is_word_char, quoted, strip_prefix_any_case, trim_task, verb};
 use crate::config::file::normalize;
 use crate::text;
 
@@ -8,10 +8,6 @@ pub fn parse(prompt: &str) -> Option<Result<Request, String>> {
     let tag = prompt.strip_prefix("[[")?.trim_start();
     let rest = ["CC_LOOP", "CC-LOOP"].iter().find_map(|name| strip_prefix_any_case(tag, name))?;
     (!rest.starts_with(is_word_char)).then(|| request(rest))
-}
-
-fn is_word_char(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '-')
 }
 
 fn request(mut rest: &str) -> Result<Request, String> {

@@ -3,7 +3,7 @@
 //! Options are read on the first line, on the last, and on lines that start with one.
 //! Text in quotes or backticks, and all that follows a leading `--`, is the task's.
 
-use super::{Request, Spec, VERBS, quoted, strip_prefix_any_case, trim_task, verb};
+use super::{Request, Spec, VERBS, is_word_char, quoted, strip_prefix_any_case, trim_task, verb};
 use crate::config::file::normalize;
 use crate::loops::spec::{KEYS, MAX_TASK_BYTES};
 use crate::text;
@@ -104,7 +104,8 @@ fn option(text: &str) -> Result<Option<(&'static str, &str)>, String> {
     let after = &named[name.len()..];
     let given = after.trim_start_matches(|c: char| c.is_whitespace() || c == '=');
     let is_prose = PROSE.contains(&first_word(given).trim_end_matches(['.', ',']));
-    if name.len() < 2 || name.len() > 40 || (is_prose && !after.starts_with('=')) {
+    let is_name = (2..40).contains(&name.len()) && name.chars().all(is_word_char);
+    if !is_name || (is_prose && !after.starts_with('=')) {
         return Ok(None);
     }
     let name = normalize(name);

@@ -66,9 +66,8 @@ fn is_cut(spec: &Spec) -> bool {
 impl Brief<'_> {
     pub fn opening(&self) -> String {
         let spec = &self.it.spec;
-        let mut lines = vec![
-            self.heading("has started. When you stop, you are sent back until it is finished"),
-        ];
+        let heading = self.heading("has started");
+        let mut lines = vec![heading + " When you stop, you are sent back until it is finished."];
         lines.extend(self.task());
         if spec.criteria.is_none() && !spec.needs_proof() && !spec.claim_optional {
             lines.push(
@@ -82,7 +81,7 @@ impl Brief<'_> {
     }
 
     pub fn resumption(&self) -> String {
-        let heading = self.heading("is resumed. Heed the user's message, and carry on");
+        let heading = self.heading("is resumed") + " Heed the user's message, and carry on.";
         [vec![heading], self.task(), vec![self.how_to_finish()]].concat().join("\n")
     }
 

@@ -1,0 +1,119 @@
+//! What holds for any input to each parser. The property tests and the fuzzers both check these.
+
+use std::io::Write;
+
+use claude_hooks::claude::transcript::{self, Usage};
+use claude_hooks::claude::{event::Event, prompt_queue};
+use claude_hooks::loops::Spec;
+use claude_hooks::loops::syntax::{self, Request, marker};
+use claude_hooks::sys::tail::Tail;
+use claude_hooks::text::duration;
+
+fn quoted(value: &str) -> String {
+    format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// The settings of `spec` that are set, each with its value in quotes.
+fn settings(spec: &Spec) -> impl Iterator<Item = (&'static str, String)> {
+    let seconds = |seconds: u64| format!("{seconds}s");
+    [
+        ("name", spec.name.clone()),
+        ("criteria", spec.criteria.clone()),
+        ("check", spec.check.clone()),
+        ("goal", spec.goal.clone()),
+        ("max", spec.max.map(|max| max.to_string())),
+        ("rounds", spec.rounds.map(|rounds| rounds.to_string())),
+        ("min", spec.min_seconds.map(seconds)),
+        ("deadline", spec.deadline_seconds.map(seconds)),
+        ("confirm_model", spec.confirm_model.clone()),
+        ("confirm_reasoning_effort", spec.confirm_reasoning_effort.map(|it| it.word().into())),
+    ]
+    .into_iter()
+    .filter_map(|(key, value)| Some((key, quoted(&value?))))
+}
+
+/// The loop that `prompt` starts. A refusal must be short and fit for a terminal.
+pub fn started_by(prompt: &str) -> Option<Spec> {
+    match syntax::parse(prompt)?.1 {
+        Ok(Request::Start(spec)) => Some(*spec),
+        Ok(_) => None,
+        Err(why) => {
+            assert!(why.len() < 400 && !why.contains(char::is_control), "{why:?}");
+            None
+        }
+    }
+}
+
+/// What a header starts, its tidy spelling starts too.
+pub fn header(rest: &str) {
+    let Some(spec) = started_by(&format!("[[CC_LOOP {rest}")) else { return };
+    let attributes: String =
+        settings(&spec).map(|(key, value)| format!(" {key}={value}")).collect();
+    assert_eq!(started_by(&format!("[[CC_LOOP{attributes}]]\n{}", spec.task)), Some(spec));
+}
+
+/// Likewise for `/persist`; and with no option, the task is all that was typed.
+pub fn slash(rest: &str) {
+    let Some(spec) = started_by(&format!("/persist {rest}")) else { return };
+    let options: String = settings(&spec).map(|(key, value)| format!(" --{key}={value}")).collect();
+    if options.is_empty() && !rest.trim_start().starts_with("--") {
+        assert_eq!(spec.task.trim(), rest.trim());
+    }
+    assert_eq!(started_by(&format!("/persist{options} --\n{}", spec.task)), Some(spec));
+}
+
+/// A duration is in range, and what is shown of it reads back, a little shorter at most.
+pub fn duration(text: &str) {
+    let Ok(parsed) = duration::parse(text) else { return };
+    assert!((1..=365 * 86_400).contains(&parsed.as_secs()));
+    assert_eq!(duration::parse(&text.to_ascii_uppercase()), Ok(parsed));
+    let shown = duration::parse(&duration::show(parsed)).unwrap();
+    assert!(shown <= parsed && parsed - shown <= parsed / 24);
+}
+
+/// Only a last line is a marker, and taking it off changes nothing before it.
+pub fn marker(message: &str) {
+    let (before, found) = marker::split(message);
+    assert!(message.starts_with(before));
+    assert_eq!(found.is_none(), before == message);
+    assert_eq!(marker::split(&format!("{message}\nand more")).1, None);
+    assert_eq!(marker::split(&format!("{message}\n[[LOOP_DONE]]")).1, Some(marker::Marker::Done));
+}
+
+/// Reading backwards gives the lines that reading forwards does, and a half-written
+/// last line changes nothing.
+pub fn transcript(bytes: &[u8]) {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    let lines = |reach| Tail::open(file.path(), reach).unwrap().filter(|line| !line.is_empty());
+    let expected: Vec<_> =
+        bytes.rsplit(|&byte| byte == b'\n').filter(|line| !line.is_empty()).collect();
+    assert!(lines(u64::MAX).eq(expected.iter().copied()));
+    assert!(lines(bytes.len() as u64 / 2).zip(&expected).all(|(line, whole)| line == *whole));
+
+    let read = |path: &std::path::Path| {
+        let usage = Usage::read(path);
+        let derived = usage.map(|usage| (usage.cache_expires_at(), usage.percent_of(1)));
+        (
+            usage,
+            derived,
+            transcript::final_error(path),
+            prompt_queue::changes(path, Default::default()),
+        )
+    };
+    let whole = read(file.path());
+    file.write_all(b"\n{\"type\":\"assistant\",\"message\":{\"usage\":{\"input_tokens\":9")
+        .unwrap();
+    assert_eq!(read(file.path()), whole);
+}
+
+/// An event that is accepted names a session that is safe as a folder.
+pub fn event(bytes: &[u8]) {
+    if let Ok(Some(event)) = Event::parse(bytes) {
+        let mut parts = std::path::Path::new(event.session_id.as_str()).components();
+        assert!(matches!(
+            (parts.next(), parts.next()),
+            (Some(std::path::Component::Normal(_)), None)
+        ));
+    }
+}

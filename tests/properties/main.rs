@@ -1,0 +1,14 @@
+//! Seeded random tests of the pure parts. `PROPTEST_CASES` and `SEED` make a longer or another run.
+
+#![allow(clippy::unwrap_used, reason = "a panic fails the test")]
+
+mod laws;
+mod parsers;
+mod sequences;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded() -> Config {
+    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
+    Config { rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
+}

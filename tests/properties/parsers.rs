@@ -1,0 +1,112 @@
+use claude_hooks::config;
+use claude_hooks::loops::template::Placeholders;
+use claude_hooks::sys::file::decode;
+use claude_hooks::text::{self, duration};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::laws;
+
+/// Text made of the pieces that a parser looks for, with a little noise.
+fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
+    let piece = select(pieces.split('|').collect::<Vec<_>>()).prop_map(String::from);
+    vec(prop_oneof![9 => piece, 1 => any::<char>().prop_map(String::from)], 0..14)
+        .prop_map(|all| all.concat())
+}
+
+const TRANSCRIPT: &str = concat!(
+    r#"{"type":"assistant","timestamp":"2026-01-01T00:00:09Z","message":{"usage":{"input_tokens":18446744073709551615,"cache_read_input_tokens":5,"cache_creation":{"ephemeral_1h_input_tokens":1}}}}"#,
+    "\n|",
+    r#"{"type":"user","timestamp":"9999-12-30T00:00:00Z"}|{"type":"system","subtype":"compact_boundary"}|"#,
+    r#"{"type":"assistant","isApiErrorMessage":true,"timestamp":1}|{"type":"queue-operation","operation":"enqueue"}"#,
+    "|\n|\n|\r\n|{\"usage\""
+);
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn any_header_obeys_its_law(attributes in soup(" | |goal=|max=|min=|3|1h|\"|'|“|”|\\|]|,|\n|x| check='a b'"), task in ".{0,9}") {
+        laws::header(&format!("name=a {attributes}]]{task}"));
+    }
+
+    #[test]
+    fn a_header_reads_the_same_however_it_is_typed(
+        before in "[ \r\n]{0,3}",
+        tag in "(?i-u:cc_loop) {1,2}(?i-u:name) ?= ?",
+        (open, close) in select(vec![("\"", "\""), ("'", "'"), ("“", "”"), ("‘", "’"), ("", "")]),
+        name in "[a-z][a-z0-9é-]{0,8}",
+        newline in "\r?\n",
+        task in "[!-~]([ -~\n]{0,30}[!-~])?",
+    ) {
+        let spec = laws::started_by(&format!("{before}[[{tag}{open}{name}{close}]]{newline}{task}")).unwrap();
+        prop_assert_eq!((spec.name, spec.task), (Some(name), task));
+    }
+
+    #[test]
+    fn any_slash_command_obeys_its_law(rest in soup(" | | |fix|--| --max| --goal| --criteria|—min|=| 3|1h|\"|'|`|\\|\n|(")) {
+        laws::slash(&rest);
+    }
+
+    #[test]
+    fn any_duration_obeys_its_law(text in soup("1|9|0|.| |,|s|m|h|d|min|Hours|-")) {
+        laws::duration(&text);
+    }
+
+    #[test]
+    fn the_parts_of_a_duration_add_up_in_any_order(
+        parts in vec((1..50u64, select(vec![("s", 1), ("Secs", 1), ("M", 60), (" minutes", 60), ("hr", 3600), ("DAY", 86_400)])), 1..5),
+        gap in " ?",
+    ) {
+        let text: String = parts.iter().map(|(count, (unit, _))| format!("{count}{unit}{gap}")).collect();
+        let seconds: u64 = parts.iter().map(|(count, (_, unit))| count * unit).sum();
+        prop_assert_eq!(duration::parse(&text).unwrap().as_secs(), seconds);
+    }
+
+    #[test]
+    fn any_message_obeys_the_markers_law(message in soup("[[|]]|[[LOOP_DONE]]|[[loop_blocked|\n|\r| |*|`|why")) {
+        laws::marker(&message);
+    }
+
+    #[test]
+    fn any_transcript_obeys_its_law(start in soup(TRANSCRIPT), long_line in 0..20_000usize, end in soup(TRANSCRIPT)) {
+        laws::transcript(format!("{start}{}{end}", "x".repeat(long_line)).as_bytes());
+    }
+
+    #[test]
+    fn any_event_obeys_its_law(id in soup(".|..|/|a|\\u0000|\\ud83d"), more in soup(r#","prompt":|"x"|7|null|,"background_tasks":|[{}]"#)) {
+        laws::event(format!(r#"{{"hook_event_name":"Stop","session_id":"{id}"{more}}}"#).as_bytes());
+    }
+
+    #[test]
+    fn a_config_file_names_only_lines_that_it_has(text in soup("[loop]\n|a = 1\n|b.c = [1]\n|\n|#|=|\"|[|'''")) {
+        let lines = match config::file::parse(&text) {
+            Ok(entries) => entries.iter().map(|entry| entry.line).collect(),
+            Err(error) => vec![error.line],
+        };
+        prop_assert!(lines.iter().all(|line| (1..=text.split('\n').count()).contains(line)));
+    }
+
+    #[test]
+    fn text_reads_the_same_in_any_encoding(text in "[a-zé語😀\n]{0,20}") {
+        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        prop_assert_eq!(&decode(windows.as_bytes()), &text);
+        prop_assert_eq!(decode(&windows.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>()), text);
+    }
+
+    #[test]
+    fn a_placeholder_is_one_argument_whatever_it_holds(value in soup("$X|${X}| |'|\"|\\|\n|$(")) {
+        prop_assume!(!value.contains('\0'));
+        let placeholders = Placeholders { prefix: "P_", values: vec![("X", value.clone())], lists: vec![] };
+        let command = placeholders.command("run $X '-${X}-'").unwrap();
+        prop_assert_eq!(command.get_args().collect::<Vec<_>>(), [value.as_str(), &format!("-{value}-")]);
+    }
+
+    #[test]
+    fn a_line_for_a_terminal_is_short_and_inert(text in soup("\x1b[31m|\n|\r| |語|\u{9b}|word"), limit in 3..40usize) {
+        let line = text::one_line(&text, limit);
+        prop_assert!(line.len() <= limit && !line.contains(char::is_control));
+        prop_assert!(!text::plain_output(&text).contains('\x1b'));
+    }
+}
