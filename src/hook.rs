@@ -17,7 +17,7 @@ use crate::claude::reply::Reply;
 use crate::config::Config;
 use crate::session::{Call, Session, prune};
 use crate::sys::{clock, log, stdin};
-use crate::{handoff, loops};
+use crate::{handoff, loops, snapshot};
 
 /// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
 pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
@@ -81,6 +81,7 @@ fn respond(mut call: Call<'_>) -> Reply {
     // Loops go first: the others need to know whether the turn goes on.
     let features: [(&str, bool, Feature); _] = [
         ("loop", settings.loop_enable, loops::on_event),
+        ("snapshot", settings.snapshot_enable, snapshot::on_event),
         ("hand-off", settings.handoff_enable, handoff::on_event),
     ];
     for (name, enabled, on_event) in features {
@@ -111,7 +112,9 @@ fn respond(mut call: Call<'_>) -> Reply {
 fn apologize(event: &Event, config: &Config, error: &anyhow::Error) -> Reply {
     let lost = match event.kind {
         _ if config.settings.loop_enable && loops::is_expected_at(event) => "the loop cannot run",
-        Kind::PreCompact { .. } if config.settings.snapshot_enable => "no snapshot was saved",
+        Kind::SessionStart { source: Start::Compact, .. } if config.settings.snapshot_enable => {
+            "no snapshot was saved"
+        }
         _ => return Reply::default(),
     };
     let mut reply = Reply::default();

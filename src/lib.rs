@@ -14,5 +14,6 @@ pub mod hook;
 pub mod loops;
 pub mod session;
 pub mod setup;
+pub mod snapshot;
 pub mod sys;
 pub mod text;

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::SessionId;
 use super::json::Object;
+use super::work::Step;
 
 pub const MAX_BYTES: usize = 64 << 20;
 /// Our `rewakeMessage` in `modules/hooks.json`, by which a wake is recognised.
@@ -99,6 +100,8 @@ pub enum Sender {
 #[derive(Clone, Debug, Default)]
 pub struct Tool {
     pub name: String,
+    /// Set once it has succeeded, if it edited a file or wrote the to-do list.
+    pub step: Option<Step>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -165,7 +168,7 @@ impl Event {
 impl Kind {
     fn parse(name: &str, fields: &Object<'_>, input: &[u8]) -> Option<Self> {
         let text = |key| fields.text(key).unwrap_or_default();
-        let tool = || Tool { name: text("tool_name") };
+        let tool = || Tool { name: text("tool_name"), step: None };
         Some(match name {
             "SessionStart" => Self::SessionStart {
                 source: match text("source").as_str() {
@@ -188,7 +191,12 @@ impl Kind {
             }
             "PreToolUse" => Self::PreTool(tool()),
             "PermissionRequest" => Self::PermissionRequest(tool()),
-            "PostToolUse" | "PostToolUseFailure" => Self::PostTool(tool()),
+            "PostToolUse" => {
+                let tool = tool();
+                let step = Step::of_tool(&tool.name, || fields.object("tool_input"));
+                Self::PostTool(Tool { step, ..tool })
+            }
+            "PostToolUseFailure" => Self::PostTool(tool()),
             "Notification" => Self::Notification { kind: text("notification_type") },
             "SubagentStart" => Self::SubagentStart,
             "SubagentStop" => Self::SubagentStop { background: running_tasks(fields) },

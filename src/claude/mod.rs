@@ -3,6 +3,7 @@
 pub mod env;
 pub mod event;
 pub mod headless;
+pub mod history;
 mod json;
 pub mod prompt_queue;
 pub mod registration;
@@ -11,6 +12,7 @@ pub mod run_flags;
 pub mod settings;
 pub mod transcript;
 pub mod version;
+pub mod work;
 
 use std::fmt;
 use std::str::FromStr;

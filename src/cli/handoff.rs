@@ -1,20 +1,16 @@
 use anyhow::{Context, Result};
 
-use super::{current_dir, output};
-use crate::claude::{SessionId, env};
+use super::output;
+use super::stored::{Selection, readable};
 use crate::handoff::{Note, NoteState};
 use crate::session::Store;
-use crate::sys::{self, clock};
+use crate::sys::clock;
 use crate::text::{self, table::table};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The session's id, or the start of it
-    #[arg(long, global = true, value_name = "ID")]
-    session: Option<SessionId>,
-    /// Print JSON
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    selection: Selection,
     #[command(subcommand)]
     command: Command,
 }
@@ -27,48 +23,23 @@ enum Command {
     Show,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(Args { selection, command }: &Args) -> Result<()> {
     let store = Store::locate()?;
-    match args.command {
-        Command::List => list(&notes(&store, args.session.as_ref()), args.json),
+    let load = |id: &_| Note::load(&store, id);
+    match command {
+        Command::List => {
+            let notes = selection.sessions(&store).filter_map(|id| readable(load(&id)));
+            let mut notes: Vec<Note> = notes.collect();
+            notes.sort_by_key(|note| note.written_at);
+            list(&notes, selection.json)
+        }
         Command::Show => {
-            let note = chosen(&store, args.session.as_ref())?
+            let note = selection
+                .one(&store, load, |note| (&note.workspace_root, note.written_at))?
                 .context("there is no such hand-off note; `claude-hooks handoff list` shows all")?;
-            if args.json { output::json(&note) } else { output::say(&note.text) }
+            if selection.json { output::json(&note) } else { output::say(&note.text) }
         }
     }
-}
-
-fn notes(store: &Store, prefix: Option<&SessionId>) -> Vec<Note> {
-    let prefix = prefix.map_or("", SessionId::as_str);
-    let sessions = store.sessions().filter(|id| id.as_str().starts_with(prefix));
-    let loaded = sessions.filter_map(|id| {
-        let note = Note::load(store, &id);
-        note.inspect_err(|error| output::note(format!("claude-hooks: {error}"))).ok()?
-    });
-    let mut notes: Vec<Note> = loaded.collect();
-    notes.sort_by_key(|note| note.written_at);
-    notes
-}
-
-fn chosen(store: &Store, session: Option<&SessionId>) -> Result<Option<Note>> {
-    let own = sys::var(env::SESSION_ID).and_then(|id| id.parse().ok());
-    if let Some(id) = session.or(own.as_ref())
-        && let Some(note) = Note::load(store, id)?
-    {
-        return Ok(Some(note));
-    }
-    let Some(prefix) = session else {
-        let cwd = current_dir()?;
-        let here = |note: &Note| {
-            cwd.starts_with(&note.workspace_root)
-                || note.workspace_root.starts_with(env::workspace_root(&cwd))
-        };
-        return Ok(notes(store, None).into_iter().rfind(here));
-    };
-    let mut notes = notes(store, session);
-    anyhow::ensure!(notes.len() < 2, "several sessions start with {prefix}; give more of the id");
-    Ok(notes.pop())
 }
 
 fn list(notes: &[Note], json: bool) -> Result<()> {

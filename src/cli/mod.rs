@@ -9,6 +9,8 @@ mod loop_flags;
 mod loops;
 pub mod output;
 mod run;
+mod snapshot;
+mod stored;
 mod trust;
 mod uninstall;
 
@@ -47,6 +49,8 @@ enum Command {
     Loop(loops::Args),
     /// Run one headless loop, with nothing installed
     Run(Box<run::Args>),
+    /// Read what was saved before each compaction
+    Snapshot(snapshot::Args),
     /// Read the notes that idle sessions wrote
     Handoff(handoff::Args),
     /// Register the hooks with Claude Code, or bring them up to date
@@ -92,6 +96,7 @@ fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
     match command {
         Command::Loop(args) => loops::run(args, globals)?,
         Command::Run(args) => return run::run(*args, globals),
+        Command::Snapshot(args) => snapshot::run(&args)?,
         Command::Handoff(args) => handoff::run(&args)?,
         Command::Install(args) => install::run(&args, globals)?,
         Command::Uninstall(args) => uninstall::run(&args, globals)?,

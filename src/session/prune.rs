@@ -12,7 +12,7 @@ use crate::sys::record;
 const INTERVAL: Duration = Duration::from_secs(3600);
 /// A backlog is left for the next start, since the user is waiting for this one.
 const BUDGET: Duration = Duration::from_millis(200);
-const DAY: Duration = Duration::from_secs(86_400);
+pub const DAY: Duration = Duration::from_secs(86_400);
 
 /// Drops the live records of dead processes, and all else that is `keep_days` old.
 pub fn run_if_due(store: &Store, keep_days: u32) {
@@ -64,7 +64,7 @@ fn is_older(path: &Path, limit: Duration) -> bool {
     age(path).is_some_and(|age| age > limit)
 }
 
-fn remove_if_older(path: &Path, limit: Duration) {
+pub fn remove_if_older(path: &Path, limit: Duration) {
     if is_older(path, limit) {
         let _ = fs::remove_file(path);
     }

@@ -1,7 +1,7 @@
 //! Reads that cannot hang or balloon, and writes that land whole or not at all.
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -123,6 +123,16 @@ pub fn write_atomic(
         temporary.persist(path)?;
     }
     Ok(())
+}
+
+/// Adds to the end of a private file, and gives its new size. A FIFO cannot make it wait.
+pub fn append(path: &Path, content: &[u8]) -> io::Result<u64> {
+    survive_size_limits();
+    let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NONBLOCK;
+    let mode = Mode::RUSR | Mode::WUSR;
+    let mut file = File::from(rustix::fs::open(path, flags | OFlags::CLOEXEC, mode)?);
+    file.write_all(content)?;
+    file.stream_position()
 }
 
 /// Makes a write past `ulimit -f` an error, where it would be a fatal signal.

@@ -15,6 +15,7 @@ pub trait Record: Serialize + DeserializeOwned {
     /// Raise it only with a migration, and keep a sample of the old one in `tests/fixtures`.
     const VERSION: u32 = 1;
     const DURABILITY: Durability = Durability::Ordered;
+    const INDENTED: bool = false;
 }
 
 #[derive(Debug)]
@@ -88,8 +89,8 @@ pub fn save<T: Record>(path: &Path, record: &T) -> anyhow::Result<()> {
         #[serde(flatten)]
         record: &'a T,
     }
-    let version = T::VERSION;
-    let mut json = serde_json::to_vec(&Versioned { version, record })?;
+    let render = if T::INDENTED { serde_json::to_vec_pretty } else { serde_json::to_vec };
+    let mut json = render(&Versioned { version: T::VERSION, record })?;
     json.push(b'\n');
     file::write_atomic(path, &json, 0o600, T::DURABILITY)
         .with_context(|| format!("cannot write {}", path.display()))

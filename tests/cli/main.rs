@@ -16,3 +16,6 @@ mod loop_commands;
 mod loop_rules;
 mod loop_syntax;
 mod proofs;
+mod snapshot;
+mod snapshot_files;
+mod snapshot_git;

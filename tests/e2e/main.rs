@@ -12,3 +12,4 @@ mod managed;
 mod plugin;
 mod proofs;
 mod rig;
+mod snapshot;

@@ -4,16 +4,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::loops::record::Baseline;
-use crate::sys::git;
+use crate::sys::git::Git;
 
 /// The user's prompt waits for the baseline.
 const BASELINE_TIMEOUT: Duration = Duration::from_secs(2);
-const DIFF_TIMEOUT: Duration = Duration::from_secs(10);
+const DIFF_TIMEOUT: Duration = Duration::from_secs(30);
 const DIFF_BYTES: usize = 40_000;
 const LIST_BYTES: usize = 4000;
 
-fn read(root: &Path, args: &[&str], timeout: Duration, max_bytes: usize) -> Option<String> {
-    let finished = git::read(root, args, timeout, max_bytes)?;
+fn read(git: &Git<'_>, args: &[&str], max_bytes: usize) -> Option<String> {
+    let finished = git.read(args, max_bytes).ok()?;
     let text = String::from_utf8_lossy(&finished.stdout);
     let cut = if finished.cut { "\n[cut: read the files for the rest]" } else { "" };
     Some(format!("{}{cut}", text.trim_end()))
@@ -21,7 +21,8 @@ fn read(root: &Path, args: &[&str], timeout: Duration, max_bytes: usize) -> Opti
 
 /// `None` outside a repository.
 pub fn baseline(root: &Path) -> Option<Baseline> {
-    let read = |args: &[&str]| read(root, args, BASELINE_TIMEOUT, LIST_BYTES);
+    let git = Git::open(root, BASELINE_TIMEOUT).ok()?;
+    let read = |args: &[&str]| read(&git, args, LIST_BYTES);
     let dirty = read(&["status", "--short"])?;
     let empty_tree = || read(&["hash-object", "-t", "tree", "--stdin"]);
     let revision = read(&["rev-parse", "--verify", "HEAD"]).or_else(empty_tree)?;
@@ -30,11 +31,8 @@ pub fn baseline(root: &Path) -> Option<Baseline> {
 
 pub fn describe(root: &Path, baseline: Option<&Baseline>) -> String {
     let described = baseline.and_then(|Baseline { revision, dirty }| {
-        let diff = |form, max_bytes| {
-            let args =
-                ["diff", "--no-ext-diff", "--no-textconv", "--no-color", form, revision, "--", "."];
-            read(root, &args, DIFF_TIMEOUT, max_bytes)
-        };
+        let git = Git::open(root, DIFF_TIMEOUT).ok()?;
+        let diff = |form, max_bytes| read(&git, &["diff", form, revision, "--", "."], max_bytes);
         let untracked = ["ls-files", "--others", "--exclude-standard"];
         let parts = [
             (
@@ -42,10 +40,7 @@ pub fn describe(root: &Path, baseline: Option<&Baseline>) -> String {
                 dirty.clone(),
             ),
             ("Changed files", diff("--stat", LIST_BYTES)?),
-            (
-                "Untracked files, which the diff leaves out",
-                read(root, &untracked, DIFF_TIMEOUT, LIST_BYTES)?,
-            ),
+            ("Untracked files, which the diff leaves out", read(&git, &untracked, LIST_BYTES)?),
             ("Diff", diff("--patch", DIFF_BYTES)?),
         ];
         let parts = parts.into_iter().filter(|(_, text)| !text.is_empty());

@@ -76,13 +76,13 @@ impl Brief<'_> {
                     .into(),
             );
         }
-        lines.push(self.how_to_finish());
+        lines.push(how_to_finish(&self.it.spec));
         lines.join("\n")
     }
 
     pub fn resumption(&self) -> String {
         let heading = self.heading("is resumed") + " Heed the user's message, and carry on.";
-        [vec![heading], self.task(), vec![self.how_to_finish()]].concat().join("\n")
+        [vec![heading], self.task(), vec![how_to_finish(&self.it.spec)]].concat().join("\n")
     }
 
     pub fn continuation(&self, news: &News) -> String {
@@ -100,7 +100,7 @@ impl Brief<'_> {
             );
         }
         lines.extend(self.configured());
-        let ending = self.how_to_finish();
+        let ending = how_to_finish(&self.it.spec);
 
         // The two reports share what room is left.
         let used: usize = lines.iter().map(|line| line.len() + 1).sum();
@@ -152,31 +152,6 @@ impl Brief<'_> {
         let guidance = (!guidance.is_empty()).then(|| text::clip(guidance, GUIDANCE_BYTES).into());
         skill.into_iter().chain(guidance).collect()
     }
-
-    fn how_to_finish(&self) -> String {
-        let spec = &self.it.spec;
-        let finish = if !spec.claim_optional {
-            "To finish, first gather fresh evidence that the work is done, then end your message \
-             with [[LOOP_DONE]] on a line of its own."
-        } else if spec.needs_proof() {
-            "Stop when fresh evidence shows that the work is done."
-        } else {
-            "The loop ends by itself. Until then, make each round count, and check your work with \
-             fresh evidence."
-        };
-        let proof = match (spec.check.is_some(), spec.goal.is_some()) {
-            (true, true) => {
-                " The command is then run, and an independent reviewer inspects the work."
-            }
-            (true, false) => " The command is then run for you.",
-            (false, true) => " An independent reviewer then inspects the work.",
-            (false, false) => "",
-        };
-        format!(
-            "{finish}{proof} If you cannot go on without the user, end with the line \
-             [[LOOP_BLOCKED why]]."
-        )
-    }
 }
 
 impl Feedback {
@@ -201,4 +176,26 @@ impl Feedback {
             }
         }
     }
+}
+
+pub fn how_to_finish(spec: &Spec) -> String {
+    let finish = if !spec.claim_optional {
+        "To finish, first gather fresh evidence that the work is done, then end your message \
+         with [[LOOP_DONE]] on a line of its own."
+    } else if spec.needs_proof() {
+        "Stop when fresh evidence shows that the work is done."
+    } else {
+        "The loop ends by itself. Until then, make each round count, and check your work with \
+         fresh evidence."
+    };
+    let proof = match (spec.check.is_some(), spec.goal.is_some()) {
+        (true, true) => " The command is then run, and an independent reviewer inspects the work.",
+        (true, false) => " The command is then run for you.",
+        (false, true) => " An independent reviewer then inspects the work.",
+        (false, false) => "",
+    };
+    format!(
+        "{finish}{proof} If you cannot go on without the user, end with the line \
+         [[LOOP_BLOCKED why]]."
+    )
 }

@@ -1,0 +1,134 @@
+//! Fitting sections of text into a fixed number of characters.
+
+use crate::text;
+
+/// Less than this says nothing useful.
+const LEAST_ROOM: usize = 150;
+
+pub struct Section {
+    /// Our own words. All other text goes in `items`, which are quoted line by line.
+    pub title: String,
+    pub items: Vec<String>,
+    /// Items that the snapshot itself left out.
+    pub more: usize,
+    /// The percentage of the room that it gets before any section gets more.
+    pub share: usize,
+}
+
+impl Section {
+    pub fn whole(&self) -> String {
+        self.cut(usize::MAX)
+    }
+
+    /// As much as fits in `room`, with a count of the rest. Empty if nothing does.
+    fn cut(&self, room: usize) -> String {
+        let rest = |shown: usize| match self.items.len() + self.more - shown {
+            0 => String::new(),
+            left => format!("(and {left} more)\n"),
+        };
+        let mut text = format!("\n{}\n", self.title);
+        let mut used = length(&text);
+        let mut shown = 0;
+        for item in &self.items {
+            let free = room.saturating_sub(used + length(&rest(shown + 1)));
+            let quoted = quote(item);
+            let quoted = match length(&quoted) {
+                whole if whole <= free => quoted,
+                _ if free >= LEAST_ROOM || (shown == 0 && free >= LEAST_ROOM / 3) => {
+                    shorten(&quoted, free)
+                }
+                _ => break,
+            };
+            used += length(&quoted);
+            text += &quoted;
+            shown += 1;
+        }
+        if shown == 0 && !self.items.is_empty() {
+            return String::new();
+        }
+        Some(text + &rest(shown)).filter(|text| length(text) <= room).unwrap_or_default()
+    }
+}
+
+/// `sections` come most important first, and the last ones give way.
+pub fn fit(preamble: &str, sections: &[Section], room: usize) -> String {
+    let preamble = start(preamble, room);
+    let mut free = room - length(preamble);
+    let mut texts = vec![String::new(); sections.len()];
+    for within_share in [true, false] {
+        for (section, text) in sections.iter().zip(&mut texts) {
+            free += length(text);
+            let share = (room * section.share / 100).max(LEAST_ROOM);
+            *text = section.cut(if within_share { share.min(free) } else { free });
+            free -= length(text);
+        }
+    }
+    format!("{preamble}{}", texts.concat()).trim_end().into()
+}
+
+/// Every line is marked, and no tag can close, so the text cannot pass for ours or the host's.
+fn quote(item: &str) -> String {
+    let item = text::printable(item).replace("</", "<\\/");
+    item.split(['\n', '\u{2028}', '\u{2029}']).map(|line| format!("> {line}\n")).collect()
+}
+
+fn shorten(quoted: &str, room: usize) -> String {
+    let note = |left: usize| format!("… ({left} more characters)\n");
+    let kept = start(quoted, room - length(&note(quoted.len()))).trim_end_matches(['\n', '>', ' ']);
+    format!("{kept}{}", note(quoted[kept.len()..].trim_end().chars().count()))
+}
+
+/// As Claude Code counts, which is never less than a person would.
+fn length(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+fn start(text: &str, room: usize) -> &str {
+    let mut used = 0;
+    let overflows = |c: char| {
+        used += c.len_utf16();
+        used > room
+    };
+    &text[..text.find(overflows).unwrap_or(text.len())]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn section() -> impl Strategy<Value = Section> {
+        let items = prop::collection::vec("x[a-z😀\n</ ]{0,300}", 1..6);
+        (items, 0..2000_usize, 0..30_usize).prop_map(|(items, more, share)| Section {
+            title: "Title:".into(),
+            items,
+            more,
+            share,
+        })
+    }
+
+    impl std::fmt::Debug for Section {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str(&self.whole())
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn it_fits_and_all_foreign_text_is_quoted(
+            sections in prop::collection::vec(section(), 1..8),
+            room in 500..9000_usize,
+        ) {
+            let digest = fit("Title:\n", &sections, room);
+            prop_assert!(length(&digest) <= room && !digest.contains("</"));
+            prop_assert!(digest.contains("> x"));
+            for line in digest.lines().filter(|line| !["", "Title:"].contains(line)) {
+                prop_assert!(line.starts_with('>') || line.starts_with("(and "), "{line}");
+            }
+        }
+    }
+}

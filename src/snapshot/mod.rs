@@ -1,0 +1,109 @@
+//! Snapshots: the state of the work is saved before a compaction, and the model gets a
+//! digest of it afterwards.
+
+mod capture;
+mod comm;
+pub mod digest;
+mod files;
+mod project;
+mod record;
+mod repository;
+mod trail;
+pub mod wording;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+
+pub use files::SnapshotFiles;
+pub use record::Snapshot;
+
+use crate::claude::event::{Kind, Sender, Start, Tool};
+use crate::claude::work::Step;
+use crate::session::Call;
+use crate::sys::{clock, log};
+use crate::text::redact;
+
+/// A snapshot older than this is from an earlier compaction, one that failed.
+const LONGEST_COMPACTION: Duration = Duration::from_secs(900);
+
+pub fn on_event(call: &mut Call<'_>) -> Result<()> {
+    let event = call.event;
+    match &event.kind {
+        Kind::PostTool(Tool { step: Some(edit @ Step::Edit(_)), .. }) => remember(call, edit),
+        // A subagent has a context and a to-do list of its own.
+        _ if !event.is_main_agent() => {}
+        Kind::PostTool(Tool { step: Some(step), .. }) => remember(call, step),
+        Kind::Prompt { text, from: Sender::Person } if !call.reply.is_refusal() => {
+            remember(call, &Step::Request(text.clone()));
+        }
+        // What this event prints becomes an instruction to the summariser, so it says nothing.
+        Kind::PreCompact { trigger, input } => {
+            let mut snapshot = capture::take(call, trigger, input)?;
+            save(call, &mut snapshot)?;
+        }
+        Kind::SessionStart { source: Start::Compact, .. } => restore(call)?,
+        Kind::SessionStart { .. } => files(call).prune(&call.config.settings),
+        Kind::PostCompact { summary } => add_summary(call, summary)?,
+        _ => {}
+    }
+    Ok(())
+}
+
+fn files(call: &Call<'_>) -> SnapshotFiles {
+    SnapshotFiles::of(&call.session.store, call.session.id())
+}
+
+/// A failure is not worth a line yet: the transcript may make up for it.
+fn remember(call: &Call<'_>, step: &Step) {
+    if let Err(error) = trail::append(&files(call).trail(), step) {
+        log::error(&format!("snapshot: {error:#}"));
+    }
+}
+
+fn save(call: &Call<'_>, snapshot: &mut Snapshot) -> Result<()> {
+    let files = files(call);
+    files.add(snapshot)?;
+    files.prune(&call.config.settings);
+    log::decision("snapshot", "saved", None);
+    Ok(())
+}
+
+/// The snapshot of the compaction that is under way.
+fn pending(call: &mut Call<'_>) -> Option<Snapshot> {
+    let files = files(call);
+    let latest = files.path(files.numbers().pop()?);
+    let snapshot: Snapshot = call.session.load(&latest).ok()??;
+    let is_recent = clock::between(snapshot.taken_at, call.now) < LONGEST_COMPACTION;
+    (is_recent && snapshot.summary.is_none()).then_some(snapshot)
+}
+
+/// If nothing was saved, it is tried again here, where the user can be told why it fails.
+/// The model gets its digest either way.
+fn restore(call: &mut Call<'_>) -> Result<()> {
+    let (snapshot, saved) = match pending(call) {
+        Some(snapshot) => (snapshot, Ok(())),
+        None => {
+            let mut snapshot = capture::take(call, "unknown", &Value::Null)?;
+            let saved = save(call, &mut snapshot);
+            (snapshot, saved)
+        }
+    };
+    let path = saved.is_ok().then(|| files(call).path(snapshot.number));
+    let room = call.config.settings.digest_chars.0 as usize;
+    let preamble = wording::preamble(path.as_deref());
+    call.reply.instruct(digest::fit(&preamble, &wording::sections(&snapshot), room));
+    call.reply.tell(match saved {
+        Ok(()) => wording::restored(&snapshot),
+        Err(error) => wording::not_saved(&error),
+    });
+    log::decision("snapshot", "restored", None);
+    Ok(())
+}
+
+fn add_summary(call: &mut Call<'_>, summary: &str) -> Result<()> {
+    let Some(mut snapshot) = pending(call) else { return Ok(()) };
+    snapshot.summary = Some(redact::excerpt(summary, record::MAX_SUMMARY_BYTES));
+    files(call).replace(&snapshot)
+}

@@ -1,0 +1,107 @@
+//! The project's own files: its manifests and its to-do file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use toml::de::{DeTable, DeValue};
+
+use super::record::MAX_TEXT_BYTES;
+use crate::sys::file;
+use crate::text::redact::excerpt;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FIELD_BYTES: usize = 400;
+const TODO_FILES: [&str; 5] = [".claude/todo.json", "TODO.md", "todo.md", "Todo.md", ".todo"];
+const FIELDS: [&str; 3] = ["name", "version", "description"];
+
+type Fields = [Option<String>; FIELDS.len()];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub path: PathBuf,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TodoFile {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// The nearest manifest of each kind.
+pub fn manifests(folders: &[PathBuf], skipped: &mut Vec<String>) -> Vec<Manifest> {
+    type Parser = fn(&str) -> Result<Fields>;
+    let kinds: [(&str, Parser); 3] = [
+        ("package.json", json_fields),
+        ("Cargo.toml", |text| toml_fields(text, &["package", "workspace.package"])),
+        ("pyproject.toml", |text| toml_fields(text, &["project", "tool.poetry"])),
+    ];
+    let found = kinds.into_iter().filter_map(|(name, parse)| {
+        let (path, fields) = nearest(folders, &[name], parse, skipped)?;
+        let [name, version, description] =
+            fields.map(|field| Some(excerpt(field?.trim(), MAX_FIELD_BYTES)));
+        Some(Manifest { path, name, version, description })
+    });
+    found.collect()
+}
+
+pub fn todo_file(folders: &[PathBuf], skipped: &mut Vec<String>) -> Option<TodoFile> {
+    let parse = |text: &str| Ok(excerpt(text.trim_end(), MAX_TEXT_BYTES));
+    let (path, text) = nearest(folders, &TODO_FILES, parse, skipped)?;
+    Some(TodoFile { path, text })
+}
+
+/// The first of `names` that can be read, in the first of `folders` that has one.
+fn nearest<T>(
+    folders: &[PathBuf],
+    names: &[&str],
+    parse: impl Fn(&str) -> Result<T>,
+    skipped: &mut Vec<String>,
+) -> Option<(PathBuf, T)> {
+    let paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    paths.filter(|path| path.exists()).find_map(|path| {
+        let parsed = read_inside(&path, folders).and_then(|text| parse(&text));
+        let parsed = parsed.map_err(|why| skipped.push(format!("{}: {why}", path.display())));
+        Some((path, parsed.ok()?))
+    })
+}
+
+/// A cloned project must not get a private file sent to the model by linking to it.
+fn read_inside(path: &Path, folders: &[PathBuf]) -> Result<String> {
+    let target = path.canonicalize()?;
+    let mut folders = folders.iter().filter_map(|folder| folder.canonicalize().ok());
+    ensure!(folders.any(|folder| target.starts_with(folder)), "it links out of the project");
+    let text = file::read_text(&target, MAX_FILE_BYTES)?.unwrap_or_default();
+    ensure!(!text.contains('\0'), "it is not text in UTF-8, or in UTF-16 with a byte order mark");
+    Ok(text)
+}
+
+fn json_fields(text: &str) -> Result<Fields> {
+    let manifest: Value = serde_json::from_str(text)?;
+    ensure!(manifest.is_object(), "it is not a JSON object");
+    Ok(FIELDS.map(|key| match &manifest[key] {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }))
+}
+
+/// Each field from the first of `tables` that spells it out.
+fn toml_fields(text: &str, tables: &[&str]) -> Result<Fields> {
+    let manifest = DeTable::parse(text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(start).filter(|&byte| byte == b'\n').count() + 1;
+        anyhow!("{} at line {line}", error.message())
+    })?;
+    let manifest = DeValue::Table(manifest.into_inner());
+    let field = |table: &str, key: &str| {
+        let mut keys = table.split('.').chain([key]);
+        let value = keys.try_fold(&manifest, |value, key| Some(value.get(key)?.get_ref()))?;
+        value.as_str().map(String::from)
+    };
+    Ok(FIELDS.map(|key| tables.iter().find_map(|table| field(table, key))))
+}

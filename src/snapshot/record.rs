@@ -1,0 +1,100 @@
+//! A snapshot as it is stored, and as `snapshot show --json` prints it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::comm::AgentTask;
+use super::project::{Manifest, TodoFile};
+use super::repository::Repository;
+use super::trail::Trail;
+use crate::claude::SessionId;
+use crate::loops::{Loop, wording};
+use crate::sys::clock::Timestamp;
+use crate::sys::record::Record;
+use crate::text::redact;
+
+pub const MAX_SUMMARY_BYTES: usize = 256 << 10;
+pub const MAX_TEXT_BYTES: usize = 32 << 10;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub session_id: SessionId,
+    /// Counts from 1 within the session.
+    pub number: u32,
+    pub taken_at: Timestamp,
+    /// `manual` or `auto`; `unknown` if it was taken only after the compaction.
+    pub trigger: String,
+    pub cwd: PathBuf,
+    pub workspace_root: PathBuf,
+    #[serde(flatten)]
+    pub work: Trail,
+    #[serde(rename = "loop")]
+    pub open_loop: Option<OpenLoop>,
+    pub git: Option<Repository>,
+    pub manifests: Vec<Manifest>,
+    pub todo_file: Option<TodoFile>,
+    pub agent_tasks: Vec<AgentTask>,
+    pub environment: BTreeMap<String, String>,
+    pub hook_input: Value,
+    /// What could not be read, and why.
+    pub skipped: Vec<String>,
+    /// Claude Code's own, added once the compaction is over.
+    pub summary: Option<String>,
+}
+
+impl Record for Snapshot {
+    // The model reads it with a tool that cuts long lines.
+    const INDENTED: bool = true;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OpenLoop {
+    pub name: String,
+    pub round: u32,
+    /// The reason, if it is paused.
+    pub paused: Option<String>,
+    pub task: String,
+    pub criteria: Option<String>,
+    pub check: Option<String>,
+    pub goal: Option<String>,
+    pub how_to_finish: String,
+}
+
+impl OpenLoop {
+    pub fn of(it: Loop) -> Self {
+        Self {
+            name: it.name(),
+            round: it.round(),
+            paused: it.status.reason(),
+            how_to_finish: wording::model::how_to_finish(&it.spec),
+            goal: it.spec.goal.filter(|goal| !goal.is_empty()),
+            task: it.spec.task,
+            criteria: it.spec.criteria,
+            check: it.spec.check,
+        }
+    }
+}
+
+impl Snapshot {
+    /// Redacts and bounds every string, so that no field can be forgotten.
+    pub(super) fn redacted(self) -> Result<Self> {
+        let mut fields = serde_json::to_value(&self)?;
+        redact_all(&mut fields);
+        // It names the folder, whatever it looks like.
+        fields["session_id"] = self.session_id.as_str().into();
+        Ok(serde_json::from_value(fields)?)
+    }
+}
+
+fn redact_all(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = redact::excerpt(text, MAX_TEXT_BYTES),
+        Value::Array(items) => items.iter_mut().for_each(redact_all),
+        Value::Object(fields) => fields.values_mut().for_each(redact_all),
+        _ => {}
+    }
+}

@@ -1,0 +1,101 @@
+//! Snapshots, across Claude Code's own compactions.
+
+use serde_json::json;
+
+use crate::support::{
+    Answer, Kind, Lab, Release, assert_contains, assert_lacks, each_release, until, write,
+};
+
+each_release!(
+    a_loop_goes_on_from_the_digest_after_an_automatic_compaction,
+    a_manual_compaction_shows_one_line_and_keeps_the_to_do_list,
+    a_fork_keeps_the_first_request_and_the_edits,
+    a_compaction_goes_ahead_when_nothing_can_be_saved,
+);
+
+const DIGEST: &str = "claude-hooks snapshot of the work";
+
+fn write_file() -> Answer {
+    Answer::tool("Write", json!({ "file_path": "basket.txt", "content": "apples" }))
+}
+
+fn a_loop_goes_on_from_the_digest_after_an_automatic_compaction(release: Release) {
+    let lab = Lab::installed(release, |request| match request.number {
+        1 => write_file(),
+        2 => Answer::text("round one is over").usage(json!({ "input_tokens": 985_000 })),
+        3 => Answer::text("round two is over"),
+        _ => Answer::text("[[LOOP_DONE]]"),
+    });
+    let terminal = lab.terminal(&["--permission-mode", "acceptEdits"]);
+    terminal.submit("/persist fill the basket --criteria 'it holds fruit'");
+
+    let after = lab.model.request(3).conversation();
+    assert_eq!(lab.model.requests_of(Kind::Compaction).len(), 1);
+    let (_, digest) = after.split_once(DIGEST).expect("the digest");
+    for part in ["> /persist fill the basket", "A loop is active, in round 2", "> basket.txt"] {
+        assert_contains(digest, part);
+    }
+    assert_contains(lab.model.request(4).said(), "it holds fruit");
+    until("the loop to end", || lab.json(&["loop", "status", "--all"])[0]["reason"] == "done");
+    terminal.wait_for("claude-hooks: snapshot 1 restored");
+    let stored = lab.json(&["snapshot", "show"]);
+    assert_eq!(stored["trigger"], "auto");
+    assert_contains(stored["summary"].as_str().unwrap(), "The work so far.");
+}
+
+fn a_manual_compaction_shows_one_line_and_keeps_the_to_do_list(release: Release) {
+    let mut lab = Lab::installed(release, |request| match request.number {
+        1 => Answer::tool("TaskCreate", json!({ "subject": "wash pears", "description": "all" })),
+        2 => Answer::tool("TaskCreate", json!({ "subject": "peel plums", "description": "all" })),
+        3 => Answer::tool("TaskUpdate", json!({ "taskId": "1", "status": "completed" })),
+        _ => Answer::text("that is the plan"),
+    });
+    lab.set_env("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1");
+    let terminal = lab.terminal(&[]);
+    terminal.submit("plan the salad");
+    terminal.wait_for("that is the plan");
+    terminal.submit("/compact");
+    terminal.wait_for("snapshot 1 restored (trunk, 0 changed paths, 0 edited files, 1 open to-do)");
+    assert!(!terminal.shows("systemMessage"));
+    terminal.submit("go on");
+
+    let after = lab.model.request(5).conversation();
+    assert_eq!(after.matches(DIGEST).count(), 1);
+    assert_contains(&after, "The user's first request:\n> plan the salad");
+    assert_contains(&after, "Your open to-do items:\n> [pending] peel plums\n\n");
+    assert_eq!(lab.json(&["snapshot", "show"])["trigger"], "manual");
+}
+
+fn a_fork_keeps_the_first_request_and_the_edits(release: Release) {
+    let todos = json!([{ "content": "buy figs", "status": "pending", "activeForm": "Buying" }]);
+    let mut lab = Lab::installed(release, move |request| match request.number {
+        1 => write_file(),
+        2 | 4 => Answer::tool("TodoWrite", json!({ "todos": todos })),
+        _ => Answer::text("ok"),
+    });
+    lab.set_env("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1");
+    lab.set_env("CLAUDE_CODE_ENABLE_TASKS", "0");
+    lab.headless("fill the basket", &["--permission-mode", "acceptEdits"]).success();
+    lab.headless("try another way", &["--continue", "--fork-session"]).success();
+    lab.headless("/compact", &["--continue"]).success();
+
+    let stored = lab.json(&["snapshot", "show"]);
+    assert_eq!(stored["first_request"], "fill the basket");
+    assert_eq!(stored["latest_requests"], json!(["try another way"]));
+    assert_contains(stored["edited_files"].to_string(), "basket.txt");
+    assert_eq!(stored["todos"], json!([{ "text": "buy figs", "in_progress": false }]));
+}
+
+fn a_compaction_goes_ahead_when_nothing_can_be_saved(release: Release) {
+    let mut lab = Lab::installed(release, |_| Answer::text("noted"));
+    let blocked = write(lab.root().join("a-file"), "").join("state");
+    lab.set_env("CLAUDE_HOOKS_STATE_DIR", blocked);
+    let terminal = lab.terminal(&[]);
+    terminal.submit("hello");
+    terminal.wait_for("noted");
+    terminal.submit("/compact");
+    terminal.wait_for("Compacted");
+    terminal.wait_for("claude-hooks: no snapshot was saved: cannot create");
+    assert_eq!(terminal.count("no snapshot was saved"), 1);
+    assert_lacks(lab.model.requests_of(Kind::Compaction)[0].said(), "claude-hooks");
+}
