@@ -73,7 +73,8 @@ impl Watch {
             return Step::Nothing;
         }
         // The wake's own turn was cut short, and this event belongs to a later one.
-        if self.is_writing() && position.begins_turn() {
+        let is_wake = matches!(event.kind, Kind::Prompt { from: Sender::Wake, .. });
+        if self.is_writing() && position.begins_turn() && !is_wake {
             self.phase = Phase::Working;
         }
         let (phase, step) = match (&event.kind, self.phase) {

@@ -38,7 +38,7 @@ use crate::session::{Call, Store};
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
     // The hand-off's turn is not a round.
-    let is_hand_off = call.session.live.handoff.is_writing() && call.position == Position::Within;
+    let is_hand_off = call.session.live.handoff.is_writing() && !call.position.begins_turn();
     if !event.is_main_agent() || (is_hand_off && !matches!(event.kind, Kind::Prompt { .. })) {
         return Ok(());
     }

@@ -14,16 +14,6 @@ fn started(prompt: &str) -> (Home, Session) {
     (home, session)
 }
 
-/// Moves the loop's start, and the session's last activity, into the past.
-fn rewind(home: &Home, seconds: i64) {
-    let then = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - seconds).unwrap();
-    let edit = format!(r#"s/"(started|updated|active)_at":"[^"]*"/"\1_at":"{then}"/g"#);
-    home.sh(&format!(
-        "cd {}; sed -Ei '{edit}' sessions/*/loop.json live/*",
-        home.state().display()
-    ));
-}
-
 #[test]
 fn each_round_restates_the_loop_until_the_claim() {
     let (home, session) = started("/persist fix the parser --criteria \"tests pass\"");
@@ -110,12 +100,12 @@ fn min_holds_until_its_time_and_the_default_max_counts_from_there() {
     let session = home.session();
     session.prompt("/persist go --min 1h");
     (0..4).for_each(|_| assert_contains(session.work(DONE).message(), "at least"));
-    rewind(&home, 3601);
+    home.age_records(3601);
     assert_eq!((0..9).take_while(|_| session.work("more").continues()).count(), 2);
     assert_eq!(home.loop_state(), "ended max");
 
     session.prompt("[[CC_LOOP name=a min=1h]] go");
-    rewind(&home, 3601);
+    home.age_records(3601);
     assert_contains(session.work("more").message(), "ended (done)");
 }
 
@@ -130,7 +120,7 @@ fn ceilings_end_a_loop_but_a_claim_in_the_last_round_counts() {
     assert_contains(session.work(DONE).message(), "ended (done)");
 
     session.prompt("/persist go --deadline 10m");
-    rewind(&home, 601);
+    home.age_records(601);
     assert_contains(session.work("more").message(), "ended (deadline)");
 
     home.user_config("loop.hard_max = 2");
@@ -204,9 +194,9 @@ fn after_esc_only_continue_or_resume_goes_on() {
 #[test]
 fn two_silent_hours_make_a_loop_stale_but_a_long_busy_round_does_not() {
     let (home, session) = started("/persist go");
-    rewind(&home, 7300);
+    home.age_records(7300);
     assert!(session.work("a long round").continues());
-    rewind(&home, 7300);
+    home.age_records(7300);
     assert_contains(session.stop("more").message(), "paused (stale)");
 }
 

@@ -8,6 +8,7 @@ mod support;
 mod config;
 mod configured_commands;
 mod doctor;
+mod faults;
 mod handoff;
 mod hook;
 mod install;

@@ -26,6 +26,16 @@ impl Home {
         self.json(&["loop", "log", &id]).as_array().unwrap().clone()
     }
 
+    /// Dates each loop's start and each session's last activity `seconds` ago.
+    pub fn age_records(&self, seconds: i64) {
+        let then = seconds_ago(seconds);
+        let edit = format!(r#"s/"(started|updated|active)_at":"[^"]*"/"\1_at":"{then}"/g"#);
+        self.sh(&format!(
+            "cd {}; sed -Ei '{edit}' sessions/*/loop.json live/*",
+            self.state().display()
+        ));
+    }
+
     /// Waits for a script to write a pid into this file in the project.
     #[track_caller]
     pub fn pid_in(&self, name: &str) -> u32 {
@@ -46,8 +56,12 @@ pub fn verdict(completed: bool, reason: &str) -> Value {
 
 /// A transcript's line for an answer, `age` seconds ago, that wrote to a `1h` or `5m` cache.
 pub fn answer_line(tokens: u64, lifetime: &str, age: i64) -> Value {
-    let at = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - age).unwrap();
+    let at = seconds_ago(age);
     let written = json!({ format!("ephemeral_{lifetime}_input_tokens"): tokens });
     let usage = json!({ "cache_creation_input_tokens": tokens, "cache_creation": written });
     json!({ "type": "assistant", "isSidechain": false, "timestamp": at, "message": { "usage": usage } })
+}
+
+fn seconds_ago(seconds: i64) -> jiff::Timestamp {
+    jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() - seconds).unwrap()
 }

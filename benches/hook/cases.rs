@@ -1,0 +1,180 @@
+//! What is timed, and the state that each case needs.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::PROGRAMS;
+use crate::support::{BINARY, Home, Session, answer_line, read, uuid, write};
+
+const EMPTY: &str = "Empty static C program";
+
+pub struct Case {
+    pub name: String,
+    pub compared_to: String,
+    pub home: Home,
+    pub words: Vec<String>,
+    /// Brings the session to the right state for this run, and gives the input.
+    pub prepare: Box<dyn Fn(usize) -> String>,
+    /// A slow case takes part only in every so many runs.
+    pub every: usize,
+}
+
+impl Case {
+    fn program(name: &str, home: &Home, words: &[&str]) -> Self {
+        let event = tool_result(&Session::new(home), 0).to_string();
+        Self {
+            name: name.into(),
+            compared_to: EMPTY.into(),
+            home: home.clone(),
+            words: words.iter().map(|&word| word.into()).collect(),
+            prepare: Box::new(move |_| event.clone()),
+            every: 1,
+        }
+    }
+
+    fn hook(
+        name: &str,
+        session: Session,
+        event: impl Fn(&Session, usize) -> Value + 'static,
+    ) -> Self {
+        let case = Self::program(name, &session.home, &[BINARY, "hook"]);
+        Self { prepare: Box::new(move |run| event(&session, run).to_string()), ..case }
+    }
+
+    fn against(self, other: &str) -> Self {
+        Self { compared_to: other.into(), ..self }
+    }
+
+    fn slow(self) -> Self {
+        Self { every: 10, ..self }
+    }
+}
+
+pub fn all(home: &Home, empty: &Path) -> Vec<Case> {
+    let python = home.sh("python3 -c 'import sys; print(sys.executable)'");
+    let mut cases = vec![
+        Case::program(EMPTY, home, &[empty.to_str().unwrap()]),
+        Case::program(
+            "Minimal Python hook",
+            home,
+            &[python.trim(), &format!("{PROGRAMS}/hook.py")],
+        )
+        .slow(),
+        Case::program(
+            "Minimal shell and jq hook",
+            home,
+            &["/bin/sh", &format!("{PROGRAMS}/hook.sh")],
+        )
+        .slow(),
+        tool_event("Tool event that changes nothing", home, 0),
+        tool_event("The same, with a config file", &configured(), 0),
+    ];
+    let crowded = with_old_sessions(10_000);
+    for turn_event in [prompt, stop, stop_in_loop] {
+        let plain = turn_event(with_transcript(home, 0));
+        let variant = |what: &str, session| Case {
+            name: format!("{}, {what}", plain.name),
+            ..turn_event(session).against(&plain.name)
+        };
+        let variants = [
+            variant("10,000 old sessions", with_transcript(&crowded, 0)),
+            variant("1 GB transcript", with_transcript(home, 1 << 30)),
+        ];
+        cases.push(plain);
+        cases.extend(variants);
+    }
+    cases.push(tool_event("1 MiB tool result", home, 1 << 20).slow());
+    cases
+        .push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result").slow());
+    cases.extend(pre_compact());
+    cases
+}
+
+fn tool_result(session: &Session, bytes: usize) -> Value {
+    let stdout = "one line of a tool's \"output\"\n".repeat(bytes / 32);
+    let fields = json!({ "tool_name": "Bash", "tool_input": { "command": "ls" }, "tool_response": { "stdout": stdout } });
+    session.event("PostToolUse", fields)
+}
+
+fn tool_event(name: &str, home: &Home, bytes: usize) -> Case {
+    let session = home.session();
+    session.prompt("hello");
+    session.tool("Bash", json!({}));
+    Case::hook(name, session, move |session, _| tool_result(session, bytes))
+}
+
+fn prompt(session: Session) -> Case {
+    Case::hook("Prompt", session, |session, _| {
+        session.stop("hi");
+        session
+            .event("UserPromptSubmit", json!({ "prompt": "fix the parser", "prompt_id": uuid() }))
+    })
+}
+
+fn stop(session: Session) -> Case {
+    Case::hook("Stop", session, |session, _| {
+        session.prompt("fix the parser");
+        session.event("Stop", json!({ "last_assistant_message": "Fixed." }))
+    })
+}
+
+fn stop_in_loop(session: Session) -> Case {
+    Case::hook("Stop in a loop", session, |session, run| {
+        if run % 50 == 0 {
+            session.prompt("/persist fix the parser --criteria \"tests pass\"");
+        }
+        session.tool("Bash", json!({}));
+        session.append_transcript(&answer_line(50_000, "1h", 0));
+        session.event("Stop", json!({ "last_assistant_message": "More to do." }))
+    })
+}
+
+/// A session whose transcript has `skipped` bytes before an ordinary ending.
+fn with_transcript(home: &Home, skipped: u64) -> Session {
+    let session = home.session();
+    let file = std::fs::File::create(write(session.transcript(), "")).unwrap();
+    file.set_len(skipped).unwrap();
+    for _ in 0..100 {
+        let question = json!({ "type": "user", "timestamp": jiff::Timestamp::now(), "message": "x".repeat(2000) });
+        session.append_transcript(&question);
+        session.append_transcript(&answer_line(50_000, "1h", 0));
+    }
+    session
+}
+
+fn configured() -> Home {
+    let home = Home::new();
+    home.system_config("locked = ['trust']\n[loop]\nenable = true\nhard_max = 100\n[handoff]\nafter = '45m'\n[trust]\nproject_commands = false\n");
+    home
+}
+
+fn with_old_sessions(count: usize) -> Home {
+    let home = Home::new();
+    let model = home.session();
+    model.prompt("/persist an old task");
+    model.work("[[LOOP_DONE]]");
+    let sessions = home.state().join("sessions");
+    let record = read(sessions.join(&model.id).join("loop.json"));
+    for id in std::iter::repeat_with(uuid).take(count) {
+        write(sessions.join(&id).join("loop.json"), record.replace(&model.id, &id));
+    }
+    home.sh("sync");
+    home
+}
+
+fn pre_compact() -> [Case; 2] {
+    let home = Home::new();
+    let file = |number: usize| format!("src/{}/{number}.txt", number % 40);
+    (0..2000).for_each(|number| drop(home.project_file(&file(number), format!("{number}\n"))));
+    // Older than the index, or git would read every file again on every run.
+    home.sh("find src -type f | xargs touch -d '1 hour ago'; git add . && git commit -qm files");
+    (0..50).for_each(|number| drop(home.project_file(&file(number), "changed\n")));
+    let git = home.sh("command -v git");
+    let session = with_transcript(&home, 0);
+    let event = |session: &Session, _| session.event("PreCompact", json!({ "trigger": "auto" }));
+    [
+        Case::program("git status", &home, &[git.trim(), "status"]),
+        Case::hook("PreCompact, 2,000 files, 50 dirty", session, event).against("git status"),
+    ]
+}
