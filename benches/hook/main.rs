@@ -8,8 +8,8 @@ mod support;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Stdio;
+use std::time::Duration;
 
 use serde_json::json;
 
@@ -21,31 +21,31 @@ const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hook/progra
 fn main() {
     let runs = std::env::var("RUNS").map_or(300, |runs| runs.parse().unwrap());
     let home = Home::new();
-    let [empty, peak] = ["empty", "peak"].map(|name| compile(&home, name));
+    let [empty, measure] = ["empty", "measure"].map(|name| compile(&home, name));
     let cases = cases::all(&home, &empty);
 
     // Interleaved and shuffled, so that drift and warm caches fall on every case alike.
-    let mut times = vec![Vec::new(); cases.len()];
+    let mut samples = vec![Vec::new(); cases.len()];
     let mut order: Vec<usize> = (0..cases.len()).collect();
     let mut rng = fastrand::Rng::with_seed(1);
     for run in 0..runs {
         rng.shuffle(&mut order);
         for &index in order.iter().filter(|&&index| run % cases[index].every == 0) {
-            times[index].push(time(&home, &cases[index], run));
+            samples[index].push(sample(&measure, &cases[index], run));
         }
     }
-    let medians: Vec<Duration> = times.into_iter().map(median).collect();
+    let results: Vec<Sample> = samples.into_iter().map(summarize).collect();
 
     println!("| Case | Median | Ratio | To | Peak memory |\n|---|--:|--:|---|--:|");
-    for (case, median) in cases.iter().zip(&medians) {
+    for (case, result) in cases.iter().zip(&results) {
         let unit = cases.iter().position(|other| other.name == case.compared_to).unwrap();
         println!(
             "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB |",
             case.name,
-            median.as_secs_f64() * 1000.0,
-            median.div_duration_f64(medians[unit]),
+            result.time.as_secs_f64() * 1000.0,
+            result.time.div_duration_f64(results[unit].time),
             case.compared_to,
-            peak_kib(&home, &peak, case) / 1024.0,
+            result.peak_kib as f64 / 1024.0,
         );
     }
     waiting_sleeper(&home);
@@ -56,29 +56,31 @@ fn compile(home: &Home, name: &str) -> PathBuf {
     home.dir().join(name)
 }
 
-/// Gives `command` the case's input, prepared outside the timing.
-fn feed(home: &Home, command: &mut Command, case: &Case, run: usize) {
-    let input = write(home.root().join("input"), (case.prepare)(run));
-    command.stdin(File::open(input).unwrap()).stdout(Stdio::null());
+#[derive(Clone, Copy)]
+struct Sample {
+    time: Duration,
+    peak_kib: u64,
 }
 
-fn time(home: &Home, case: &Case, run: usize) -> Duration {
-    let mut command = case.home.command(&case.words[0]);
-    feed(home, command.args(&case.words[1..]), case, run);
-    let started = Instant::now();
-    assert!(command.status().unwrap().success(), "{}", case.name);
-    started.elapsed()
+fn sample(measure: &Path, case: &Case, run: usize) -> Sample {
+    let input = write(case.home.root().join("input"), (case.prepare)(run));
+    let mut command = case.home.command(measure);
+    command.args(&case.words).stdin(File::open(input).unwrap()).stdout(Stdio::null());
+    let output = command.output().unwrap();
+    let figures = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{}: {figures}", case.name);
+    let (nanoseconds, kib) = figures.split_once(' ').unwrap();
+    Sample {
+        time: Duration::from_nanos(nanoseconds.parse().unwrap()),
+        peak_kib: kib.parse().unwrap(),
+    }
 }
 
-fn peak_kib(home: &Home, peak: &Path, case: &Case) -> f64 {
-    let mut command = case.home.command(peak);
-    feed(home, command.args(&case.words), case, 0);
-    String::from_utf8(command.output().unwrap().stderr).unwrap().parse().unwrap()
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
+/// The median time, and the highest peak.
+fn summarize(mut samples: Vec<Sample>) -> Sample {
+    samples.sort_by_key(|sample| sample.time);
+    let peak_kib = samples.iter().map(|sample| sample.peak_kib).max().unwrap();
+    Sample { peak_kib, ..samples[samples.len() / 2] }
 }
 
 fn waiting_sleeper(home: &Home) {
