@@ -5,6 +5,7 @@ use crate::text;
 /// Less than this says nothing useful.
 const LEAST_ROOM: usize = 150;
 
+#[derive(Debug, Default)]
 pub struct Section {
     /// Our own words. All other text goes in `items`, which are quoted line by line.
     pub title: String,
@@ -107,12 +108,6 @@ mod tests {
             more,
             share,
         })
-    }
-
-    impl std::fmt::Debug for Section {
-        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-            f.write_str(&self.whole())
-        }
     }
 
     proptest! {

@@ -9,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::record::MAX_TEXT_BYTES;
 use crate::sys::file;
+use crate::text::plain_output;
 use crate::text::redact::excerpt;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -42,9 +43,11 @@ pub fn manifests(folders: &[PathBuf], skipped: &mut Vec<String>) -> Vec<Manifest
     ];
     let found = kinds.into_iter().filter_map(|(name, parse)| {
         let (path, fields) = nearest(folders, &[name], parse, skipped)?;
-        let [name, version, description] =
-            fields.map(|field| Some(excerpt(field?.trim(), MAX_FIELD_BYTES)));
-        Some(Manifest { path, name, version, description })
+        let tidy = |field: String| excerpt(plain_output(&field).trim(), MAX_FIELD_BYTES);
+        let fields = fields.map(|field| field.map(tidy).filter(|field| !field.is_empty()));
+        let says_something = fields.iter().any(Option::is_some);
+        let [name, version, description] = fields;
+        says_something.then_some(Manifest { path, name, version, description })
     });
     found.collect()
 }

@@ -76,7 +76,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     let sections = [
         section("The user's latest request", 15, latest.next()),
         section("The user's first request", 15, work.first_request.clone()),
-        open_loop.as_ref().map_or_else(|| section("", 0, None), loop_section),
+        open_loop.as_ref().map(loop_section).unwrap_or_default(),
         section("Unfinished in git", 4, operation(git)),
         section("Your open to-do items", 10, todos),
         section("Files edited in this session, latest first", 9, edited),
@@ -86,7 +86,7 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
         },
         section("The user's requests before the latest, latest first", 5, latest),
         section("Last commits", 4, git.commits.clone()),
-        section("The project's to-do file, less its ticked items", 5, todo_file),
+        section("The project's to-do file, less what is done", 5, todo_file),
         section("Agents' tasks in comm/", 2, tasks),
         section("Project", 2, manifests),
         section("Could not be read", 2, snapshot.skipped.clone()),
@@ -132,7 +132,13 @@ fn branch(git: &Repository) -> Option<String> {
 /// An item a line, whether the file is JSON or prose.
 fn open_items(file: &TodoFile) -> Vec<String> {
     match serde_json::from_str(&file.text) {
-        Ok(Value::Array(items)) => items.iter().map(Value::to_string).collect(),
+        Ok(Value::Array(items)) => {
+            let is_done = |item: &&Value| {
+                let status = item["status"].as_str().unwrap_or_default().trim().to_lowercase();
+                matches!(status.as_str(), "completed" | "done") || item["done"] == true
+            };
+            items.iter().filter(|item| !is_done(item)).map(Value::to_string).collect()
+        }
         Ok(other) => vec![other.to_string()],
         Err(_) => {
             let is_open = |line: &&str| {

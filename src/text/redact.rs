@@ -30,6 +30,8 @@ const NAMES: [&str; 12] = [
     "credentials",
     "authorization",
 ];
+/// Endings that mean a secret only in an environment variable.
+const VARIABLES: [&str; 3] = ["_KEY", "_PASS", "_PWD"];
 
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut redacted = String::new();
@@ -130,7 +132,8 @@ fn named_value(text: &str, name_end: usize) -> Option<Range<usize>> {
     let ends_with = |name: &&str| {
         letters().take(name.len()).map(|byte| byte.to_ascii_lowercase()).eq(name.bytes().rev())
     };
-    let name = NAMES.into_iter().find(ends_with)?;
+    let variable = || VARIABLES.into_iter().find(|ending| before.ends_with(ending));
+    let name = NAMES.into_iter().find(ends_with).or_else(variable)?;
     let is_blank = |c| matches!(c, ' ' | '\t' | '\u{a0}');
     let at_sign = after.trim_start_matches(['"', '\'', '*', '`']).trim_start_matches(is_blank);
     let value = match [":=", "=>", "=", ":"].iter().find_map(|sign| at_sign.strip_prefix(sign)) {
@@ -179,6 +182,7 @@ mod tests {
             ("postgres://", "app:hunter", "@db:5432/app"),
             ("export AWS_SECRET_ACCESS_KEY=", "wJal/rXU+tnF", "\nnext"),
             ("{\"apiKey\": \"", "two words", "\", \"a\": 1}"),
+            ("DB_PASS=", "hunter", " make"),
             ("db_password: ", "swordfish", " # old"),
             ("**Token:** ", "a1b2c3d4", ""),
             ("client-secret = '", "abcd", "'"),

@@ -58,6 +58,18 @@ fn the_nearest_file_of_each_kind_is_taken() {
 }
 
 #[test]
+fn the_digest_leaves_out_what_is_done_or_empty() {
+    let home = Home::new();
+    let todos = json!([{ "title": "sweep", "status": "Completed" }, { "title": "mop" }]);
+    home.project_file(".claude/todo.json", format!("{todos:#}"));
+    home.project_file("package.json", r#"{"name": "shop", "description": ""}"#);
+    home.project_file("pyproject.toml", "[tool.ruff]");
+    let reply = compact(&home.session());
+    assert_contains(reply.context(), "> (.claude/todo.json)\n> {\"title\":\"mop\"}\n\n");
+    assert!(reply.context().ends_with("Project:\n> package.json: shop"), "{}", reply.context());
+}
+
+#[test]
 fn a_broken_manifest_is_named_with_its_line() {
     let home = Home::new();
     home.project_file("package.json", "{\n\"name\": oops}");

@@ -20,12 +20,14 @@ fn write_file() -> Answer {
 }
 
 fn a_loop_goes_on_from_the_digest_after_an_automatic_compaction(release: Release) {
-    let lab = Lab::installed(release, |request| match request.number {
+    let mut lab = Lab::installed(release, |request| match request.number {
         1 => write_file(),
         2 => Answer::text("round one is over").usage(json!({ "input_tokens": 985_000 })),
         3 => Answer::text("round two is over"),
         _ => Answer::text("[[LOOP_DONE]]"),
     });
+    // Without it, the old release does not compact on the scripted model's token count.
+    lab.set_env("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000");
     let terminal = lab.terminal(&["--permission-mode", "acceptEdits"]);
     terminal.submit("/persist fill the basket --criteria 'it holds fruit'");
 
@@ -93,6 +95,9 @@ fn a_compaction_goes_ahead_when_nothing_can_be_saved(release: Release) {
     let terminal = lab.terminal(&[]);
     terminal.submit("hello");
     terminal.wait_for("noted");
+    // One exchange is too short to compact.
+    terminal.submit("hello again");
+    until("the second answer", || terminal.count("noted") == 2);
     terminal.submit("/compact");
     terminal.wait_for("Compacted");
     terminal.wait_for("claude-hooks: no snapshot was saved: cannot create");
