@@ -15,7 +15,7 @@ use crate::claude::env;
 use crate::claude::event::{self, Event, Kind, Start};
 use crate::claude::reply::Reply;
 use crate::config::Config;
-use crate::session::{Call, Session, prune};
+use crate::session::{Call, Session, Store, prune};
 use crate::sys::{clock, log, stdin};
 use crate::{handoff, loops, snapshot};
 
@@ -68,7 +68,7 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
         writeln!(std::io::stdout(), "{json}")?;
     }
     if let Kind::SessionStart { source: Start::Startup, .. } = event.kind {
-        prune::run_if_due(&crate::session::Store::locate()?, config.settings.keep_days.0);
+        prune::run_if_due(&Store::locate()?, config.settings.keep_days.0);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -88,7 +88,9 @@ fn respond(mut call: Call<'_>) -> Reply {
         if enabled && let Err(error) = on_event(&mut call) {
             let problem = format!("{name}: {error:#}");
             log::error(&problem);
-            call.warn_once(&problem);
+            // Each request for a loop that fails deserves its own answer.
+            let request = loops::is_expected_at(call.event).then_some(&call.event.prompt_id);
+            call.warn_once_per(&format!("{problem} {request:?}"), &problem);
         }
     }
     if !settings.loop_enable {

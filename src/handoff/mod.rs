@@ -17,7 +17,7 @@ use crate::claude::event::{Kind, Sender, Start};
 use crate::claude::transcript::Usage;
 use crate::session::Call;
 use crate::sys::log;
-use crate::text;
+use crate::text::redact;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
@@ -53,7 +53,7 @@ fn save(call: &mut Call<'_>, answer: &str) -> Result<()> {
         workspace_root: call.session.live.workspace_root.clone(),
         written_at: call.now,
         state: NoteState::Current,
-        text: text::clip(answer.trim(), note::MAX_BYTES).into(),
+        text: redact::excerpt(answer.trim(), note::MAX_BYTES),
     };
     // Refuses to replace a note of a newer format.
     own_note(call)?;

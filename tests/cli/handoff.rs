@@ -224,6 +224,16 @@ fn a_wake_that_arrives_after_the_user_is_blocked() {
 }
 
 #[test]
+fn a_note_is_stored_without_credentials() {
+    let home = after("1");
+    let session = idle(&home);
+    sleeper(&session).finish().failure(2);
+    session.prompt(WAKE);
+    session.stop("Next: log in with DB_PASSWORD=hunter2hunter2");
+    assert_contains(home.text(&["handoff", "show"]), "DB_PASSWORD=[redacted]");
+}
+
+#[test]
 fn clear_starts_from_the_note_once() {
     let home = after("1");
     let (next, reply) = handed_off(&home).clear();
