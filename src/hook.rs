@@ -17,7 +17,7 @@ use crate::claude::reply::Reply;
 use crate::config::Config;
 use crate::session::{Call, Session, Store, prune};
 use crate::sys::{clock, log, stdin};
-use crate::{handoff, loops, snapshot};
+use crate::{handoff, loops, snapshot, status};
 
 /// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
 pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
@@ -83,6 +83,7 @@ fn respond(mut call: Call<'_>) -> Reply {
         ("loop", settings.loop_enable, loops::on_event),
         ("snapshot", settings.snapshot_enable, snapshot::on_event),
         ("hand-off", settings.handoff_enable, handoff::on_event),
+        ("status", settings.status_enable, status::on_event),
     ];
     for (name, enabled, on_event) in features {
         if enabled && let Err(error) = on_event(&mut call) {

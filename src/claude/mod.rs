@@ -1,5 +1,6 @@
 //! All that we know about Claude Code: field names, files and version differences.
 
+pub mod dialog;
 pub mod env;
 pub mod event;
 pub mod headless;
@@ -9,7 +10,10 @@ pub mod prompt_queue;
 pub mod registration;
 pub mod reply;
 pub mod run_flags;
+pub mod session_file;
 pub mod settings;
+pub mod status_line;
+pub mod traces;
 pub mod transcript;
 pub mod version;
 pub mod work;

@@ -9,7 +9,10 @@ mod loop_flags;
 mod loops;
 pub mod output;
 mod run;
+mod serve;
 mod snapshot;
+mod status;
+mod statusline;
 mod stored;
 mod trust;
 mod uninstall;
@@ -53,6 +56,12 @@ enum Command {
     Snapshot(snapshot::Args),
     /// Read the notes that idle sessions wrote
     Handoff(handoff::Args),
+    /// Show what every session is doing
+    Status(status::Args),
+    /// Print a line for Claude Code's status line, from its JSON on stdin
+    Statusline(statusline::Args),
+    /// Serve the status over HTTP, with a live page
+    Serve(serve::Args),
     /// Register the hooks with Claude Code, or bring them up to date
     #[command(visible_alias = "upgrade")]
     Install(install::Args),
@@ -98,6 +107,9 @@ fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
         Command::Run(args) => return run::run(*args, globals),
         Command::Snapshot(args) => snapshot::run(&args)?,
         Command::Handoff(args) => handoff::run(&args)?,
+        Command::Status(args) => status::run(&args, globals)?,
+        Command::Statusline(args) => statusline::run(&args)?,
+        Command::Serve(args) => serve::run(args, globals)?,
         Command::Install(args) => install::run(&args, globals)?,
         Command::Uninstall(args) => uninstall::run(&args, globals)?,
         Command::Doctor(args) => return doctor::run(&args, globals),

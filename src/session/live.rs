@@ -8,6 +8,7 @@ use super::turn::Turn;
 use crate::claude::SessionId;
 use crate::claude::event::{End, Event};
 use crate::handoff;
+use crate::status::Activity;
 use crate::sys::clock::Timestamp;
 use crate::sys::file::Durability;
 use crate::sys::process::Process;
@@ -34,6 +35,8 @@ pub struct Live {
     /// When a header typed during a turn began to wait for the model.
     pub loop_queued_at: Option<Timestamp>,
     pub handoff: handoff::Watch,
+    /// `None` while the feature is off.
+    pub status: Option<Activity>,
 }
 
 impl Record for Live {
@@ -55,6 +58,7 @@ impl Live {
             told: Vec::new(),
             loop_queued_at: None,
             handoff: handoff::Watch::default(),
+            status: None,
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Session {
     path: PathBuf,
     /// `live` as it is on disk.
     saved: Option<Live>,
+    /// The record that `/clear` ended. It goes once ours is saved, so that `status` sees no gap.
+    replaced: Option<PathBuf>,
     lock: Option<Lock>,
 }
 
@@ -57,7 +59,7 @@ impl Session {
             Some(live) => live,
             None => Live::new(event, process, root, now),
         };
-        Ok(Self { store, live, damage, path, saved, lock: Some(lock) })
+        Ok(Self { store, live, damage, path, saved, replaced: None, lock: Some(lock) })
     }
 
     pub fn id(&self) -> &SessionId {
@@ -86,6 +88,9 @@ impl Session {
         }
         record::save(&self.path, &self.live)?;
         self.saved = Some(self.live.clone());
+        if let Some(replaced) = self.replaced.take() {
+            let _ = std::fs::remove_file(replaced);
+        }
         Ok(())
     }
 
@@ -103,14 +108,14 @@ impl Session {
     }
 
     /// The session that `/clear` has just ended in this process. Answers only once.
-    pub fn take_cleared(&self) -> Option<SessionId> {
+    pub fn take_cleared(&mut self) -> Option<SessionId> {
         let ours = env::pid().unwrap_or(0);
         let records = self.store.live_records(|_, pid| pid == ours);
         let cleared = records.filter(|(_, live)| {
             live.ended == Some(End::Clear) && live.process == self.live.process
         });
         let (path, live) = cleared.max_by_key(|(_, live)| live.active_at)?;
-        std::fs::remove_file(path).ok()?;
+        self.replaced = Some(path);
         Some(live.session_id)
     }
 }

@@ -1,7 +1,7 @@
 //! Naming a process in a way that a recycled pid cannot answer to.
 
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
@@ -41,6 +41,30 @@ impl Process {
 
     pub fn current() -> Option<Self> {
         Self::find(std::process::id())
+    }
+
+    /// The leader of the group that has the keyboard on the terminal of process `pid`.
+    pub fn in_foreground_of(pid: u32) -> Option<Self> {
+        let stat = read_proc(Path::new(&format!("/proc/{pid}/stat")))?;
+        Self::find(stat.rsplit_once(") ")?.1.split(' ').nth(5)?.parse().ok()?)
+    }
+
+    pub fn name(&self) -> Option<String> {
+        read_proc(Path::new(&format!("/proc/{}/comm", self.pid)))
+    }
+
+    pub fn cwd(&self) -> Option<PathBuf> {
+        std::fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
+    }
+
+    /// Looks up variables in the environment that the process was started with.
+    pub fn variables(&self) -> impl Fn(&str) -> Option<String> + use<> {
+        let all = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
+        move |name| {
+            let mut entries = all.split(|&byte| byte == 0);
+            let value = entries.find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+            Some(String::from_utf8_lossy(value?).into())
+        }
     }
 
     pub fn is_alive(&self) -> bool {

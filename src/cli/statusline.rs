@@ -1,0 +1,36 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::output;
+use crate::claude::status_line::{self, Input};
+use crate::claude::transcript::Usage;
+use crate::loops::LoopFiles;
+use crate::session::Store;
+use crate::status::{Progress, render};
+use crate::sys::{clock, stdin};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print JSON, for a status line of your own
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let input = Input::parse(&stdin::read(status_line::MAX_BYTES)?)?;
+    let now = clock::now();
+    let progress = input.session_id.and_then(|id| {
+        let mut it = LoopFiles::of(&Store::locate().ok()?, &id).load().ok()??;
+        it.pause_if_orphaned(now);
+        Progress::of(&it)
+    });
+    let usage = input.transcript.as_deref().and_then(Usage::read);
+    let percent = input.context_percent.or_else(|| Some(usage?.percent_of(input.context_window?)));
+    let expiry = usage.and_then(|usage| usage.cache_expires_at());
+    if args.json {
+        let facts =
+            json!({ "loop": progress, "context_percent": percent, "cache_expires_at": expiry });
+        return output::json(&facts);
+    }
+    output::say(render::status_line(progress.as_ref(), percent, expiry, now))
+}

@@ -1,0 +1,35 @@
+//! Gauges for Prometheus. No label holds users' text, so the number of series is fixed.
+
+use std::time::Duration;
+
+use crate::status::{State, View};
+use crate::sys::clock::{self, Timestamp};
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+/// How far back errors are counted.
+pub const RECENT: Duration = Duration::from_secs(3600);
+
+pub fn render(view: &View, recent_errors: usize, now: Timestamp) -> String {
+    let by_state = |state: &str, count: usize| format!("{{state=\"{state}\"}} {count}");
+    let sessions = State::ALL.map(|state| by_state(state.name(), view.in_state(state).count()));
+    let loops = ["active", "paused"].map(|state| {
+        let loops = view.sessions.iter().filter_map(|entry| entry.progress.as_ref());
+        by_state(state, loops.filter(|it| it.state == state).count())
+    });
+    let waits = view.in_state(State::Waiting).map(|entry| clock::between(entry.phase.since, now));
+    let longest_wait = [format!(" {}", waits.max().unwrap_or_default().as_secs())];
+    [
+        gauge("sessions", "Running sessions, by state.", &sessions),
+        gauge("loops", "The loops of running sessions, by state.", &loops),
+        gauge("longest_wait_seconds", "How long a session has waited for its user.", &longest_wait),
+        gauge("recent_errors", "Hook errors in the last hour.", &[format!(" {recent_errors}")]),
+    ]
+    .concat()
+}
+
+/// Each sample is what follows the name on its line.
+fn gauge(name: &str, help: &str, samples: &[String]) -> String {
+    let name = format!("claude_hooks_{name}");
+    let samples: String = samples.iter().map(|sample| format!("{name}{sample}\n")).collect();
+    format!("# HELP {name} {help}\n# TYPE {name} gauge\n{samples}")
+}

@@ -1,0 +1,100 @@
+//! `claude-hooks serve`: the view over HTTP. It writes nothing but `status.dir`.
+
+mod feed;
+mod listen;
+mod metrics;
+mod page;
+mod routes;
+mod token;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+
+pub use listen::Address;
+
+use self::feed::Feed;
+use self::listen::Listener;
+use self::token::Token;
+use crate::session::Store;
+use crate::status::{Mirror, Observer};
+
+/// At shutdown, how long a client has to take the rest of its answer.
+const GRACE: Duration = Duration::from_millis(500);
+
+pub struct Options {
+    pub addresses: Vec<Address>,
+    pub token_file: Option<PathBuf>,
+    pub store: Store,
+    pub claude_dir: Option<PathBuf>,
+    pub status_dir: Option<PathBuf>,
+    /// Is told where the service listens.
+    pub announce: fn(String) -> Result<()>,
+    /// Is told of a failure that does not stop the service.
+    pub complain: fn(String),
+}
+
+/// Serves until SIGTERM or SIGINT.
+pub fn run(options: Options) -> Result<()> {
+    let token = match &options.token_file {
+        Some(path) => Token::read(path)?,
+        None => Token::generate()?,
+    };
+    // Before any thread starts: this changes the environment and the umask.
+    let (listeners, _socket_files) = listen::open(&options.addresses)?;
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_all().max_blocking_threads(1).build()?;
+    let outcome = runtime.block_on(serve(listeners, Arc::new(token), options));
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(listeners: Vec<Listener>, token: Arc<Token>, options: Options) -> Result<()> {
+    let Options { store, claude_dir, status_dir, announce, complain, .. } = options;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let state_dir = store.root().to_owned();
+    let observer = move || Observer::new(store.clone(), claude_dir.clone());
+    let feed = Feed::start(observer.clone(), status_dir.map(Mirror::new), complain)?;
+    let routes = routes::all(observer(), feed.clone(), state_dir);
+
+    let mut servers = JoinSet::new();
+    for listener in listeners {
+        announce(format!("Listening on {}", listener.describe(&token)?))?;
+        match listener {
+            Listener::Unix(socket) => {
+                socket.set_nonblocking(true)?;
+                let socket = tokio::net::UnixListener::from_std(socket)?;
+                servers.spawn(answer(socket, routes.clone(), feed.clone()));
+            }
+            Listener::Tcp(socket) => {
+                socket.set_nonblocking(true)?;
+                let socket = tokio::net::TcpListener::from_std(socket)?;
+                let guard = axum::middleware::from_fn_with_state(token.clone(), token::require);
+                servers.spawn(answer(socket, routes.clone().layer(guard), feed.clone()));
+            }
+        }
+    }
+    sd_notify::notify(&[sd_notify::NotifyState::Ready]).context("cannot notify systemd")?;
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    feed.close();
+    let _ = tokio::time::timeout(GRACE, servers.join_all()).await;
+    Ok(())
+}
+
+async fn answer<L>(socket: L, routes: Router, feed: Feed)
+where
+    L: axum::serve::Listener<Addr: std::fmt::Debug>,
+{
+    // It never fails: axum waits out an error in `accept`.
+    let _ = axum::serve(socket, routes).with_graceful_shutdown(feed.closed()).await;
+}

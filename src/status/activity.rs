@@ -1,0 +1,181 @@
+//! What a session's events say that it is doing.
+//!
+//! An ordinary tool call leaves an [`Activity`] equal, and so costs no write.
+
+use serde::{Deserialize, Serialize};
+
+use super::tmux::Pane;
+use super::{Detail, Phase, State};
+use crate::claude::dialog::{self, Dialog};
+use crate::claude::event::{BackgroundTask, Event, Kind, Sender};
+use crate::claude::reply::Reply;
+use crate::session::turn::Position;
+use crate::sys::clock::Timestamp;
+use crate::text;
+
+const MAX_ERROR_BYTES: usize = 60;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Activity {
+    since: Timestamp,
+    /// The main agent is in a turn.
+    working: bool,
+    compacting: bool,
+    /// A background subagent has finished, and its result is about to begin a turn.
+    result_due: bool,
+    /// At most one for each agent.
+    requests: Vec<Request>,
+    /// The API error that ended the last turn.
+    pub error: Option<String>,
+    pub background: Vec<BackgroundTask>,
+    pub context_window: Option<u64>,
+    pub pane: Option<Pane>,
+}
+
+/// A dialog that is open, as far as events have told us.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Request {
+    dialog: Dialog,
+    /// `None` for the main agent.
+    agent: Option<String>,
+    tool: Option<String>,
+}
+
+impl Activity {
+    pub fn new(pane: Option<Pane>, now: Timestamp) -> Self {
+        Self { since: now, pane, ..Self::default() }
+    }
+
+    pub fn phase(&self) -> Phase {
+        let (state, detail) = match self.requests.first() {
+            Some(request) => (State::Waiting, Some(request.dialog.into())),
+            None if self.compacting => (State::Busy, Some(Detail::Compacting)),
+            None if self.error.is_some() => (State::Waiting, Some(Detail::ApiError)),
+            None if self.working => (State::Busy, None),
+            None if self.result_due || self.has_subagent() => (State::Busy, Some(Detail::Subagent)),
+            None => (State::Idle, None),
+        };
+        Phase { state, detail, since: self.since }
+    }
+
+    /// Shells do not count as work: a dev server never ends.
+    pub fn has_subagent(&self) -> bool {
+        self.background.iter().any(BackgroundTask::is_subagent)
+    }
+
+    /// Takes in an event, and what the other features have replied to it.
+    pub fn observe(&mut self, event: &Event, position: Position, reply: &Reply, now: Timestamp) {
+        let before = self.phase().state;
+        match &event.agent_id {
+            None => self.follow_main_agent(event, position, reply),
+            Some(agent) => self.follow_subagent(agent, &event.kind),
+        }
+        self.follow_dialogs(event);
+        self.compacting = match event.kind {
+            Kind::PreCompact { .. } => event.is_main_agent() || self.compacting,
+            // A compaction that fails reports it as a subagent.
+            Kind::PostCompact { .. } | Kind::SessionStart { .. } | Kind::StopFailure { .. } => {
+                false
+            }
+            _ => self.compacting,
+        };
+
+        // No event reports an approval, nor an Esc on older versions, so the same state
+        // can begin again with nothing seen in between.
+        let state = self.phase().state;
+        let begins_again = match event.kind {
+            Kind::PermissionRequest(_) => true,
+            Kind::Prompt { .. } => position.begins_turn() && !reply.is_refusal(),
+            Kind::Stop(_) => state == State::Idle,
+            _ => position == Position::Interrupts,
+        };
+        if state != before || begins_again {
+            self.since = now;
+        }
+    }
+
+    fn follow_main_agent(&mut self, event: &Event, position: Position, reply: &Reply) {
+        self.context_window = event.context_window.or(self.context_window);
+        match &event.kind {
+            Kind::Prompt { .. } if reply.is_refusal() => {
+                self.working &= position != Position::Interrupts;
+            }
+            Kind::Prompt { from, .. } => {
+                if *from == Sender::Person {
+                    // Whoever can type has no dialog in the way.
+                    self.requests.clear();
+                }
+                self.set_working(true);
+            }
+            // The model also goes on after a tool call that we deny.
+            Kind::PreTool(_) => self.set_working(true),
+            Kind::Stop(stop) => {
+                self.set_working(reply.continues());
+                self.set_background(&stop.background);
+            }
+            Kind::StopFailure { error, .. } => {
+                self.set_working(false);
+                self.error = Some(text::one_line(error, MAX_ERROR_BYTES));
+            }
+            Kind::Interrupt => {
+                self.set_working(false);
+                self.requests.clear();
+            }
+            Kind::Notification { kind } if dialog::notifies_of_idleness(kind) => {
+                (self.working, self.result_due) = (false, false);
+                self.requests.retain(|request| request.agent.is_some());
+            }
+            Kind::SessionEnd(_) => *self = Self::new(self.pane.take(), self.since),
+            _ => {}
+        }
+    }
+
+    fn follow_subagent(&mut self, agent: &str, kind: &Kind) {
+        let is_it = |task: &BackgroundTask| task.id == agent;
+        if let Kind::SubagentStop { .. } | Kind::StopFailure { .. } = kind {
+            self.result_due |= !self.working && self.background.iter().any(is_it);
+            if let Kind::SubagentStop { background } = kind {
+                self.background.clone_from(background);
+            }
+            // It is still listed as running.
+            self.background.retain(|task| !is_it(task));
+            self.requests.retain(|request| request.agent.as_deref() != Some(agent));
+        }
+    }
+
+    fn follow_dialogs(&mut self, event: &Event) {
+        let agent = &event.agent_id;
+        match &event.kind {
+            Kind::PermissionRequest(tool) => {
+                self.requests.retain(|request| request.agent != *agent);
+                let (dialog, tool) = (Dialog::about(tool), Some(tool.name.clone()));
+                self.requests.push(Request { dialog, agent: agent.clone(), tool });
+            }
+            // Some dialogs are announced in no other way.
+            Kind::Notification { kind } if self.requests.is_empty() && self.working => {
+                let request = |dialog| Request { dialog, agent: None, tool: None };
+                self.requests.extend(Dialog::of_notification(kind).map(request));
+            }
+            Kind::PreTool(_) => self.requests.retain(|request| request.agent != *agent),
+            // Another tool can finish while the dialog is open.
+            Kind::PostTool(tool) => self.requests.retain(|request| {
+                request.agent != *agent || request.tool.as_ref().is_some_and(|it| *it != tool.name)
+            }),
+            _ => {}
+        }
+    }
+
+    /// Either way, whatever held up the main agent is over.
+    fn set_working(&mut self, working: bool) {
+        self.working = working;
+        (self.compacting, self.result_due, self.error) = (false, false, None);
+        self.requests.retain(|request| request.agent.is_some());
+    }
+
+    fn set_background(&mut self, tasks: &[BackgroundTask]) {
+        self.background = tasks.to_vec();
+        let runs = |agent: &String| tasks.iter().any(|task| task.id == *agent);
+        self.requests.retain(|request| request.agent.as_ref().is_some_and(runs));
+    }
+}

@@ -1,0 +1,52 @@
+//! Guessing at a Claude Code that has no hook record and reports nothing about itself.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use super::tmux::Pane;
+use super::{Phase, State};
+use crate::claude::traces;
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
+
+/// A transcript that was written this recently means work.
+const RECENT: Duration = Duration::from_secs(45);
+
+/// Remembers each guess, so that its `since` holds still.
+#[derive(Default)]
+pub struct Guesses(HashMap<Process, Phase>);
+
+impl Guesses {
+    pub fn phase(
+        &mut self,
+        process: &Process,
+        pane: Option<&Pane>,
+        transcript: Option<&Path>,
+        now: Timestamp,
+    ) -> Phase {
+        let written_at = transcript.and_then(traces::written_at);
+        let is_busy = written_at.is_some_and(|at| clock::between(at, now) < RECENT)
+            || pane.and_then(Pane::screen).is_some_and(|screen| traces::shows_spinner(&screen));
+        let guess = if is_busy {
+            Phase { state: State::Busy, detail: None, since: now }
+        } else {
+            Phase::idle(written_at.unwrap_or(now))
+        };
+        let known = self.0.entry(process.clone()).or_insert(guess);
+        if known.state != guess.state {
+            *known = guess;
+        }
+        *known
+    }
+
+    pub fn forget_the_dead(&mut self) {
+        self.0.retain(|process, _| process.is_alive());
+    }
+}
+
+/// The Claude Code that has the keyboard in the pane that `first` was started in.
+pub fn claude_code_in_front_of(first: u32) -> Option<Process> {
+    let front = Process::in_foreground_of(first)?;
+    traces::is_program(&front.name()?).then_some(front)
+}

@@ -1,0 +1,70 @@
+//! Whom to believe about a session: its hooks, or Claude Code's own session file.
+
+use std::time::Duration;
+
+use super::{Activity, Detail, Phase, State};
+use crate::claude::session_file::{Doing, Report};
+use crate::session::Live;
+use crate::sys::clock::{self, Timestamp};
+
+/// The file passes through `busy` at every slash command, and through `idle` between a
+/// subagent's end and the turn for its result. Neither lasts this long.
+pub const BLIP: Duration = Duration::from_millis(500);
+/// A subagent's result that has begun no turn by now will begin none.
+const RESULT_PATIENCE: Duration = Duration::from_secs(5);
+const BUSY_EXPIRY: Duration = Duration::from_secs(15 * 60);
+
+pub fn phase(live: &Live, activity: &Activity, report: Option<Report>, now: Timestamp) -> Phase {
+    let hook = activity.phase();
+    let Some(report) = report else {
+        return expire(hook, live, activity, now);
+    };
+    let file = Phase::from(report);
+    let is_newer = report.at > hook.since;
+    let has_settled = now < report.at || clock::between(report.at, now) >= BLIP;
+    let believe_file = match (hook.state, file.state) {
+        (State::Busy, State::Busy) => return Phase { since: file.since, ..hook },
+        // The file knows nothing of errors.
+        (State::Waiting, State::Idle) if hook.detail == Some(Detail::ApiError) => false,
+        (State::Busy, State::Idle) if hook.detail == Some(Detail::Subagent) => {
+            is_newer && has_settled
+        }
+        (State::Idle, State::Busy) if is_newer => has_settled,
+        // Someone else's Stop hook is still running, or has continued the turn.
+        (State::Idle, State::Busy) => report.is_kept_current && live.turn.prompt_id.is_some(),
+        // A tool that runs beside the one in the dialog does not close the dialog.
+        (State::Busy, State::Waiting) => is_newer || report.is_kept_current,
+        _ => is_newer,
+    };
+    if believe_file { file } else { hook }
+}
+
+/// With no file to ask, only time can end a `busy` that no event will end.
+fn expire(hook: Phase, live: &Live, activity: &Activity, now: Timestamp) -> Phase {
+    let limit = match hook.state {
+        State::Busy if hook.detail == Some(Detail::Subagent) && !activity.has_subagent() => {
+            RESULT_PATIENCE
+        }
+        State::Busy if live.process.is_none() => BUSY_EXPIRY,
+        _ => return hook,
+    };
+    let expired = clock::between(live.active_at, now) >= limit;
+    if expired { Phase::idle(live.active_at) } else { hook }
+}
+
+impl Phase {
+    pub(super) fn idle(since: Timestamp) -> Self {
+        Self { state: State::Idle, detail: None, since }
+    }
+}
+
+impl From<Report> for Phase {
+    fn from(report: Report) -> Self {
+        let (state, detail) = match report.doing {
+            Doing::Working => (State::Busy, None),
+            Doing::Asking(dialog) => (State::Waiting, Some(dialog.into())),
+            Doing::Nothing => (State::Idle, None),
+        };
+        Self { state, detail, since: report.at }
+    }
+}

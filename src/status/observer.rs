@@ -1,0 +1,274 @@
+//! Gathering the one view that every output shows. Nothing here writes.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::infer::{self, Guesses};
+use super::memo::Memo;
+use super::tmux::{Pane, Servers};
+use super::{Activity, Detail, Entry, Phase, Progress, Source, State, View, merge};
+use crate::claude::session_file::{self, SessionFile};
+use crate::claude::transcript::Usage;
+use crate::claude::{SessionId, traces};
+use crate::hook::REVIEWER_MARKER;
+use crate::loops::{Loop, LoopFiles};
+use crate::session::{Live, Store};
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
+use crate::sys::{self, file, record};
+
+/// `/clear` and `/resume` end one session a moment before they start the next. The old one
+/// is shown until then, so that its channel does not blink.
+const CHANGEOVER: Duration = Duration::from_secs(2);
+/// A record that names no process is dropped after this much silence.
+const ABANDONED: Duration = Duration::from_secs(86_400);
+/// The transcript lags, and a changeover or a subagent's result may never come.
+const AFTERMATH: Duration = Duration::from_secs(6);
+/// How often to look at what announces no change: tmux, transcripts and the clock.
+pub(super) const TICK: Duration = Duration::from_secs(1);
+
+pub struct Observer {
+    store: Store,
+    claude_dir: Option<PathBuf>,
+    servers: Servers,
+    guesses: Guesses,
+    usage: Memo<Usage>,
+    loops: Memo<(Option<Process>, Progress)>,
+}
+
+/// What a view was made from, and so what can make it untrue.
+#[derive(Default)]
+pub struct Inputs {
+    pub folders: Vec<PathBuf>,
+    pub processes: HashSet<Process>,
+    /// Set if it can also change with no sign.
+    pub good_for: Option<Duration>,
+}
+
+impl Inputs {
+    fn expire_in(&mut self, time: Duration) {
+        self.good_for = Some(self.good_for.map_or(time, |other| other.min(time)));
+    }
+}
+
+/// A session, before tmux has been asked where it is.
+struct Found {
+    entry: Entry,
+    process: Option<Process>,
+    pane: Option<Pane>,
+}
+
+impl Observer {
+    pub fn new(store: Store, claude_dir: Option<PathBuf>) -> Self {
+        let (servers, guesses, usage, loops) = Default::default();
+        Self { store, claude_dir, servers, guesses, usage, loops }
+    }
+
+    pub fn view(&mut self) -> View {
+        self.look().0
+    }
+
+    pub(super) fn look(&mut self) -> (View, Inputs) {
+        let mut inputs = Inputs { folders: vec![self.store.live_dir()], ..Inputs::default() };
+        let records = self.records();
+        let mut files = self.session_files(&records, &mut inputs);
+        let now = clock::now();
+
+        let mut found = Vec::new();
+        for (live, activity) in current(&records, &files, now) {
+            let file = match &live.process {
+                Some(process) => files.get(process),
+                None => files.values().find(|(file, _)| file.session_id == live.session_id),
+            };
+            found.push(self.recorded(live, activity, file.map(|(file, _)| file), now, &mut inputs));
+        }
+        for process in found.iter().filter_map(|it| it.process.as_ref()) {
+            files.remove(process);
+        }
+        for (file, claude_dir) in files.into_values() {
+            found.extend(self.self_reported(file, &claude_dir, now, &mut inputs));
+        }
+        self.servers.refresh(found.iter().filter_map(|it| it.pane.clone()).collect());
+        self.add_from_panes(&mut found, now);
+
+        if self.servers.panes().next().is_some() {
+            inputs.expire_in(TICK);
+        }
+        let place = |Found { mut entry, process, pane }| {
+            let Phase { state, since, .. } = entry.phase;
+            if state == State::Busy || clock::between(since, now) < AFTERMATH {
+                inputs.expire_in(TICK);
+            }
+            entry.channel = pane.as_ref().and_then(|pane| self.servers.channel_of(pane));
+            entry.pane = pane.map(|pane| pane.id);
+            entry.pid = process.as_ref().map(|process| process.pid);
+            inputs.processes.extend(process);
+            entry
+        };
+        let view = View::new(found.into_iter().map(place).collect());
+        self.usage.forget_unused();
+        self.loops.forget_unused();
+        self.guesses.forget_the_dead();
+        (view, inputs)
+    }
+
+    /// Lists again if a record goes while it is being read, since its successor came first.
+    fn records(&self) -> Vec<Live> {
+        let mut records = Vec::new();
+        for _ in 0..3 {
+            let paths = file::list(&self.store.live_dir());
+            let paths = paths.filter(|path| path.extension().is_some_and(|it| it == "json"));
+            let loaded: Vec<_> = paths.filter_map(|path| record::load(&path).ok()).collect();
+            let is_whole = loaded.iter().all(Option::is_some);
+            records = loaded.into_iter().flatten().collect();
+            if is_whole {
+                break;
+            }
+        }
+        records
+    }
+
+    /// A session may have a config folder of its own.
+    fn session_files(&self, records: &[Live], inputs: &mut Inputs) -> Files {
+        let transcripts = records.iter().filter_map(|live| live.transcript.as_deref());
+        let claude_dirs = transcripts.filter_map(traces::config_dir_of);
+        let mut files = Files::new();
+        for folder in claude_dirs.chain(self.claude_dir.as_deref()).collect::<BTreeSet<_>>() {
+            inputs.folders.push(session_file::folder(folder));
+            let running = session_file::running(folder);
+            files.extend(running.map(|file| (file.process.clone(), (file, folder.into()))));
+        }
+        files
+    }
+
+    fn recorded(
+        &mut self,
+        live: &Live,
+        activity: &Activity,
+        file: Option<&SessionFile>,
+        now: Timestamp,
+        inputs: &mut Inputs,
+    ) -> Found {
+        let is_ours = |file: &&SessionFile| file.session_id == live.session_id;
+        let report = file.filter(is_ours).filter(|_| live.ended.is_none()).and_then(|it| it.report);
+        let age = report.map(|report| clock::between(report.at, now));
+        if let Some(left) = age.and_then(|age| merge::BLIP.checked_sub(age)) {
+            inputs.expire_in(left);
+        }
+        if clock::between(live.active_at, now) < AFTERMATH {
+            inputs.expire_in(TICK);
+        }
+        let phase = merge::phase(live, activity, report, now);
+        let id = Some(live.session_id.clone());
+        let mut entry = Entry::new(id, phase, Source::Hook, &live.workspace_root);
+        entry.error = activity.error.clone().filter(|_| phase.detail == Some(Detail::ApiError));
+        entry.background.clone_from(&activity.background);
+        entry.background.retain(|task| phase.state != State::Idle || !task.is_subagent());
+        self.add_usage(&mut entry, live.transcript.as_deref(), activity.context_window);
+
+        let loop_files = LoopFiles::of(&self.store, &live.session_id);
+        let latest = self.loops.get(&loop_files.current(), |path| {
+            let it: Loop = record::load(path).ok()??;
+            Some((it.process.clone(), Progress::of(&it)?))
+        });
+        // One session id can be live in two processes, and an active loop holds only one.
+        entry.progress = latest.and_then(|(holder, progress)| {
+            let is_paused = progress.reason.is_some();
+            (is_paused || holder.is_none() || holder == live.process).then_some(progress)
+        });
+        inputs.folders.push(loop_files.folder);
+
+        let process = live.process.clone().or_else(|| Some(file?.process.clone()));
+        Found { entry, process, pane: activity.pane.clone() }
+    }
+
+    fn self_reported(
+        &mut self,
+        file: SessionFile,
+        claude_dir: &Path,
+        now: Timestamp,
+        inputs: &mut Inputs,
+    ) -> Option<Found> {
+        let var = file.process.variables();
+        if var(REVIEWER_MARKER).and_then(|value| sys::yes_or_no(&value)) == Some(true) {
+            return None;
+        }
+        let pane = Pane::from_variables(var);
+        let transcript = traces::transcript(claude_dir, &file.cwd, &file.session_id);
+        let phase = file.report.map(Phase::from).unwrap_or_else(|| {
+            inputs.expire_in(TICK);
+            self.guesses.phase(&file.process, pane.as_ref(), Some(&transcript), now)
+        });
+        let mut entry = Entry::new(Some(file.session_id), phase, Source::Inferred, &file.cwd);
+        self.add_usage(&mut entry, Some(&transcript), None);
+        Some(Found { entry, process: Some(file.process), pane })
+    }
+
+    /// Adds each Claude Code that runs in a pane and has left no other sign.
+    fn add_from_panes(&mut self, found: &mut Vec<Found>, now: Timestamp) {
+        let taken: HashSet<Pane> = found.iter().filter_map(|it| it.pane.clone()).collect();
+        let known: HashSet<Process> = found.iter().filter_map(|it| it.process.clone()).collect();
+        let mut named: HashSet<SessionId> =
+            found.iter().filter_map(|it| it.entry.session_id.clone()).collect();
+        for (pane, place) in self.servers.panes().filter(|(pane, _)| !taken.contains(pane)) {
+            let process = infer::claude_code_in_front_of(place.pid);
+            let Some(process) = process.filter(|it| !known.contains(it)) else { continue };
+            let cwd = process.cwd().unwrap_or_default();
+            let transcript = self.claude_dir.as_deref().and_then(|claude_dir| {
+                let sessions = traces::sessions_in(claude_dir, &cwd);
+                let (_, id) = sessions.filter(|(_, id)| !named.contains(id)).max()?;
+                named.insert(id.clone());
+                Some(traces::transcript(claude_dir, &cwd, &id))
+            });
+            let phase = self.guesses.phase(&process, Some(pane), transcript.as_deref(), now);
+            let entry = Entry::new(None, phase, Source::Inferred, &cwd);
+            found.push(Found { entry, process: Some(process), pane: Some(pane.clone()) });
+        }
+    }
+
+    fn add_usage(&mut self, entry: &mut Entry, transcript: Option<&Path>, window: Option<u64>) {
+        if let Some(usage) = transcript.and_then(|path| self.usage.get(path, Usage::read)) {
+            entry.context_tokens = Some(usage.context_tokens);
+            entry.context_percent = window.map(|window| usage.percent_of(window));
+            entry.cache_expires_at = usage.cache_expires_at();
+        }
+    }
+}
+
+/// Each with the config folder that it is in.
+type Files = HashMap<Process, (SessionFile, PathBuf)>;
+
+/// The records that stand for a session now.
+fn current<'a>(
+    records: &'a [Live],
+    files: &Files,
+    now: Timestamp,
+) -> Vec<(&'a Live, &'a Activity)> {
+    let mut latest = HashMap::new();
+    for live in records.iter().filter(|live| live.ended.is_none()) {
+        let at = latest.entry(&live.process).or_insert(live.active_at);
+        *at = live.active_at.max(*at);
+    }
+    let is_current = |live: &&Live| {
+        let silence = clock::between(live.active_at, now);
+        let Some(process) = &live.process else {
+            return live.ended.is_none() && silence < ABANDONED;
+        };
+        let (latest, file) = (latest.get(&live.process), files.get(process));
+        let has_moved_on = match live.ended {
+            Some(_) => latest.is_some() || silence >= CHANGEOVER,
+            // Its `SessionEnd` never reached us.
+            None => {
+                latest > Some(&live.active_at)
+                    && file.is_some_and(|(file, _)| file.session_id != live.session_id)
+            }
+        };
+        !has_moved_on && (file.is_some() || process.is_alive())
+    };
+    records
+        .iter()
+        .filter(is_current)
+        .filter_map(|live| Some((live, live.status.as_ref()?)))
+        .collect()
+}

@@ -1,0 +1,162 @@
+//! The view as text: for a terminal, for two status bars, and for Claude Code's status line.
+//!
+//! Each escapes users' text by its reader's own rules.
+
+use serde_json::json;
+
+use super::{Detail, Entry, Progress, Source, State, View};
+use crate::sys::clock::{self, Timestamp};
+use crate::text::{self, duration};
+
+const MAX_NAME_BYTES: usize = 40;
+/// A status bar names this many waiting sessions, and counts the rest.
+const NAMED_IN_BAR: usize = 4;
+const LINES_IN_TOOLTIP: usize = 30;
+
+/// The shapes differ, so that colour is never needed.
+fn dot(state: State) -> char {
+    match state {
+        State::Waiting => '◆',
+        State::Busy => '●',
+        State::Idle => '○',
+    }
+}
+
+pub fn table(view: &View, now: Timestamp, coloured: bool) -> String {
+    if view.sessions.is_empty() {
+        return "No sessions.".into();
+    }
+    let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
+    let rows = view.sessions.iter().map(|entry| {
+        let tokens = || entry.context_tokens.map(|tokens| format!("{}k", tokens.div_ceil(1000)));
+        [
+            format!("{} {}", dot(entry.phase.state), entry.phase.state.name()),
+            duration::show(clock::between(entry.phase.since, now)),
+            or_dash(entry.channel.as_deref().map(short)),
+            short(entry.project()),
+            or_dash(remarks(entry)),
+            or_dash(entry.progress.as_ref().map(progress)),
+            or_dash(entry.context_percent.map(|percent| format!("{percent}%")).or_else(tokens)),
+            or_dash(entry.cache_expires_at.map(|expiry| cache(expiry, now))),
+            or_dash(entry.session_id.as_ref().map(|id| id.short().into())),
+        ]
+    });
+    let headers =
+        ["STATE", "FOR", "CHANNEL", "PROJECT", "DETAIL", "LOOP", "CONTEXT", "CACHE", "SESSION"];
+    let plain = text::table::table(headers, rows);
+    if !coloured {
+        return plain;
+    }
+    let styles = view.sessions.iter().map(|entry| match entry.phase.state {
+        State::Waiting => "1;33",
+        State::Busy => "32",
+        State::Idle => "0",
+    });
+    let lines = plain.lines().zip(std::iter::once("2").chain(styles));
+    let lines: Vec<_> = lines.map(|(line, style)| format!("\x1b[{style}m{line}\x1b[0m")).collect();
+    lines.join("\n")
+}
+
+/// For `#(…)` in tmux's status line.
+pub fn tmux(view: &View) -> String {
+    let parts = summary(view).into_iter().map(|(state, part)| {
+        let style = match state {
+            State::Waiting => "fg=yellow,bold",
+            State::Busy => "fg=green",
+            State::Idle => "dim",
+        };
+        format!("#[{style}]{}#[default]", part.replace('#', "##"))
+    });
+    parts.collect::<Vec<_>>().join(" ")
+}
+
+/// For a custom module of Waybar with `"return-type": "json"`, which reads Pango markup.
+pub fn waybar(view: &View) -> String {
+    let escape =
+        |text: String| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let parts: Vec<_> = summary(view).into_iter().map(|(_, part)| part).collect();
+    let lines = view.sessions.iter().take(LINES_IN_TOOLTIP).map(|entry| {
+        let state = entry.phase.state;
+        let head = format!("{} {}: {}", dot(state), label(entry), state.name());
+        let facts = [Some(head), remarks(entry), entry.progress.as_ref().map(progress)];
+        facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    });
+    let class = view.sessions.first().map_or("none", |entry| entry.phase.state.name());
+    let tooltip = escape(lines.collect::<Vec<_>>().join("\n"));
+    json!({ "text": escape(parts.join(" ")), "tooltip": tooltip, "class": class, "alt": class })
+        .to_string()
+}
+
+pub fn status_line(
+    running: Option<&Progress>,
+    context_percent: Option<u8>,
+    cache_expires_at: Option<Timestamp>,
+    now: Timestamp,
+) -> String {
+    let parts = [
+        running.map(|it| format!("loop {}", progress(it))),
+        context_percent.map(|percent| format!("context {percent}%")),
+        cache_expires_at.map(|expiry| format!("cache {}", cache(expiry, now))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// Those who wait by name, and the others by number.
+fn summary(view: &View) -> Vec<(State, String)> {
+    let mut parts = Vec::new();
+    for state in State::ALL {
+        let mut entries = view.in_state(state);
+        let is_named = state == State::Waiting;
+        let named = entries.by_ref().take(if is_named { NAMED_IN_BAR } else { 0 });
+        parts.extend(named.map(|entry| (state, format!("{} {}", dot(state), label(entry)))));
+        if let others @ 1.. = entries.count() {
+            let more = if is_named { "+" } else { "" };
+            parts.push((state, format!("{} {more}{others}", dot(state))));
+        }
+    }
+    parts
+}
+
+fn short(name: &str) -> String {
+    text::one_line(name, MAX_NAME_BYTES)
+}
+
+fn label(entry: &Entry) -> String {
+    short(entry.channel.as_deref().unwrap_or_else(|| entry.project()))
+}
+
+fn remarks(entry: &Entry) -> Option<String> {
+    let detail = entry.phase.detail.map(|detail| match detail {
+        Detail::Permission => "permission",
+        Detail::Question => "question",
+        Detail::Dialog => "dialog",
+        Detail::ApiError => "API error",
+        Detail::Compacting => "compacting",
+        Detail::Subagent => "subagent",
+    });
+    let tasks = entry.background.len();
+    let remarks = [
+        detail.map(String::from),
+        entry.error.as_deref().filter(|error| !error.is_empty()).map(short),
+        (tasks > 0).then(|| format!("{tasks} in background")),
+        (entry.source == Source::Inferred).then(|| "inferred".into()),
+    ];
+    let remarks: Vec<_> = remarks.into_iter().flatten().collect();
+    (!remarks.is_empty()).then(|| remarks.join(", "))
+}
+
+/// As in `docs: round 2/5`, or `docs: round 7, paused (stalled)`.
+fn progress(it: &Progress) -> String {
+    let planned = it.rounds.filter(|&rounds| rounds >= it.round);
+    let of = planned.map(|rounds| format!("/{rounds}")).unwrap_or_default();
+    let pause = it.reason.as_ref().map(|reason| format!(", {} ({reason})", it.state));
+    format!("{}: round {}{of}{}", short(&it.name), it.round, pause.unwrap_or_default())
+}
+
+fn cache(expiry: Timestamp, now: Timestamp) -> String {
+    match clock::between(now, expiry).as_secs() {
+        0 => "cold".into(),
+        seconds @ 1..60 => format!("{seconds}s"),
+        seconds => format!("{}m", seconds / 60),
+    }
+}

@@ -1,0 +1,111 @@
+//! Asking tmux which of its sessions holds a pane. Hooks only note the pane.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys;
+use crate::sys::child::{self, Ending, Finished, Keep, Limits};
+
+const LIMITS: Limits<'_> =
+    Limits { timeout: Duration::from_secs(1), keep: Keep::Start(4 << 20), abort: None };
+/// A burst of events asks tmux once.
+const FRESH_FOR: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pane {
+    pub socket: PathBuf,
+    /// The server's pid. A new server on the same socket gives out the same pane ids.
+    pub server: u32,
+    pub id: String,
+}
+
+impl Pane {
+    pub fn from_variables(var: impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let (tmux, id) = (var("TMUX")?, var("TMUX_PANE")?);
+        // `socket,pid,session`, and the socket's path may hold commas.
+        let mut parts = tmux.rsplitn(3, ',').skip(1);
+        let server = parts.next()?.parse().ok()?;
+        Some(Self { socket: parts.next()?.into(), server, id })
+    }
+
+    pub fn screen(&self) -> Option<String> {
+        let finished = ask(&self.socket, &["capture-pane", "-p", "-t", &self.id])?;
+        Some(String::from_utf8_lossy(&finished.stdout).into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub channel: String,
+    /// The process that the pane was started with.
+    pub pid: u32,
+}
+
+/// The panes of the user's default server, and of every server that holds a session.
+#[derive(Default)]
+pub struct Servers {
+    by_socket: BTreeMap<PathBuf, HashMap<Pane, Place>>,
+    asked: Option<(Instant, BTreeSet<Pane>)>,
+}
+
+impl Servers {
+    pub fn refresh(&mut self, wanted: BTreeSet<Pane>) {
+        let is_fresh = |(at, about): &(Instant, _)| at.elapsed() < FRESH_FOR && wanted == *about;
+        if self.asked.as_ref().is_some_and(is_fresh) {
+            return;
+        }
+        let sockets = wanted.iter().map(|pane| pane.socket.clone()).chain([default_socket()]);
+        let mut earlier = std::mem::take(&mut self.by_socket);
+        for socket in sockets.collect::<BTreeSet<_>>() {
+            let format = "#{pid} #{pane_id} #{pane_pid} #{session_name}";
+            let panes = match ask(&socket, &["list-panes", "-a", "-F", format]) {
+                Some(answer) if answer.succeeded() => Some(parse(&socket, &answer.stdout)),
+                // A server that is slow has not lost its sessions.
+                Some(Finished { ending: Ending::TimedOut(_), .. }) => earlier.remove(&socket),
+                _ => None,
+            };
+            self.by_socket.extend(panes.map(|panes| (socket, panes)));
+        }
+        self.asked = Some((Instant::now(), wanted));
+    }
+
+    pub fn channel_of(&self, pane: &Pane) -> Option<String> {
+        Some(self.by_socket.get(&pane.socket)?.get(pane)?.channel.clone())
+    }
+
+    pub fn panes(&self) -> impl Iterator<Item = (&Pane, &Place)> {
+        self.by_socket.values().flatten()
+    }
+}
+
+fn default_socket() -> PathBuf {
+    let base = sys::var("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
+    let user = rustix::process::getuid().as_raw();
+    let socket = Path::new(&base).join(format!("tmux-{user}/default"));
+    // As tmux spells it in `$TMUX`.
+    socket.canonicalize().unwrap_or(socket)
+}
+
+fn ask(socket: &Path, args: &[&str]) -> Option<Finished> {
+    socket.metadata().ok().filter(|it| it.file_type().is_socket())?;
+    let mut tmux = Command::new("tmux");
+    // `-u`: a service has no locale, and tmux would print `café` as `caf_`.
+    tmux.arg("-u").arg("-S").arg(socket).args(args);
+    child::run(tmux, &[], &LIMITS).ok()
+}
+
+/// A pane that is linked into several sessions belongs to the first.
+fn parse(socket: &Path, listing: &[u8]) -> HashMap<Pane, Place> {
+    let pane = |line: &str| {
+        let mut words = line.splitn(4, ' ');
+        let (server, id) = (words.next()?.parse().ok()?, words.next()?.into());
+        let (pid, channel) = (words.next()?.parse().ok()?, words.next()?.into());
+        Some((Pane { socket: socket.into(), server, id }, Place { channel, pid }))
+    };
+    String::from_utf8_lossy(listing).lines().rev().filter_map(pane).collect()
+}

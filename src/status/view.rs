@@ -1,0 +1,186 @@
+//! The sessions as scripts see them. These fields are a promise; the stored record's are not.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::claude::SessionId;
+use crate::claude::dialog::Dialog;
+use crate::claude::event::BackgroundTask;
+use crate::loops::Loop;
+use crate::sys::clock::Timestamp;
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct View {
+    version: u32,
+    /// The most urgent first.
+    pub sessions: Vec<Entry>,
+    pub channels: BTreeMap<String, Channel>,
+}
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Entry {
+    /// `None` for a Claude Code that is known only from its pane.
+    pub session_id: Option<SessionId>,
+    #[serde(flatten)]
+    pub phase: Phase,
+    /// Which API error, when that is the detail.
+    pub error: Option<String>,
+    pub source: Source,
+    pub cwd: String,
+    pub channel: Option<String>,
+    pub pane: Option<String>,
+    pub pid: Option<u32>,
+    pub background: Vec<BackgroundTask>,
+    #[serde(rename = "loop")]
+    pub progress: Option<Progress>,
+    pub context_percent: Option<u8>,
+    pub context_tokens: Option<u64>,
+    pub cache_expires_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Phase {
+    pub state: State,
+    pub detail: Option<Detail>,
+    pub since: Timestamp,
+}
+
+/// In order of urgency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Waiting,
+    Busy,
+    Idle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Detail {
+    Permission,
+    Question,
+    Dialog,
+    ApiError,
+    Compacting,
+    /// The turn is over, and a background subagent is not.
+    Subagent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Hook,
+    Inferred,
+}
+
+/// A tmux session, which shows the most urgent of the sessions in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Channel {
+    pub state: State,
+    pub source: Source,
+    #[serde(skip)]
+    pub since: Timestamp,
+}
+
+/// A loop that has not ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Progress {
+    pub name: String,
+    pub state: &'static str,
+    pub reason: Option<String>,
+    pub round: u32,
+    pub continuations: u32,
+    pub rounds: Option<u32>,
+    pub max: Option<u32>,
+}
+
+impl View {
+    pub fn new(mut sessions: Vec<Entry>) -> Self {
+        sessions.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        let mut channels = BTreeMap::new();
+        for entry in &sessions {
+            let Some(name) = &entry.channel else { continue };
+            let Phase { state, since, .. } = entry.phase;
+            let own = Channel { state, source: entry.source, since };
+            let shown = channels.entry(name.clone()).or_insert(own);
+            *shown = own.min(*shown);
+        }
+        Self { version: VERSION, sessions, channels }
+    }
+
+    pub fn in_state(&self, state: State) -> impl Iterator<Item = &Entry> {
+        self.sessions.iter().filter(move |entry| entry.phase.state == state)
+    }
+}
+
+impl Entry {
+    pub(super) fn new(id: Option<SessionId>, phase: Phase, source: Source, cwd: &Path) -> Self {
+        Self {
+            session_id: id,
+            phase,
+            error: None,
+            source,
+            cwd: cwd.to_string_lossy().into(),
+            channel: None,
+            pane: None,
+            pid: None,
+            background: Vec::new(),
+            progress: None,
+            context_percent: None,
+            context_tokens: None,
+            cache_expires_at: None,
+        }
+    }
+
+    /// The longest wait is first, and among the others the latest change.
+    fn rank(&self) -> impl Ord {
+        let Phase { state, since, .. } = self.phase;
+        let direction = if state == State::Waiting { 1 } else { -1 };
+        (state, direction * since.as_millisecond(), &self.session_id, self.pid)
+    }
+
+    /// The last part of the folder's path.
+    pub fn project(&self) -> &str {
+        self.cwd.rsplit('/').find(|part| !part.is_empty()).unwrap_or(&self.cwd)
+    }
+}
+
+impl State {
+    pub const ALL: [Self; 3] = [Self::Waiting, Self::Busy, Self::Idle];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Busy => "busy",
+            Self::Idle => "idle",
+        }
+    }
+}
+
+impl From<Dialog> for Detail {
+    fn from(dialog: Dialog) -> Self {
+        match dialog {
+            Dialog::Permission => Self::Permission,
+            Dialog::Question => Self::Question,
+            Dialog::Other => Self::Dialog,
+        }
+    }
+}
+
+impl Progress {
+    pub fn of(it: &Loop) -> Option<Self> {
+        (!it.status.is_ended()).then(|| Self {
+            name: it.name(),
+            state: it.status.name(),
+            reason: it.status.reason(),
+            round: it.round(),
+            continuations: it.continuations,
+            rounds: it.spec.rounds,
+            max: it.max,
+        })
+    }
+}
