@@ -20,6 +20,11 @@ pub struct SyntaxError {
 
 /// The entries in the order of their lines.
 pub fn parse(text: &str) -> Result<Vec<Entry>, SyntaxError> {
+    // Text copied from a web page has no-break spaces, which look like any other.
+    parse_strictly(text).or_else(|_| parse_strictly(&text.replace('\u{a0}', " ")))
+}
+
+fn parse_strictly(text: &str) -> Result<Vec<Entry>, SyntaxError> {
     let newlines: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_at = |offset: usize| newlines.partition_point(|&newline| newline < offset) + 1;
     let table = DeTable::parse(text).map_err(|error| SyntaxError {

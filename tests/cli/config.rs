@@ -128,6 +128,7 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let variants: [Vec<u8>; _] = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
         utf16.collect(),
+        clean.replace(' ', "\u{a0}").into(),
         clean.chars().map(|c| c as u8).collect(),
         "Extra-Continuation-Guidance='café'\r[ LOOP ]\r\tHard_Max = \"7\"".into(),
     ];

@@ -20,3 +20,4 @@ mod proofs;
 mod snapshot;
 mod snapshot_files;
 mod snapshot_git;
+mod stored;
