@@ -79,18 +79,17 @@ let
 
   # Left out on purpose: PrivateTmp and a full ProtectHome hide tmux's socket and the records,
   # ProcSubset hides the boot id, and ProtectProc hides a session started under another group.
+  # ProtectKernelTunables and ProtectControlGroups mount a new /proc, which in a container has another boot id.
   sandbox = {
     CapabilityBoundingSet = "";
     PrivateDevices = true;
     PrivateIPC = true;
     PrivateNetwork = true;
     ProtectClock = true;
-    ProtectControlGroups = true;
     ProtectHome = "read-only";
     ProtectHostname = true;
     ProtectKernelLogs = true;
     ProtectKernelModules = true;
-    ProtectKernelTunables = true;
     ProtectSystem = "strict";
     UMask = "0027";
   };

@@ -44,5 +44,8 @@ wakes() {
 check 'an idle session is woken for its hand-off' wakes
 user_env=()
 
+doctors_findings() { as_user claude-hooks doctor --json || true; }
+check 'doctor finds the service' prints "answers on $socket" doctors_findings
+
 kill "$claude_pid"
 check 'status: a killed session is dropped' eventually holds '.sessions == []' ask $socket
