@@ -56,4 +56,4 @@ user=alice settings=/etc/claude-code/managed-settings.json
 open_session managed
 check "the host's hooks run her loop" loop_continues
 check "the host's service shows it" eventually shows /run/claude-hooks/alice.sock busy
-check 'her own setting still holds' prints '= 7' as_user sh -c 'claude-hooks config show | grep default_max'
+check 'her own setting still holds' holds '.settings["loop.default_max"].value == 7' as_user claude-hooks config show --json
