@@ -1,6 +1,7 @@
 #!/bin/bash
 # `test` switches a running system as NixOS does. `init` is a container's first process.
 set -euo pipefail
+shopt -s nullglob
 PATH=/usr/bin:/usr/sbin
 new=@out@ old=$(readlink /run/current-system || true)
 
