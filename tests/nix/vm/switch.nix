@@ -8,7 +8,7 @@ _: {
         claudeHooks = {
           # Another store path, as after an upgrade.
           package = pkgs.writeShellScriptBin "claude-hooks" ''
-            exec ${lib.getExe (pkgs.pkgsStatic.callPackage ../../../modules/package.nix { })} "$@"
+            exec -a "$0" ${lib.getExe (pkgs.pkgsStatic.callPackage ../../../modules/package.nix { })} "$@"
           '';
           loop.enable = false;
           loop.stopTimeout = "1h 30m";
