@@ -14,6 +14,10 @@
       # Her settings file is her own.
       users.alice.claudeHooks = {
         loop.defaultMax = 7;
+        service = {
+          listen = "127.0.0.1:7411";
+          tokenFile = "/home/alice/token";
+        };
       };
 
       # home-manager writes his.

@@ -22,10 +22,12 @@ check 'with what she had in them' holds '.theme == "light" and .hooks.Stop[0].ho
 check 'her config has only what she set' test "$(grep -c = /home/alice/.config/claude-hooks/config.toml)" = 1
 check 'the command is her profile' holds '.hooks.SessionStart[0].hooks[0].command == "/etc/profiles/per-user/alice/bin/claude-hooks"' cat $settings
 
+as_user tee /home/alice/token <<<'a-token-of-her-own' >/dev/null
 systemctl start user@1000.service
 open_session work
 check 'a loop holds back her Stop' loop_continues
 check 'her user service shows it, and sees tmux' eventually holds '.channels.work.state == "busy"' ask /run/user/1000/claude-hooks.sock
+check 'and answers over TCP with her token' prints "$session" over_tcp --oauth2-bearer a-token-of-her-own
 systemctl stop user@1000.service
 
 user=bob settings=/home/bob/.claude/settings.json
@@ -35,6 +37,14 @@ check 'with no option set he has no config file' test ! -e /home/bob/.config/cla
 open_session work
 check 'a loop holds back his Stop' loop_continues
 
+# What stand-alone home-manager sees of a host that serves the user.
+install -D /dev/null /run/claude-hooks/bob.sock
+systemctl start user@1001.service
+check "his user socket gives way to the host's" prints no as_user systemctl --user show -P ConditionResult claude-hooks.socket
+check 'and is not opened' test ! -e /run/user/1001/claude-hooks.sock
+systemctl stop user@1001.service
+rm /run/claude-hooks/bob.sock
+
 ours='[.hooks[][].hooks[] | select(.args[0] == "hook")]'
 registrations() { jq --sort-keys "$ours | map(del(.command))" "/home/$1/.claude/settings.json" | jq sort; }
 check 'Nix and the binary register the same hooks' test "$(registrations alice)" = "$(registrations bob)"
@@ -42,7 +52,7 @@ check 'Nix and the binary register the same hooks' test "$(registrations alice)"
 nothing_is_left() {
   check "$1: alice has her settings back" holds ". == $own_settings" cat /home/alice/.claude/settings.json
   check "$1: bob's hooks are gone" holds "$ours == []" cat /home/bob/.claude/settings.json
-  check "$1: no skill, and no user unit" is_silent find /home/{alice,bob} -name SKILL.md -o -name 'claude-hooks.s*'
+  check "$1: no skill, and no user unit" is_silent find /home/{alice,bob} -name SKILL.md -o -name 'claude-hooks*.socket' -o -name claude-hooks.service
 }
 check 'the switch to disabled modules succeeds' switch_to disabled
 nothing_is_left disabled

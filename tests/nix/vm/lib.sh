@@ -108,6 +108,8 @@ ask() {
   as_user curl --fail --silent --show-error --max-time 20 --unix-socket "$1" "http://localhost${2:-/status}"
 }
 
+over_tcp() { curl --fail --silent --show-error --max-time 20 "$@" http://127.0.0.1:7411/status; }
+
 # shows SOCKET STATE: the service lists the current session in that state.
 shows() {
   holds "any(.sessions[]; .session_id == \"$session\" and .state == \"$2\")" ask "$1"

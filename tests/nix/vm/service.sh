@@ -33,7 +33,6 @@ open_session work
 check "bob's service reads his own state folder" eventually shows $bobs idle
 check "and lists nobody else's session" holds '.sessions | length == 1' ask $bobs
 
-over_tcp() { curl --fail --silent --show-error --max-time 20 "$@" http://127.0.0.1:7411/status; }
 check 'TCP refuses a client with no token' fails_with 401 over_tcp
 check 'TCP takes the token from the credential' prints "$session" over_tcp --oauth2-bearer "$(</run/token)"
 

@@ -24,7 +24,7 @@ check "the Stop hook's timeout follows the setting" holds '.hooks.Stop[0].hooks[
 
 as_user mkdir -p /home/alice/.config/claude-hooks
 as_user tee /home/alice/.config/claude-hooks/config.toml <<<'loop.enable = true' >/dev/null
-check 'a user cannot override a locked key' holds '.decision == "block"' prompt '/persist mend the lexer'
+check 'a user cannot override a locked key' prints 'switched off' prompt '/persist mend the lexer'
 
 check 'the switch to a disabled module succeeds' switch_to disabled
 for path in /etc/claude-code/{managed-settings.json,.claude/skills/persist/SKILL.md} /etc/claude-hooks/config.toml \
