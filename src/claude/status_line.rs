@@ -1,34 +1,45 @@
 //! What Claude Code gives the command that draws its status line.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::SessionId;
 use super::json::Object;
+use super::transcript::{self, Usage};
+use crate::sys::clock::Timestamp;
 
 pub const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub struct Input {
     pub session_id: Option<SessionId>,
-    pub transcript: Option<PathBuf>,
+    /// Of the whole window, as in `status`. Claude Code's own percentage can differ.
     pub context_percent: Option<u8>,
-    /// In tokens.
-    pub context_window: Option<u64>,
+    pub cache_expires_at: Option<Timestamp>,
 }
 
 impl Input {
-    pub fn parse(json: &[u8]) -> Result<Self> {
+    /// What the input does not say comes from the transcript, which lags.
+    pub fn read(json: &[u8]) -> Result<Self> {
         let fields = Object::parse(json)
             .context("expected the JSON that Claude Code gives its status line, on stdin")?;
+        let written = fields.text("transcript_path").and_then(|path| Usage::read(Path::new(&path)));
         let window = fields.object("context_window");
-        let percent: Option<f64> = window.get("used_percentage");
+        let usage = match transcript::context_tokens(&window.object("current_usage")) {
+            0 => written,
+            context_tokens => {
+                Some(Usage { context_tokens, requested_at: None, cache_lifetime: None })
+            }
+        };
+        let size = window.get("context_window_size").filter(|&size| size > 0);
+        // Older versions say nothing of the cache.
+        let expiry = fields.object("prompt_cache").get("expires_at");
+        let expiry = expiry.and_then(|seconds| Timestamp::from_second(seconds).ok());
         Ok(Self {
             session_id: fields.text("session_id").and_then(|id| id.try_into().ok()),
-            transcript: fields.text("transcript_path").map(PathBuf::from),
-            context_percent: percent.map(|percent| percent.clamp(0.0, 100.0) as u8),
-            context_window: window.get("context_window_size").filter(|&size| size > 0),
+            context_percent: usage.zip(size).map(|(usage, size)| usage.percent_of(size)),
+            cache_expires_at: expiry.or_else(|| written?.cache_expires_at()),
         })
     }
 }

@@ -90,6 +90,14 @@ pub fn final_error(path: &Path) -> Option<ApiError> {
     })?
 }
 
+/// The size of the context that a request was made with.
+pub(super) fn context_tokens(usage: &Object<'_>) -> u64 {
+    ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
+        .iter()
+        .filter_map(|key| usage.get::<u64>(key))
+        .fold(0, u64::saturating_add)
+}
+
 enum Line {
     Answer(Answer),
     /// Something that goes into the next request.
@@ -130,11 +138,7 @@ impl Line {
             return Some(Self::Error(ApiError { context_full }));
         }
         let usage = message.object("usage");
-        let context_tokens =
-            ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
-                .iter()
-                .filter_map(|key| usage.get::<u64>(key))
-                .fold(0, u64::saturating_add);
+        let context_tokens = context_tokens(&usage);
         let written = usage.object("cache_creation");
         let cache_lifetime =
             [("ephemeral_1h_input_tokens", LONG_CACHE), ("ephemeral_5m_input_tokens", SHORT_CACHE)]

@@ -1,4 +1,4 @@
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,8 +9,6 @@ use crate::session::Store;
 use crate::status::{Mirror, Observer, View, Watcher, render};
 use crate::sys::wait::Abort;
 use crate::sys::{self, clock};
-
-const HOME_AND_CLEAR: &str = "\x1b[H\x1b[J";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -68,9 +66,9 @@ fn watch(args: &Args, mut watcher: Watcher, mut mirror: Option<Mirror>) -> Resul
         }
         let text = args.render(&view)?;
         if last.is_none_or(|(seen, shown)| text != shown && (redraws || view != seen)) {
-            let printed = if redraws { format!("{HOME_AND_CLEAR}{text}") } else { text.clone() };
+            let printed = if redraws { as_screen(&text) } else { text.clone() };
             // Not `output::raw`, which would exit and leave the mirror's files behind.
-            match io::Write::write_all(&mut io::stdout(), format!("{printed}\n").as_bytes()) {
+            match writeln!(io::stdout(), "{printed}") {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
                 written => written?,
             }
@@ -79,6 +77,16 @@ fn watch(args: &Args, mut watcher: Watcher, mut mirror: Option<Mirror>) -> Resul
         watcher.wait(&signals, redraws.then_some(Duration::from_secs(1)))?;
     }
     Ok(())
+}
+
+/// Replaces the screen with as much of the table as fits, so that its top stays in sight.
+fn as_screen(table: &str) -> String {
+    const CLEAR_AND_STOP_WRAPPING: &str = "\x1b[H\x1b[J\x1b[?7l";
+    const WRAP: &str = "\x1b[?7h";
+    let rows = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_row);
+    let fitting = if rows > 1 { usize::from(rows) - 1 } else { usize::MAX };
+    let lines: Vec<_> = table.lines().take(fitting).collect();
+    format!("{CLEAR_AND_STOP_WRAPPING}{}{WRAP}", lines.join("\n"))
 }
 
 impl Args {

@@ -3,7 +3,6 @@ use serde_json::json;
 
 use super::output;
 use crate::claude::status_line::{self, Input};
-use crate::claude::transcript::Usage;
 use crate::loops::LoopFiles;
 use crate::session::Store;
 use crate::status::{Progress, render};
@@ -17,16 +16,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let input = Input::parse(&stdin::read(status_line::MAX_BYTES)?)?;
+    let input = Input::read(&stdin::read(status_line::MAX_BYTES)?)?;
     let now = clock::now();
     let progress = input.session_id.and_then(|id| {
         let mut it = LoopFiles::of(&Store::locate().ok()?, &id).load().ok()??;
         it.pause_if_orphaned(now);
         Progress::of(&it)
     });
-    let usage = input.transcript.as_deref().and_then(Usage::read);
-    let percent = input.context_percent.or_else(|| Some(usage?.percent_of(input.context_window?)));
-    let expiry = usage.and_then(|usage| usage.cache_expires_at());
+    let (percent, expiry) = (input.context_percent, input.cache_expires_at);
     if args.json {
         let facts =
             json!({ "loop": progress, "context_percent": percent, "cache_expires_at": expiry });

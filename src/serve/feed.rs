@@ -44,11 +44,16 @@ impl Feed {
             loop {
                 if !own.is_wanted() {
                     thread::park();
-                } else if let Err(error) = own.follow(Watcher::new(observer()), complain) {
+                    continue;
+                }
+                let mut watcher = Watcher::new(observer());
+                let outcome = own.follow(&mut watcher, complain);
+                // Before the watcher is dropped, which takes the kernel a while.
+                own.latest.send_replace(None);
+                if let Err(error) = outcome {
                     complain(format!("cannot follow the sessions: {error:#}"));
                     thread::sleep(PAUSE_AFTER_FAILURE);
                 }
-                own.latest.send_replace(None);
             }
         })?;
         Ok(Self { shared, follower: follower.thread().clone() })
@@ -92,7 +97,7 @@ impl Shared {
         self.latest.receiver_count() > 0 || self.mirror().is_some()
     }
 
-    fn follow(&self, mut watcher: Watcher, complain: fn(String)) -> Result<()> {
+    fn follow(&self, watcher: &mut Watcher, complain: fn(String)) -> Result<()> {
         let mut last = None;
         while self.is_wanted() {
             let view = watcher.view();

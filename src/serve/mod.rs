@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
+use axum::serve::ListenerExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
@@ -75,6 +76,7 @@ async fn serve(listeners: Vec<Listener>, token: Arc<Token>, options: Options) ->
             Listener::Tcp(socket) => {
                 socket.set_nonblocking(true)?;
                 let socket = tokio::net::TcpListener::from_std(socket)?;
+                let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
                 let guard = axum::middleware::from_fn_with_state(token.clone(), token::require);
                 servers.spawn(answer(socket, routes.clone().layer(guard), feed.clone()));
             }

@@ -10,6 +10,7 @@ mod merge;
 mod mirror;
 mod observer;
 pub mod render;
+mod roster;
 mod tmux;
 mod view;
 mod watch;

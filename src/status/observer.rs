@@ -1,14 +1,15 @@
 //! Gathering the one view that every output shows. Nothing here writes.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::infer::{self, Guesses};
 use super::memo::Memo;
+use super::roster::Roster;
 use super::tmux::{Pane, Servers};
 use super::{Activity, Detail, Entry, Phase, Progress, Source, State, View, merge};
-use crate::claude::session_file::{self, SessionFile};
+use crate::claude::session_file::SessionFile;
 use crate::claude::transcript::Usage;
 use crate::claude::{SessionId, traces};
 use crate::hook::REVIEWER_MARKER;
@@ -16,13 +17,8 @@ use crate::loops::{Loop, LoopFiles};
 use crate::session::{Live, Store};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
-use crate::sys::{self, file, record};
+use crate::sys::{self, record};
 
-/// `/clear` and `/resume` end one session a moment before they start the next. The old one
-/// is shown until then, so that its channel does not blink.
-const CHANGEOVER: Duration = Duration::from_secs(2);
-/// A record that names no process is dropped after this much silence.
-const ABANDONED: Duration = Duration::from_secs(86_400);
 /// The transcript lags, and a changeover or a subagent's result may never come.
 const AFTERMATH: Duration = Duration::from_secs(6);
 /// How often to look at what announces no change: tmux, transcripts and the clock.
@@ -70,24 +66,17 @@ impl Observer {
     }
 
     pub(super) fn look(&mut self) -> (View, Inputs) {
-        let mut inputs = Inputs { folders: vec![self.store.live_dir()], ..Inputs::default() };
-        let records = self.records();
-        let mut files = self.session_files(&records, &mut inputs);
+        let roster = Roster::read(&self.store, self.claude_dir.as_deref());
+        let mut inputs = Inputs { folders: roster.folders.clone(), ..Inputs::default() };
         let now = clock::now();
 
         let mut found = Vec::new();
-        for (live, activity) in current(&records, &files, now) {
-            let file = match &live.process {
-                Some(process) => files.get(process),
-                None => files.values().find(|(file, _)| file.session_id == live.session_id),
-            };
-            found.push(self.recorded(live, activity, file.map(|(file, _)| file), now, &mut inputs));
+        for (live, activity) in roster.recorded(now) {
+            found.push(self.recorded(live, activity, roster.file_of(live), now, &mut inputs));
         }
-        for process in found.iter().filter_map(|it| it.process.as_ref()) {
-            files.remove(process);
-        }
-        for (file, claude_dir) in files.into_values() {
-            found.extend(self.self_reported(file, &claude_dir, now, &mut inputs));
+        let recorded: HashSet<_> = found.iter().filter_map(|it| it.process.clone()).collect();
+        for (file, claude_dir) in roster.files().filter(|(it, _)| !recorded.contains(&it.process)) {
+            found.extend(self.self_reported(file, claude_dir, now, &mut inputs));
         }
         self.servers.refresh(found.iter().filter_map(|it| it.pane.clone()).collect());
         self.add_from_panes(&mut found, now);
@@ -111,35 +100,6 @@ impl Observer {
         self.loops.forget_unused();
         self.guesses.forget_the_dead();
         (view, inputs)
-    }
-
-    /// Lists again if a record goes while it is being read, since its successor came first.
-    fn records(&self) -> Vec<Live> {
-        let mut records = Vec::new();
-        for _ in 0..3 {
-            let paths = file::list(&self.store.live_dir());
-            let paths = paths.filter(|path| path.extension().is_some_and(|it| it == "json"));
-            let loaded: Vec<_> = paths.filter_map(|path| record::load(&path).ok()).collect();
-            let is_whole = loaded.iter().all(Option::is_some);
-            records = loaded.into_iter().flatten().collect();
-            if is_whole {
-                break;
-            }
-        }
-        records
-    }
-
-    /// A session may have a config folder of its own.
-    fn session_files(&self, records: &[Live], inputs: &mut Inputs) -> Files {
-        let transcripts = records.iter().filter_map(|live| live.transcript.as_deref());
-        let claude_dirs = transcripts.filter_map(traces::config_dir_of);
-        let mut files = Files::new();
-        for folder in claude_dirs.chain(self.claude_dir.as_deref()).collect::<BTreeSet<_>>() {
-            inputs.folders.push(session_file::folder(folder));
-            let running = session_file::running(folder);
-            files.extend(running.map(|file| (file.process.clone(), (file, folder.into()))));
-        }
-        files
     }
 
     fn recorded(
@@ -185,7 +145,7 @@ impl Observer {
 
     fn self_reported(
         &mut self,
-        file: SessionFile,
+        file: &SessionFile,
         claude_dir: &Path,
         now: Timestamp,
         inputs: &mut Inputs,
@@ -200,9 +160,10 @@ impl Observer {
             inputs.expire_in(TICK);
             self.guesses.phase(&file.process, pane.as_ref(), Some(&transcript), now)
         });
-        let mut entry = Entry::new(Some(file.session_id), phase, Source::Inferred, &file.cwd);
+        let mut entry =
+            Entry::new(Some(file.session_id.clone()), phase, Source::Inferred, &file.cwd);
         self.add_usage(&mut entry, Some(&transcript), None);
-        Some(Found { entry, process: Some(file.process), pane })
+        Some(Found { entry, process: Some(file.process.clone()), pane })
     }
 
     /// Adds each Claude Code that runs in a pane and has left no other sign.
@@ -234,41 +195,4 @@ impl Observer {
             entry.cache_expires_at = usage.cache_expires_at();
         }
     }
-}
-
-/// Each with the config folder that it is in.
-type Files = HashMap<Process, (SessionFile, PathBuf)>;
-
-/// The records that stand for a session now.
-fn current<'a>(
-    records: &'a [Live],
-    files: &Files,
-    now: Timestamp,
-) -> Vec<(&'a Live, &'a Activity)> {
-    let mut latest = HashMap::new();
-    for live in records.iter().filter(|live| live.ended.is_none()) {
-        let at = latest.entry(&live.process).or_insert(live.active_at);
-        *at = live.active_at.max(*at);
-    }
-    let is_current = |live: &&Live| {
-        let silence = clock::between(live.active_at, now);
-        let Some(process) = &live.process else {
-            return live.ended.is_none() && silence < ABANDONED;
-        };
-        let (latest, file) = (latest.get(&live.process), files.get(process));
-        let has_moved_on = match live.ended {
-            Some(_) => latest.is_some() || silence >= CHANGEOVER,
-            // Its `SessionEnd` never reached us.
-            None => {
-                latest > Some(&live.active_at)
-                    && file.is_some_and(|(file, _)| file.session_id != live.session_id)
-            }
-        };
-        !has_moved_on && (file.is_some() || process.is_alive())
-    };
-    records
-        .iter()
-        .filter(is_current)
-        .filter_map(|live| Some((live, live.status.as_ref()?)))
-        .collect()
 }

@@ -13,3 +13,4 @@ mod plugin;
 mod proofs;
 mod rig;
 mod snapshot;
+mod status;

@@ -5,6 +5,7 @@
 mod laws;
 mod parsers;
 mod sequences;
+mod status;
 
 use proptest::test_runner::{Config, RngSeed};
 

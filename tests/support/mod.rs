@@ -16,7 +16,9 @@ mod process;
 mod release;
 mod reply;
 mod script;
+mod service;
 mod session;
+mod status;
 mod terminal;
 mod wait;
 
@@ -30,7 +32,9 @@ pub(crate) use release::each_release;
 pub use reply::Reply;
 pub use rustix::process::Signal;
 pub use script::{Answer, Gate, Kind, Request};
+pub use service::{Response, Service, request};
 pub use session::Session;
+pub use status::Tmux;
 pub use terminal::Terminal;
 pub use wait::{until, until_some};
 

@@ -1,0 +1,139 @@
+//! `cargo bench --bench serve`: `status` and the service, with 500 sessions and 100 clients.
+
+#![allow(clippy::unwrap_used, reason = "a panic fails the benchmark")]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde_json::json;
+
+use self::support::{BINARY, Home, Service, Session, Tmux, answer_line, read};
+
+const SESSIONS_PER_CHANNEL: usize = 5;
+const CLIENTS: usize = 100;
+const CHANGES: usize = 100;
+const STATUS_RUNS: usize = 50;
+const QUIET: Duration = Duration::from_secs(10);
+
+/// Each session has a process, a pane, a session file and a transcript, and one in ten a loop.
+struct Host {
+    sessions: Vec<Session>,
+    _tmux: Tmux,
+    home: Home,
+}
+
+impl Host {
+    fn with(count: usize) -> Self {
+        let home = Home::new();
+        let tmux = Tmux::new(&home, "default");
+        let mut sessions = Vec::new();
+        for channel in 0..count / SESSIONS_PER_CHANNEL {
+            let pane = tmux.channel(&format!("channel-{channel}"));
+            sessions.extend((0..SESSIONS_PER_CHANNEL).map(|_| pane.session()));
+        }
+        for (index, session) in sessions.iter().enumerate() {
+            session.report("busy", 0, json!({}));
+            session.prompt(if index % 10 == 9 { "/persist mend the parser" } else { "go" });
+            session.append_transcript(&answer_line(120_000, "1h", 5));
+            session.tool("Read", json!({}));
+        }
+        assert_eq!(home.states().len(), count);
+        Self { sessions, _tmux: tmux, home }
+    }
+
+    fn time_status(&self) -> Duration {
+        let mut status = self.home.command(BINARY);
+        let started = Instant::now();
+        assert!(status.arg("status").stdout(Stdio::null()).status().unwrap().success());
+        started.elapsed()
+    }
+}
+
+fn main() {
+    // The rig holds two pipes for each session.
+    let most = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).unwrap();
+    let (small, large) = (Host::with(50), Host::with(500));
+
+    let runs = (0..STATUS_RUNS).map(|_| (small.time_status(), large.time_status()));
+    let (few, many): (Vec<_>, Vec<_>) = runs.unzip();
+    let (few, many) = (percentile(&few, 50), percentile(&many, 50));
+    println!("status, 50 sessions:  {few:.1?}");
+    println!("status, 500 sessions: {many:.1?} ({:.1}×)", many.div_duration_f64(few));
+    drop(small);
+
+    let service = Service::start(&large.home, &[]);
+    let delays = time_changes(&service, &large.sessions[0]);
+    let [median, p95, worst] = [50, 95, 100].map(|rank| percentile(&delays, rank));
+    println!("from the hook's start to the last of {CLIENTS} clients:");
+    println!("  median {median:.1?}, 95th percentile {p95:.1?}, worst {worst:.1?}");
+
+    assert_eq!(service.get("/status", &[]).status, 200);
+    let pid = service.process.pid();
+    let status = read(format!("/proc/{pid}/status"));
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    println!("peak memory: {}", peak.trim());
+
+    // Long enough for the thread that answered to retire.
+    thread::sleep(Duration::from_secs(12));
+    let before = cpu_time(pid);
+    thread::sleep(QUIET);
+    println!("CPU in {QUIET:?} with no client: {:?}", cpu_time(pid) - before);
+
+    let _client = service.get("/events", &[]);
+    thread::sleep(Duration::from_secs(1));
+    let before = cpu_time(pid);
+    thread::sleep(QUIET);
+    println!("CPU in {QUIET:?} with a client and no change: {:.0?}", cpu_time(pid) - before);
+}
+
+/// Opens and closes a dialog, and times each until every client has read the new view.
+fn time_changes(service: &Service, session: &Session) -> Vec<Duration> {
+    let (sender, arrivals) = mpsc::channel();
+    thread::scope(|scope| {
+        for _ in 0..CLIENTS {
+            let (mut events, sender) = (service.get("/events", &[]), sender.clone());
+            events.next_view().unwrap();
+            scope.spawn(move || {
+                for change in 0..CHANGES {
+                    // A waiting session is the first in the view.
+                    while events.next_view().unwrap()[..150].contains("waiting")
+                        != (change % 2 == 0)
+                    {}
+                    sender.send(Instant::now()).unwrap();
+                }
+            });
+        }
+        let time = |change: usize| {
+            // Out of step with the service's own once-a-second look.
+            thread::sleep(Duration::from_millis(137));
+            let started = Instant::now();
+            let event = ["PermissionRequest", "PostToolUse"][change % 2];
+            session.send(event, json!({ "tool_name": "Bash" }));
+            arrivals.iter().take(CLIENTS).max().unwrap() - started
+        };
+        (0..CHANGES).map(time).collect()
+    })
+}
+
+fn percentile(samples: &[Duration], rank: usize) -> Duration {
+    let mut sorted = samples.to_vec();
+    sorted.sort();
+    sorted[(sorted.len() - 1) * rank / 100]
+}
+
+/// Of the threads that it has now, to the nanosecond.
+fn cpu_time(pid: u32) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap();
+    let spent = threads.map(|thread| {
+        let statistics = read(thread.unwrap().path().join("schedstat"));
+        Duration::from_nanos(statistics.split(' ').next().unwrap().parse().unwrap())
+    });
+    spent.sum()
+}

@@ -1,0 +1,99 @@
+//! Which sessions exist, by our records and by Claude Code's own files.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Activity;
+use crate::claude::session_file::{self, SessionFile};
+use crate::claude::traces;
+use crate::session::{Live, Store};
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
+use crate::sys::{file, record};
+
+/// `/clear` and `/resume` end one session a moment before they start the next. The old one
+/// is shown until then, so that its channel does not blink.
+const CHANGEOVER: Duration = Duration::from_secs(2);
+/// A record that names no process is dropped after this much silence.
+const ABANDONED: Duration = Duration::from_secs(86_400);
+
+pub struct Roster {
+    records: Vec<Live>,
+    /// Of running processes, each with the config folder that it is in.
+    files: HashMap<Process, (SessionFile, PathBuf)>,
+    /// Where all this was read from.
+    pub folders: Vec<PathBuf>,
+}
+
+impl Roster {
+    pub fn read(store: &Store, claude_dir: Option<&Path>) -> Self {
+        let records = read_records(store);
+        let (mut files, mut folders) = (HashMap::new(), vec![store.live_dir()]);
+        // A session may have a config folder of its own.
+        let transcripts = records.iter().filter_map(|live| live.transcript.as_deref());
+        let claude_dirs = transcripts.filter_map(traces::config_dir_of).chain(claude_dir);
+        for claude_dir in claude_dirs.collect::<BTreeSet<_>>() {
+            folders.push(session_file::folder(claude_dir));
+            let running = session_file::running(claude_dir);
+            files.extend(running.map(|file| (file.process.clone(), (file, claude_dir.into()))));
+        }
+        Self { records, files, folders }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &(SessionFile, PathBuf)> {
+        self.files.values()
+    }
+
+    /// The file of a record's process, which may have gone on to another session.
+    pub fn file_of(&self, live: &Live) -> Option<&SessionFile> {
+        let found = match &live.process {
+            Some(process) => self.files.get(process),
+            None => self.files().find(|(file, _)| file.session_id == live.session_id),
+        };
+        found.map(|(file, _)| file)
+    }
+
+    /// The records that stand for a session now.
+    pub fn recorded(&self, now: Timestamp) -> impl Iterator<Item = (&Live, &Activity)> {
+        let mut latest = HashMap::new();
+        for live in self.records.iter().filter(|live| live.ended.is_none()) {
+            let at = latest.entry(&live.process).or_insert(live.active_at);
+            *at = live.active_at.max(*at);
+        }
+        let is_current = move |live: &&Live| {
+            let (silence, file) = (clock::between(live.active_at, now), self.file_of(live));
+            let Some(process) = &live.process else {
+                return live.ended.is_none() && (file.is_some() || silence < ABANDONED);
+            };
+            let latest = latest.get(&live.process);
+            let has_moved_on = match live.ended {
+                Some(_) => latest.is_some() || silence >= CHANGEOVER,
+                // Its `SessionEnd` never reached us.
+                None => {
+                    latest > Some(&live.active_at)
+                        && file.is_some_and(|file| file.session_id != live.session_id)
+                }
+            };
+            !has_moved_on && (file.is_some() || process.is_alive())
+        };
+        let current = self.records.iter().filter(is_current);
+        current.filter_map(|live| Some((live, live.status.as_ref()?)))
+    }
+}
+
+/// Lists again if a record goes while it is being read, since its successor came first.
+fn read_records(store: &Store) -> Vec<Live> {
+    let mut records = Vec::new();
+    for _ in 0..3 {
+        let paths = file::list(&store.live_dir());
+        let paths = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
+        let loaded: Vec<_> = paths.filter_map(|path| record::load(&path).ok()).collect();
+        let is_whole = loaded.iter().all(Option::is_some);
+        records = loaded.into_iter().flatten().collect();
+        if is_whole {
+            break;
+        }
+    }
+    records
+}

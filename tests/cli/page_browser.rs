@@ -1,0 +1,108 @@
+//! Headless Chromium, driven through the DevTools protocol on a pipe.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// It reads descriptor 3 and writes 4. No name resolves, so it reaches nothing but our servers.
+const LAUNCH: &str = "exec timeout 300 chromium --headless --no-sandbox --disable-gpu --hide-scrollbars \
+    --disable-dev-shm-usage --no-first-run --disable-background-networking --no-proxy-server \
+    --host-resolver-rules='MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' --user-data-dir=\"$HOME/chromium\" \
+    --remote-debugging-pipe 3<&0 4>&1 </dev/null >/dev/null 2>&1";
+
+pub struct Browser {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+    tab: Option<Value>,
+    calls: u64,
+    /// Everything that the browser has said unasked.
+    pub events: Vec<Value>,
+}
+
+impl Browser {
+    pub fn launch(home: &Home) -> Option<Self> {
+        if run(home.command("sh").args(["-c", "command -v chromium"]), "").code != Some(0) {
+            cannot_run("chromium is not installed");
+            return None;
+        }
+        let mut shell = home.command("sh");
+        shell.args(["-c", LAUNCH]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut process = shell.spawn().unwrap();
+        let answers = BufReader::new(process.stdout.take().unwrap());
+        let mut browser = Self { process, answers, tab: None, calls: 0, events: Vec::new() };
+        let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
+        let attach = json!({ "targetId": target["targetId"], "flatten": true });
+        browser.tab = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
+        for domain in ["Runtime", "Log", "Network"] {
+            browser.call(&format!("{domain}.enable"), json!({}));
+        }
+        Some(browser)
+    }
+
+    pub fn call(&mut self, method: &str, params: Value) -> Value {
+        self.calls += 1;
+        let mut call = json!({ "id": self.calls, "method": method, "params": params });
+        if let Some(tab) = &self.tab {
+            call["sessionId"] = tab.clone();
+        }
+        self.process.stdin.as_ref().unwrap().write_all(format!("{call}\0").as_bytes()).unwrap();
+        loop {
+            let mut bytes = Vec::new();
+            self.answers.read_until(0, &mut bytes).unwrap();
+            assert_eq!(bytes.pop(), Some(0), "chromium has exited");
+            let mut message: Value = serde_json::from_slice(&bytes).unwrap();
+            if message["id"] == self.calls {
+                return message["result"].take();
+            }
+            self.events.push(message);
+        }
+    }
+
+    pub fn open(&mut self, url: &str) {
+        self.call("Page.navigate", json!({ "url": url }));
+    }
+
+    pub fn eval(&mut self, expression: &str) -> Value {
+        let call = json!({ "expression": expression, "returnByValue": true });
+        self.call("Runtime.evaluate", call)["result"]["value"].take()
+    }
+
+    /// The text of each element that matches.
+    pub fn texts(&mut self, selector: &str) -> Value {
+        self.eval(&format!(
+            "[...document.querySelectorAll({selector:?})].map(it => it.textContent)"
+        ))
+    }
+
+    #[track_caller]
+    pub fn wait_for_title(&mut self, title: &str) {
+        until(&format!("the title {title:?}"), || self.eval("document.title") == title);
+    }
+
+    /// `theme` is `light` or `dark`.
+    pub fn emulate(&mut self, width: u32, height: u32, theme: &str) {
+        let screen = json!({ "width": width, "height": height, "deviceScaleFactor": 2, "mobile": width < 600 });
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        let features = json!({ "features": [{ "name": "prefers-color-scheme", "value": theme }] });
+        self.call("Emulation.setEmulatedMedia", features);
+    }
+
+    pub fn screenshot(&mut self, home: &Home, path: &Path) {
+        let encoded = self.call("Page.captureScreenshot", json!({}))["data"].take();
+        let mut decode = home.command("sh");
+        run(decode.args(["-c", "base64 -d > \"$0\""]).arg(path), encoded.as_str().unwrap())
+            .success();
+    }
+}
+
+impl Drop for Browser {
+    /// It exits when its pipe closes.
+    fn drop(&mut self) {
+        self.process.stdin.take();
+        let _ = self.process.wait();
+    }
+}

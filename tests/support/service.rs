@@ -1,0 +1,97 @@
+//! `claude-hooks serve`, and just enough of an HTTP client to ask it.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{BINARY, Home, Output, Running, Signal, until_some};
+
+const PATIENCE: Option<Duration> = Some(Duration::from_secs(90));
+
+pub struct Service {
+    pub process: Running,
+    /// As it was printed: a socket's path, or a URL.
+    pub location: String,
+}
+
+impl Service {
+    #[track_caller]
+    pub fn start(home: &Home, args: &[&str]) -> Self {
+        let process = Running::start(home.command(BINARY).arg("serve").args(args), "");
+        let location = until_some("the service to listen", || {
+            assert!(process.is_running(), "the service has exited");
+            Some(process.stdout().strip_prefix("Listening on ")?.split_once('\n')?.0.to_owned())
+        });
+        Self { process, location }
+    }
+
+    /// A socket's path, or `host:port`.
+    pub fn address(&self) -> &str {
+        self.location
+            .strip_prefix("http://")
+            .map_or(&self.location, |url| url.split('/').next().unwrap())
+    }
+
+    pub fn get(&self, path: &str, headers: &[&str]) -> Response {
+        request(self.address(), &format!("GET {path}"), headers)
+    }
+
+    pub fn stop(self) -> Output {
+        self.process.signal(Signal::TERM);
+        self.process.finish()
+    }
+}
+
+/// `line` is a method and a path. HTTP/1.0 keeps the answer free of chunks.
+pub fn request(address: &str, line: &str, headers: &[&str]) -> Response {
+    let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+    let request = format!("{line} HTTP/1.0\r\n{headers}\r\n");
+    let stream: Box<dyn Read + Send> = if address.starts_with('/') {
+        let mut stream = UnixStream::connect(address).unwrap();
+        stream.set_read_timeout(PATIENCE).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        Box::new(stream)
+    } else {
+        let mut stream = TcpStream::connect(address).unwrap();
+        stream.set_read_timeout(PATIENCE).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        Box::new(stream)
+    };
+    let (mut body, mut head) = (BufReader::with_capacity(1 << 18, stream), String::new());
+    while body.read_line(&mut head).unwrap() > "\r\n".len() {}
+    Response { status: head.split(' ').nth(1).unwrap().parse().unwrap(), head, body }
+}
+
+pub struct Response {
+    pub status: u16,
+    pub head: String,
+    body: BufReader<Box<dyn Read + Send>>,
+}
+
+impl Response {
+    pub fn text(mut self) -> String {
+        let mut text = String::new();
+        self.body.read_to_string(&mut text).unwrap();
+        text
+    }
+
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.text()).unwrap()
+    }
+
+    /// The JSON of the next view in a stream of events, or `None` at its end.
+    pub fn next_view(&mut self) -> Option<String> {
+        let mut lines = (&mut self.body).lines().map(Result::unwrap);
+        let mut line = lines.find(|line| line.starts_with("data: {"))?;
+        Some(line.split_off("data: ".len()))
+    }
+
+    #[track_caller]
+    pub fn view_where(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+        let mut views = std::iter::from_fn(|| serde_json::from_str(&self.next_view()?).ok());
+        views.find(wanted).expect("the stream has ended")
+    }
+}
