@@ -114,6 +114,9 @@ fn the_page_shows_every_session_in_both_themes_and_on_a_phone() {
     {
         browser.emulate(width, height, theme);
         assert_eq!(browser.eval("document.documentElement.scrollWidth"), width, "{name}");
+        let is_cut =
+            "[...document.querySelectorAll('b')].some(it => it.scrollWidth > it.clientWidth)";
+        assert_eq!(browser.eval(is_cut), false, "{name}");
         backgrounds.push(browser.eval("getComputedStyle(document.body).backgroundColor"));
         if let Some(folder) = std::env::var_os("SCREENSHOTS") {
             browser.screenshot(&home, &std::path::Path::new(&folder).join(format!("{name}.png")));

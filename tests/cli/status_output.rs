@@ -109,7 +109,7 @@ fn tmux_draws_a_name_in_its_status_line_and_does_not_obey_it() {
     let (inner, outer) = (Tmux::new(&home, "inner"), Tmux::new(&home, "outer"));
     inner.channel("bar");
     inner.run(&["set", "-g", "status-right-length", "100"]);
-    inner.run(&["set", "-g", "status-right", "#(claude-hooks status --format tmux)"]);
+    inner.run(&["set", "-g", "status-right", "#(claude-hooks status --format tmux --watch)"]);
     outer.run(&["new-session", "-d", "-x", "150", "env -u TMUX tmux -L inner attach"]);
     let screen = || outer.run(&["capture-pane", "-p"]);
     let screen = until_some("the status line", || Some(screen()).filter(|it| it.contains('◆')));
