@@ -95,7 +95,7 @@ fn respond(mut call: Call<'_>) -> Reply {
         }
     }
     if !settings.loop_enable {
-        loops::when_switched_off(call.event, &mut call.reply);
+        loops::when_switched_off(&mut call);
     }
     call.session.live.turn.settle(call.event, &call.reply);
 

@@ -41,6 +41,20 @@ pub fn workspace_root(cwd: &Path) -> PathBuf {
     told.unwrap_or_else(|| paths::workspace_root(cwd))
 }
 
+/// `root`, or its counterpart in the worktree that `EnterWorktree` has moved the agent to.
+/// `CLAUDE_PROJECT_DIR` does not follow that move.
+pub fn working_copy(root: &Path, cwd: &Path) -> PathBuf {
+    let moved = cwd.ancestors().find_map(|worktree| {
+        let repository =
+            worktree.parent().filter(|it| it.ends_with(".claude/worktrees"))?.ancestors().nth(2)?;
+        let is_entered = worktree.join(".git").exists() && !root.starts_with(worktree);
+        let within = root.strip_prefix(repository).ok().filter(|_| is_entered)?;
+        let counterpart: PathBuf = worktree.iter().chain(within).collect();
+        Some(if counterpart.is_dir() { counterpart } else { worktree.into() })
+    });
+    moved.unwrap_or_else(|| root.into())
+}
+
 /// Whether a command was started by the Bash tool, or by the user's `!command`.
 pub fn is_inside_session() -> bool {
     sys::flag("CLAUDECODE")

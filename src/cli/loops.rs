@@ -158,7 +158,12 @@ fn start(
     }
     let (id, root) = match lives.pop() {
         Some(live) => (live.session_id, live.workspace_root),
-        None => (id, env::workspace_root(&current_dir()?)),
+        None => {
+            output::note(format!(
+                "claude-hooks: no running session is known as {id}; the loop waits for one"
+            ));
+            (id, env::workspace_root(&current_dir()?))
+        }
     };
     let settings = globals.config(&root).settings;
     let it = control::create(flags.into_spec(&settings)?, id, root, &settings);

@@ -21,12 +21,14 @@ enum Layer {
     Project,
 }
 
-/// The nearest project file from `cwd` up to the workspace root.
+/// The nearest project file from `cwd` up to the top of the project that `root` is in.
 pub fn project_file(cwd: &Path, root: &Path) -> Option<PathBuf> {
+    // Claude Code may have been started in a subfolder.
+    let top = paths::workspace_root(root);
     let start = if cwd.starts_with(root) { cwd } else { root };
     start
         .ancestors()
-        .take_while(|folder| folder.starts_with(root))
+        .take_while(|folder| folder.starts_with(&top))
         .flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name)))
         .find(|path| path.symlink_metadata().is_ok())
 }

@@ -22,6 +22,8 @@ pub struct Watch {
     /// The only sleeper that may wake this session.
     pub sleeper: Option<Process>,
     pub phase: Phase,
+    /// The subagents that have a dialog open. They can, while the main agent is idle.
+    asking: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,8 +71,14 @@ impl Watch {
         reply: &Reply,
         now: Timestamp,
     ) -> Step {
-        if !event.is_main_agent() {
+        if let Some(agent) = &event.agent_id {
+            self.asking.retain(|asking| asking != agent);
+            self.asking
+                .extend(matches!(event.kind, Kind::PermissionRequest(_)).then(|| agent.clone()));
             return Step::Nothing;
+        }
+        if let Kind::Stop(stop) = &event.kind {
+            self.asking.retain(|agent| stop.background.iter().any(|task| task.id == *agent));
         }
         // The wake's own turn was cut short, and this event belongs to a later one.
         let is_wake = matches!(event.kind, Kind::Prompt { from: Sender::Wake, .. });
@@ -120,9 +128,9 @@ impl Watch {
     pub fn on_timer(&mut self, usage: Option<Usage>, settings: &Settings, now: Timestamp) -> Timer {
         let fixed = settings.handoff_after.map(|delay| delay.0);
         let idle_since = match self.phase {
-            Phase::IdleSince(since) => since,
-            // A check or a review may yet end the loop, and no new sleeper would start.
-            Phase::Working => return Timer::Wait(fixed.unwrap_or(RECHECK)),
+            Phase::IdleSince(since) if self.asking.is_empty() => since,
+            // A review may yet end the loop, or a dialog close, and no new sleeper would start.
+            Phase::Working | Phase::IdleSince(_) => return Timer::Wait(fixed.unwrap_or(RECHECK)),
             _ => return Timer::Exit("already_woken"),
         };
         let due = match fixed {

@@ -19,6 +19,8 @@ use crate::sys::wait::Abort;
 
 pub struct Job<'a> {
     pub it: &'a Loop,
+    /// The workspace root, in the worktree that the agent is using.
+    pub root: PathBuf,
     pub event: &'a Event,
     /// The agent's last message.
     pub message: &'a str,
@@ -101,7 +103,7 @@ impl Job<'_> {
         more: Vec<(&'static str, String)>,
     ) -> Placeholders {
         let mut values = vec![
-            ("WORKSPACE_ROOT", self.it.workspace_root.display().to_string()),
+            ("WORKSPACE_ROOT", self.root.display().to_string()),
             ("CWD", self.event.cwd.display().to_string()),
             ("SESSION_ID", self.it.session_id.to_string()),
             ("LOOP_NAME", self.it.name()),

@@ -121,11 +121,7 @@ fn brief(call: &mut Call<'_>, it: &Loop, message: impl FnOnce(&Brief<'_>) -> Str
             "{origin}: optional_skill_path is not a file in the workspace, and is ignored"
         ));
     }
-    if let Some(file) = &call.config.untrusted {
-        // Each edit revokes the trust anew, and deserves its own line.
-        let edited = file.metadata().and_then(|metadata| metadata.modified());
-        call.warn_once_per(&format!("{file:?} {edited:?}"), &wording::user::untrusted(file));
-    }
+    warn_if_untrusted(call);
     message(&Brief {
         it,
         settings,
@@ -133,6 +129,14 @@ fn brief(call: &mut Call<'_>, it: &Loop, message: impl FnOnce(&Brief<'_>) -> Str
         skill_file: skill_file.flatten().as_deref(),
         now: call.now,
     })
+}
+
+fn warn_if_untrusted(call: &mut Call<'_>) {
+    if let Some(file) = &call.config.untrusted {
+        // Each edit revokes the trust anew, and deserves its own line.
+        let edited = file.metadata().and_then(|metadata| metadata.modified());
+        call.warn_once_per(&format!("{file:?} {edited:?}"), &wording::user::untrusted(file));
+    }
 }
 
 fn on_session_start(call: &mut Call<'_>) -> Result<()> {

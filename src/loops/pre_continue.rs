@@ -43,7 +43,7 @@ fn output(job: &Job<'_>, continuation: &str) -> Result<String, String> {
     let mut command = placeholders.command(&settings.pre_loop_command)?;
     command.current_dir(match settings.pre_loop_cwd {
         Folder::SessionCwd => &job.event.cwd,
-        Folder::WorkspaceRoot => &job.it.workspace_root,
+        Folder::WorkspaceRoot => &job.root,
     });
     let keep = Keep::Start(settings.pre_loop_output_bytes.0 as usize);
     let finished = job.ask(command, &whole, settings.pre_loop_timeout.0, keep)?;
@@ -60,7 +60,7 @@ fn input(job: &Job<'_>, continuation: &str) -> Value {
         "event_name": "pre_loop_continue",
         "session_id": it.session_id,
         "cwd": job.event.cwd.to_string_lossy(),
-        "workspace_root": it.workspace_root.to_string_lossy(),
+        "workspace_root": job.root.to_string_lossy(),
         "loop": View::of(it),
         "stop": {
             "transcript_path": job.event.transcript.as_ref().map(|path| path.to_string_lossy()),

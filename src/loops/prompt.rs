@@ -5,10 +5,10 @@ use anyhow::{Context, Result};
 use super::syntax::{self, Request};
 use super::wording::user;
 use super::{
-    Ending, Loop, Pause, Spec, State, announce, brief, control, current, files, queue, save,
+    Ending, Loop, Pause, Spec, State, announce, brief, control, current, files, is_expected_at,
+    queue, save,
 };
-use crate::claude::event::{Event, Kind, Sender};
-use crate::claude::reply::Reply;
+use crate::claude::event::{Kind, Sender};
 use crate::config::{self, trust};
 use crate::session::Call;
 use crate::session::turn::Position;
@@ -18,11 +18,8 @@ pub fn on_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<()> {
     let Some((spelling, request)) = syntax::parse(text) else {
         return on_ordinary_prompt(call, text, from);
     };
-    let answer = match request {
-        Ok(Request::Start(spec)) => match spec.validate(&call.config.settings) {
-            Ok(()) => return start(call, *spec).context("the loop was not started"),
-            Err(why) => Ok(user::invalid(spelling, &why)),
-        },
+    let answer = match request.and_then(|request| request.validated(&call.config.settings)) {
+        Ok(Request::Start(spec)) => return start(call, *spec).context("the loop was not started"),
         Err(why) => Ok(user::invalid(spelling, &why)),
         Ok(Request::Trust) => trust_project(call),
         Ok(Request::Status) => status(call),
@@ -35,10 +32,13 @@ pub fn on_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<()> {
     Ok(())
 }
 
-/// A request for a loop goes on as an ordinary prompt, and the user is told so.
-pub fn when_switched_off(event: &Event, reply: &mut Reply) {
-    if matches!(&event.kind, Kind::Prompt { text, .. } if syntax::parse(text).is_some()) {
-        reply.tell(user::SWITCHED_OFF);
+/// With loops off, a request for one goes on as an ordinary prompt, and a running one lets
+/// the agent stop. Neither happens silently.
+pub fn when_switched_off(call: &mut Call<'_>) {
+    if is_expected_at(call.event) {
+        let why = format!("loops are switched off by {}", call.config.origin("loop.enable"));
+        let is_request = matches!(call.event.kind, Kind::Prompt { .. });
+        call.warn_once_per(&format!("{why} {:?}", is_request.then_some(call.now)), &why);
     }
 }
 
@@ -115,6 +115,7 @@ fn resume_by_request(call: &mut Call<'_>) -> Result<String> {
 }
 
 fn on_ordinary_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<()> {
+    call.session.live.prompt_queued |= from == Sender::Person && call.position == Position::Within;
     let Some(mut it) = current(call)?.filter(|_| from != Sender::Wake) else {
         return Ok(());
     };
@@ -129,11 +130,7 @@ fn on_ordinary_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<(
     if let State::Paused(reason) = it.status
         && resumes(reason, text, from)
     {
-        it.attach(&call.session.live);
-        it.resume(call.now);
-        save(call, &it)?;
-        if it.status == State::Active {
-            call.reply.tell(user::resumed(&it, call.now));
+        if resume(call, &mut it)? {
             let resumption = brief(call, &it, |brief| brief.resumption());
             call.reply.instruct(resumption);
         }
@@ -141,6 +138,26 @@ fn on_ordinary_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<(
         introduce(call, &mut it)?;
     }
     announce(call, &mut it)
+}
+
+/// The user's answer was typed before the pause, and has only now reached the model.
+pub fn resume_by_queued_prompt(call: &mut Call<'_>) -> Result<()> {
+    let is_waiting = |it: &Loop| matches!(it.status, State::Paused(reason) if resumes(reason, "", Sender::Person));
+    match current(call)?.filter(is_waiting) {
+        Some(mut it) => resume(call, &mut it).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// False if its deadline has passed meanwhile.
+fn resume(call: &mut Call<'_>, it: &mut Loop) -> Result<bool> {
+    it.attach(&call.session.live);
+    it.resume(call.now);
+    save(call, it)?;
+    if it.status == State::Active {
+        call.reply.tell(user::resumed(it, call.now));
+    }
+    Ok(it.status == State::Active)
 }
 
 fn resumes(reason: Pause, text: &str, from: Sender) -> bool {

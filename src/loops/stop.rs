@@ -7,11 +7,13 @@ use anyhow::Result;
 use super::decide::{Decision, Round, decide};
 use super::job::Job;
 use super::proof::{self, Finding};
+use super::queue::Wish;
 use super::syntax::marker::{self, Marker};
 use super::wording::model::News;
 use super::wording::user;
 use super::{
-    Ending, Loop, Pause, State, announce, brief, current, files, pre_continue, queue, save,
+    Loop, Pause, State, announce, brief, current, files, pre_continue, queue, save,
+    warn_if_untrusted,
 };
 use crate::claude::env;
 use crate::claude::event::{BackgroundTask, Stop};
@@ -33,14 +35,17 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
         return announce(call, &mut it);
     }
     it.attach(&call.session.live);
-    if queue::has_cancel(call, &it) {
-        it.end(Ending::Cancelled, None, call.now);
+    let wish = queue::wish(call, &it);
+    if let Some(Wish::End(reason)) = wish {
+        it.end(reason, None, call.now);
         return conclude(call, it);
     }
+    warn_if_untrusted(call);
 
     let settings = &call.config.settings;
     let marker = marker::split(&stop.message).1;
     let mut round = observe(call, &it, stop, marker.as_ref());
+    round.awaits_more |= wish == Some(Wish::Replace);
     let mut finding = None;
     if decide(&it, &round, settings, call.now) == Decision::Prove {
         let Some(found) = work(call, &mut it, stop, proof::run)? else { return Ok(()) };
@@ -75,8 +80,7 @@ fn observe(call: &Call<'_>, it: &Loop, stop: &Stop, marker: Option<&Marker>) -> 
         blocked: matches!(marker, Some(Marker::Blocked(_))),
         used_tool: turn.used_tool,
         // Not shells: a dev server never ends.
-        awaits_more: stop.background.iter().any(BackgroundTask::is_subagent)
-            || queue::is_waiting(call),
+        awaits_more: stop.background.iter().any(BackgroundTask::is_subagent),
         silence: clock::between(call.last_active_at.max(it.updated_at), call.now),
         context_full: is_context_full(call),
         at_host_cap: env::continuation_cap().is_some_and(|cap| turn.bare_continuations >= cap),
@@ -150,6 +154,7 @@ fn work<T>(
     let reserve = RESERVE.min(killed_at.saturating_duration_since(Instant::now()) / 2);
     let (event, message, cutoff) = (call.event, &stop.message, killed_at - reserve);
     let mut job = Job {
+        root: env::working_copy(&it.workspace_root, &event.cwd),
         it,
         event,
         message,

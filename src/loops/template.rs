@@ -5,7 +5,8 @@ use std::process::Command;
 
 /// The kernel refuses an argument or a variable of 128 KiB. A longer value goes by file.
 pub const MAX_VALUE_BYTES: usize = 60_000;
-const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ksh", "ash"];
+/// These take code for a POSIX shell as an argument.
+const SHELLS: [&str; 8] = ["sh", "bash", "dash", "zsh", "ksh", "ash", "flock", "nix-shell"];
 
 pub struct Placeholders {
     /// Each is exported under this prefix too.
@@ -52,11 +53,13 @@ impl Placeholders {
         Some(value.replace('\0', "\u{fffd}"))
     }
 
-    /// A name that is neither ours nor in the environment stays as written.
+    /// A name that is neither ours nor in the environment stays as written. So does an exported
+    /// name within a longer word, which is probably code that will read the variable itself.
     fn expand(&self, word: &str) -> String {
-        rewrite(word, |name, _| {
-            let ours = self.value(name.strip_prefix(self.prefix).unwrap_or(name));
-            ours.or_else(|| std::env::var(name).ok())
+        let is_whole_word = reference(word).is_some_and(|(_, rest)| rest.is_empty());
+        rewrite(word, |name, _| match name.strip_prefix(self.prefix) {
+            Some(exported) => self.value(exported).filter(|_| is_whole_word),
+            None => self.value(name).or_else(|| std::env::var(name).ok()),
         })
     }
 
@@ -105,11 +108,16 @@ fn reference(text: &str) -> Option<(&str, &str)> {
 /// Which word a shell will read as code.
 fn script_position(words: &[String]) -> Option<usize> {
     let is_shell = |word: &String| SHELLS.iter().any(|shell| Path::new(word).ends_with(shell));
-    let is_dash_c =
-        |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+    let is_short = |word: &str| word.starts_with(['-', '+']) && !word.starts_with("--");
+    let takes_code = |word: &String| {
+        (is_short(word) && word.contains('c')) || word == "--run" || word == "--command"
+    };
     let shell = words.iter().position(is_shell)?;
-    let flag = shell + words[shell..].iter().position(is_dash_c)?;
-    Some(flag + words[flag..].iter().position(|word| !word.starts_with('-'))?)
+    let flag = shell + words[shell..].iter().position(takes_code)?;
+    // `-o pipefail` takes a word of its own.
+    let takes_value = |word: &str| is_short(word) && word.ends_with(['o', 'O']);
+    let is_script = |pair: &[String]| !pair[1].starts_with(['-', '+']) && !takes_value(&pair[0]);
+    Some(flag + 1 + words[flag..].windows(2).position(is_script)?)
 }
 
 /// The quote that is open at the end of a piece of shell code.

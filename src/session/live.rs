@@ -32,6 +32,8 @@ pub struct Live {
     pub turn: Turn,
     /// Fingerprints of the warnings that the user has had.
     pub told: Vec<String>,
+    /// A person has typed a prompt during this turn, and the model does not have it yet.
+    pub prompt_queued: bool,
     /// When a header typed during a turn began to wait for the model.
     pub loop_queued_at: Option<Timestamp>,
     pub handoff: handoff::Watch,
@@ -56,6 +58,7 @@ impl Live {
             ended: None,
             turn: Turn::default(),
             told: Vec::new(),
+            prompt_queued: false,
             loop_queued_at: None,
             handoff: handoff::Watch::default(),
             status: None,

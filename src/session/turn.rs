@@ -75,6 +75,9 @@ impl Turn {
             };
         }
         match event.kind {
+            // Typed as the last turn was stopping, and named after it. Its own turn's
+            // name must not look like an interruption.
+            Kind::Prompt { .. } if position == Position::Between => self.prompt_id = None,
             Kind::PreTool(_) | Kind::PostTool(_) if event.is_main_agent() => {
                 // A tool's result can still arrive after an Esc, and reopens nothing.
                 self.open |= matches!(event.kind, Kind::PreTool(_));

@@ -146,3 +146,14 @@ fn the_manual_lists_every_key() {
         assert!(manual.contains(&format!("`{key}`")), "{key}");
     }
 }
+
+#[test]
+fn a_session_started_in_a_subfolder_reads_the_repositorys_file() {
+    let home = Home::new();
+    home.project_config("extra_continuation_guidance = 'from the top'");
+    let sub = home.project_file("sub/keep", "").with_file_name("");
+    let mut session = Session::new(&home);
+    session.home.set_env("CLAUDE_PROJECT_DIR", &sub);
+    session.prompt("/persist go");
+    assert_contains(session.send("Stop", json!({ "cwd": sub })).context(), "from the top");
+}

@@ -184,3 +184,32 @@ fn an_administrator_can_forbid_project_commands() {
     assert_lacks(session.work("more").context(), "RAN");
     assert_contains(home.run(&["trust"]).failure(1), "forbids");
 }
+
+#[test]
+fn code_for_a_shell_is_recognised_however_it_is_passed() {
+    let home = Home::new();
+    let session = home.session();
+    session.prompt("/persist document `touch pwned`");
+    home.script("wrapper", "sh -c \"$1\"");
+    for command in [
+        r#"bash -ceuo pipefail 'echo "$CONTINUATION_REASON"'"#,
+        r#"flock lock -c 'echo "$CONTINUATION_REASON"'"#,
+        r#"wrapper 'echo "$CC_LOOP_PRE_LOOP_CONTINUATION_REASON"'"#,
+    ] {
+        home.user_config(&format!("pre_loop_continue.command = {}", json!(command)));
+        assert_eq!(session.work("more").context().matches("`touch pwned`").count(), 2, "{command}");
+    }
+    assert!(!home.project().join("pwned").exists());
+}
+
+#[test]
+fn a_reviewer_that_has_lost_its_trust_is_not_swapped_silently() {
+    let home = Home::new();
+    reviewer_answers(&home, &verdict(true, "fine"));
+    home.project_config("goal.confirm_command = 'false'");
+    home.text(&["trust"]);
+    let session = home.session();
+    session.prompt("[[CC_LOOP name=a goal=works]] go");
+    home.project_config("goal.confirm_command = 'false' # edited");
+    assert_contains(session.work("there").message(), "skipped until you trust it");
+}

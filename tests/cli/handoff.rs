@@ -282,3 +282,21 @@ fn a_new_session_gets_a_pointer_and_a_cold_resume_a_reminder() {
     assert_contains(resume(Value::Null).message(), "has a hand-off note");
     assert_contains(resumed.clear().1.context(), NOTE);
 }
+
+#[test]
+fn a_subagents_dialog_holds_the_wake_back() {
+    use claude_hooks::handoff::watch::{Timer, Watch};
+    let session = idle(&after("1"));
+    let wakes = || {
+        let record: Value = serde_json::from_str(&read(live_record(&session))).unwrap();
+        let mut watch: Watch = serde_json::from_value(record["handoff"].clone()).unwrap();
+        let after = Some(claude_hooks::config::value::Delay::secs(1));
+        let settings =
+            claude_hooks::config::Settings { handoff_after: after, ..Default::default() };
+        watch.on_timer(None, &settings, jiff::Timestamp::MAX) == Timer::Wake
+    };
+    session.send("PermissionRequest", json!({ "agent_id": "sub" }));
+    assert!(!wakes());
+    session.send("PostToolUse", json!({ "agent_id": "sub" }));
+    assert!(wakes());
+}

@@ -7,7 +7,7 @@ use crate::support::*;
 const DONE: &str = "Finished.\n[[LOOP_DONE]]";
 const FINISHED_WORK: &str = "<task-notification>\n<task-id>b1</task-id>\n</task-notification>";
 
-fn started(prompt: &str) -> (Home, Session) {
+pub fn started(prompt: &str) -> (Home, Session) {
     let home = Home::new();
     let session = home.session();
     assert_contains(session.prompt(prompt).message(), "started");
@@ -285,37 +285,9 @@ fn clear_ends_the_loop_and_says_so() {
 }
 
 #[test]
-fn a_header_typed_during_a_turn_starts_when_the_model_gets_it() {
-    let home = Home::new();
-    let session = home.session();
-    session.prompt("something else");
-    session.prompt_mid_turn("[[CC_LOOP name=next rounds=2]] go");
-    assert!(!session.stop("done with something else").continues());
-    assert_eq!(home.loop_state(), "");
-    assert_contains(
-        session.send("Stop", json!({ "prompt_id": "the-queued-turn" })).message(),
-        "round 2 of 2",
-    );
-
-    session.prompt("/persist the old task");
-    session.prompt_mid_turn("[[CC_LOOP name=absorbed rounds=2]] go");
-    assert_eq!(home.last_loop()["task"], "the old task");
-    assert_contains(session.work("on it").message(), "\"absorbed\": round 2 of 2");
-}
-
-#[test]
-fn a_queued_header_that_is_cancelled_or_taken_back_starts_nothing() {
-    let home = Home::new();
-    let session = home.session();
-    let header = "[[CC_LOOP name=a rounds=2]] go";
-    session.prompt("something else");
-    session.prompt_mid_turn(header);
-    assert_contains(session.prompt_mid_turn("[[CC_LOOP cancel]]").block_reason(), "cancelled");
-    session.tool("Bash", json!({}));
-    session.prompt_mid_turn(header);
-    session.append_transcript(
-        &json!({ "type": "queue-operation", "operation": "popAll", "content": header }),
-    );
-    assert!(session.work("done").is_silent());
-    assert_eq!(home.loop_state(), "");
+fn switching_loops_off_under_a_running_one_is_said_once() {
+    let (home, session) = started("/persist go");
+    home.project_config("loop.enable = false");
+    assert_contains(session.work("more").message(), "claude-hooks.toml:1");
+    assert!(session.work("more").is_silent());
 }

@@ -14,6 +14,7 @@ mod hook;
 mod install;
 mod install_settings;
 mod loop_commands;
+mod loop_queue;
 mod loop_rules;
 mod loop_syntax;
 mod page;

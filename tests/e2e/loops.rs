@@ -13,6 +13,7 @@ each_release!(
     a_cancel_typed_or_sent_during_a_turn_ends_the_loop,
     a_header_typed_during_a_turn_waits_for_the_model,
     a_header_that_joins_the_running_turn_starts_in_it,
+    a_queued_answer_resumes_and_a_queued_command_replaces,
     a_pasted_header_starts_its_loop,
     commands_make_no_model_call_and_clear_ends_the_loop,
     a_resumed_session_is_told_of_its_loop,
@@ -272,4 +273,25 @@ fn transcript(lab: &Lab) -> String {
 #[track_caller]
 fn until_transcript_holds(lab: &Lab, text: &str) {
     until(&format!("{text} in the transcript"), || transcript(lab).contains(text));
+}
+
+fn a_queued_answer_resumes_and_a_queued_command_replaces(release: Release) {
+    let gates = [Gate::new(), Gate::new()];
+    let held = gates.clone();
+    let lab = Lab::installed(release, move |request| match request.number {
+        1 => Answer::text("[[LOOP_BLOCKED which database?]]").held(&held[0]),
+        2 => Answer::text("more to do"),
+        3 => Answer::text("more to do").held(&held[1]),
+        _ => Answer::text(DONE),
+    });
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist the first job");
+    for (gate, typed) in gates.iter().zip(["use postgres", "/persist the second job"]) {
+        gate.reached();
+        terminal.submit(typed);
+        until_transcript_holds(&lab, typed);
+        gate.open();
+    }
+    terminal.wait_for("Loop \"the-second-job\" ended (done) after 1 round");
+    assert!(terminal.shows("resumed") && terminal.shows("superseded"));
 }

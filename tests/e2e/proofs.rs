@@ -8,6 +8,7 @@ use crate::support::*;
 each_release!(
     a_false_claim_is_sent_back_until_the_check_passes,
     a_goal_is_rejected_once_by_a_reviewer_that_cannot_write,
+    the_check_follows_the_agent_into_a_worktree,
     esc_kills_a_running_check,
     a_cloned_projects_command_waits_for_trust,
     run_counts_rounds_once_and_exits_by_how_it_ended,
@@ -179,4 +180,15 @@ fn a_task_and_a_message_of_1_mib_reach_a_command_as_text() {
         serde_json::from_str(&read(lab.project().join("input.json"))).unwrap();
     assert!(input["loop"]["task"] == huge && input["stop"]["last_assistant_message"] == huge);
     assert!(!lab.project().join("pwned").exists());
+}
+
+fn the_check_follows_the_agent_into_a_worktree(release: Release) {
+    let lab = Lab::new(release, |request| match request.number {
+        1 => Answer::tool("EnterWorktree", json!({ "name": "side" })),
+        2 => Answer::bash("touch fixed"),
+        _ => Answer::text(DONE),
+    });
+    let flags = ["--", "--allowedTools", "Bash,EnterWorktree"];
+    lab.text(&[&["run", "go", "--max", "1", "--check", "test -e fixed"][..], &flags].concat());
+    assert!(!lab.project().join("fixed").exists());
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a panic fails the test")]
 
+mod found;
 mod laws;
 mod parsers;
 mod sequences;

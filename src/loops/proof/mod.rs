@@ -49,7 +49,7 @@ pub fn run(job: &mut Job<'_>) -> Finding {
 fn check(job: &mut Job<'_>, line: &str) -> Result<String, Finding> {
     let started = Instant::now();
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", line]).current_dir(&job.it.workspace_root);
+    shell.args(["-c", line]).current_dir(&job.root);
     let ran = job.run(shell, "", job.settings.check_timeout.0, Keep::EndOfBoth(CHECK_OUTPUT_BYTES));
 
     let unstartable = |why| Finding::new(Proof::Unknown(Pause::CheckFailed), format!("it {why}"));

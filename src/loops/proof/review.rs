@@ -40,8 +40,8 @@ struct Verdict {
 }
 
 pub fn run(job: &mut Job<'_>, check_output: Option<&str>) -> Finding {
-    let changes = changes::describe(&job.it.workspace_root, job.it.baseline.as_ref());
-    let prompt = reviewer::review(job.it, &changes, check_output, job.message);
+    let changes = changes::describe(&job.root, job.it.baseline.as_ref());
+    let prompt = reviewer::review(&job.it.spec, &job.root, &changes, check_output, job.message);
     let mut failure = None;
     for _ in 0..ATTEMPTS {
         let started = Instant::now();
@@ -123,7 +123,7 @@ fn ask_claude(
     timeout: Duration,
 ) -> Result<Answer<Verdict>, String> {
     let mut command = headless::question(&reviewer::verdict_schema(), tools, model, effort);
-    command.current_dir(&job.it.workspace_root);
+    command.current_dir(&job.root);
     let finished = job.ask(command, prompt, timeout, Keep::Start(RESULT_BYTES))?;
     match Answer::parse(&finished.stdout) {
         Some(answer) if finished.succeeded() || answer.value.is_err() => Ok(answer),
@@ -159,7 +159,7 @@ fn ask_command(job: &Job<'_>, prompt: &str) -> Result<String, String> {
         ("REASONING_ARGV", headless::effort_args(effort)),
     ];
     let mut command = placeholders.command(&job.settings.confirm_command)?;
-    command.current_dir(&job.it.workspace_root);
+    command.current_dir(&job.root);
 
     // A review concludes at its end.
     let limit = job.settings.review_output_bytes.0 as usize;

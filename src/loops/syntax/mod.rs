@@ -2,10 +2,12 @@
 
 mod header;
 pub mod marker;
+mod option;
 mod quoted;
 mod slash;
 
 use super::Spec;
+use crate::config::Settings;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
@@ -15,6 +17,15 @@ pub enum Request {
     Cancel,
     Resume,
     Trust,
+}
+
+impl Request {
+    pub fn validated(self, settings: &Settings) -> Result<Self, String> {
+        if let Self::Start(spec) = &self {
+            spec.validate(settings)?;
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

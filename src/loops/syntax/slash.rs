@@ -3,13 +3,18 @@
 //! Options are read on the first line, on the last, and on lines that start with one.
 //! Text in quotes or backticks, and all that follows a leading `--`, is the task's.
 
-use super::{Request, Spec, VERBS, is_word_char, quoted, strip_prefix_any_case, trim_task, verb};
-use crate::config::file::normalize;
-use crate::loops::spec::{KEYS, MAX_TASK_BYTES};
+use super::option::{self, Opt, first_word};
+use super::{Request, Spec, VERBS, strip_prefix_any_case, trim_task, verb};
+use crate::loops::spec::MAX_TASK_BYTES;
 use crate::text;
 
-/// After these, an option's name is something that the task talks about.
-const PROSE: [&str; 6] = ["flag", "flags", "option", "argument", "parameter", "switch"];
+/// Not commands, but typed as if they were. Each would replace the running loop.
+const GUESSED_VERBS: [&str; 5] = ["help", "pause", "continue", "log", "list"];
+/// Tools with a `--check` of their own, whose argument must not be run.
+const CHECKERS: [&str; 12] = [
+    "fmt", "format", "black", "prettier", "isort", "ruff", "biome", "diff", "apply", "node", "sum",
+    "sort",
+];
 
 pub fn parse(prompt: &str) -> Option<Result<Request, String>> {
     let commands = ["/persist:persist", "/persist"];
@@ -18,19 +23,31 @@ pub fn parse(prompt: &str) -> Option<Result<Request, String>> {
 }
 
 fn request(arguments: &str) -> Result<Request, String> {
-    let word = arguments.trim();
-    if let Some(request) = verb(word) {
+    if let Some(request) = verb(arguments.trim()) {
         return Ok(request);
     }
-    if !word.contains(char::is_whitespace)
-        && let Some((verb, 1)) = text::nearest(word, VERBS.map(|(verb, _)| verb))
-    {
-        return Err(format!("did you mean /persist {verb}?"));
-    }
+    refuse_near_command(arguments.trim())?;
     let mut spec = Spec::default();
     let task = take_options(arguments.trim_end(), &mut spec)?;
     spec.task = trim_task(&task).into();
     Ok(Request::Start(spec.into()))
+}
+
+/// "cancel it" is no task; "cancel the old orders" is one.
+fn refuse_near_command(arguments: &str) -> Result<(), String> {
+    let more_words = arguments.split_whitespace().skip(1).take(3).count();
+    let word = first_word(arguments).trim_matches(['-', '.', '!', '?']);
+    let word = text::clip(word, 20).to_ascii_lowercase();
+    let hint = match text::nearest(&word, VERBS.map(|(verb, _)| verb)) {
+        Some((verb, edits)) if (edits, more_words) == (1, 0) || (edits == 0 && more_words < 3) => {
+            format!("did you mean /persist {verb}?")
+        }
+        _ if more_words == 0 && GUESSED_VERBS.contains(&word.as_str()) => {
+            format!("there is no /persist {word}.")
+        }
+        _ => return Ok(()),
+    };
+    Err(format!("{hint} If it is the task, put -- before it"))
 }
 
 /// Moves the options into `spec`, and gives the text that is left.
@@ -41,7 +58,7 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, String> {
     let mut task = String::new();
     let mut rest = arguments;
     // The option just read, if nothing but options has come since on its line.
-    let mut after_option = None;
+    let mut previous: Option<Opt<'_>> = None;
     let mut unclosed = Vec::new();
     // An overlong task is refused later, and need not be searched to its end.
     while !rest.is_empty() && task.len() <= MAX_TASK_BYTES {
@@ -49,34 +66,42 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, String> {
         let gap = &rest[..rest.len() - word.len()];
         let offset = arguments.len() - word.len();
         let starts_line = gap.contains('\n');
-        let may_be_option = starts_line
-            || after_option.is_some()
-            || !(first_line_end..last_line_start).contains(&offset);
+        let follows_prose =
+            !starts_line && previous.as_ref().map_or(!task.is_empty(), Opt::is_open_ended);
 
         if task.is_empty() && first_word(word) == "--" {
             return Ok(word[2..].into());
         }
-        if may_be_option && let Some((key, after)) = option(word)? {
-            rest = value(key, after, spec)?;
-            after_option = Some(key);
+        if previous.is_none()
+            && follows_prose
+            && (first_line_end..last_line_start).contains(&offset)
+        {
+            option::refuse_if_meant(word)?;
+        } else if let Some(option) = Opt::read(word)? {
+            let before = arguments[..offset].split_whitespace().next_back().unwrap_or_default();
+            let may_be_quoted_log = offset > first_line_end;
+            if option.is_bare_check()
+                && follows_prose
+                && (may_be_quoted_log || CHECKERS.iter().any(|tool| before.ends_with(tool)))
+            {
+                return Err(option.unclear());
+            }
+            spec.set(option.key, &option.value)?;
+            rest = option.rest;
+            previous = Some(option);
             continue;
         }
-        if let Some(key) = after_option.take().filter(|_| !task.is_empty() && !starts_line) {
-            return Err(format!(
-                "it is not clear where --{} ends. Put its value in quotes, or put it in \
-                 `backticks` if it is part of the task",
-                key.replace('_', "-")
-            ));
+        // Options may lead the task, but where a bare command ends cannot be told.
+        if let Some(option) = previous.take().filter(|_| !starts_line)
+            && (!task.is_empty() || option.is_bare_check())
+        {
+            return Err(option.unclear());
         }
         let length = prose_length(word, &mut unclosed);
         task.extend([gap, &word[..length]]);
         rest = &word[length..];
     }
     Ok(task)
-}
-
-fn first_word(text: &str) -> &str {
-    text.split(char::is_whitespace).next().unwrap_or_default()
 }
 
 /// The length of the word at the start of `text`, with all of any quotation that it opens.
@@ -92,77 +117,4 @@ fn prose_length(text: &str, unclosed: &mut Vec<&'static str>) -> usize {
     });
     let quotation = quotation.unwrap_or(0);
     quotation + first_word(&text[quotation..]).len()
-}
-
-/// The key of the option that `text` starts with, and the text after its name.
-fn option(text: &str) -> Result<Option<(&'static str, &str)>, String> {
-    // macOS and word processors turn two hyphens into a dash.
-    let Some(named) = ["--", "—", "–"].iter().find_map(|dash| text.strip_prefix(dash)) else {
-        return Ok(None);
-    };
-    let name = first_word(named).split('=').next().unwrap_or_default();
-    let after = &named[name.len()..];
-    let given = after.trim_start_matches(|c: char| c.is_whitespace() || c == '=');
-    let is_prose = PROSE.contains(&first_word(given).trim_end_matches(['.', ',']));
-    let is_name = (2..40).contains(&name.len()) && name.chars().all(is_word_char);
-    if !is_name || (is_prose && !after.starts_with('=')) {
-        return Ok(None);
-    }
-    let name = normalize(name);
-    match text::nearest(&name, KEYS) {
-        Some((key, 0)) => Ok(Some((key, after))),
-        Some((key, edits)) if edits <= 1 + key.len() / 8 && suits(key, given) => {
-            let (name, key) = (name.replace('_', "-"), key.replace('_', "-"));
-            Err(format!(
-                "there is no option --{name}; did you mean --{key}? If it is part of the task, \
-                 put it in `backticks`"
-            ))
-        }
-        _ => Ok(None),
-    }
-}
-
-/// Whether `value` makes a near miss of `key` a slip of the hand, and not the task's own flag.
-fn suits(key: &str, value: &str) -> bool {
-    match key {
-        "max" | "min" | "rounds" | "deadline" => value.starts_with(|c: char| c.is_ascii_digit()),
-        "name" | "goal" => value.starts_with(['"', '\'', '“', '‘']),
-        _ => !value.is_empty(),
-    }
-}
-
-/// Reads the value of `key` into `spec`, and gives what follows.
-fn value<'a>(key: &str, text: &'a str, spec: &mut Spec) -> Result<&'a str, String> {
-    let is_space = |c: char| c.is_whitespace() && c != '\n';
-    let text = text.trim_start_matches(is_space);
-    let text = text.strip_prefix('=').unwrap_or(text).trim_start_matches(is_space);
-    let (value, rest) = match quoted::read(text) {
-        Some(read) => read.map_err(|why| format!("{key}: {why}"))?,
-        None => {
-            let (value, rest) = text.split_at(unquoted_length(key, text)?);
-            (value.into(), rest)
-        }
-    };
-    spec.set(key, &value)?;
-    Ok(rest)
-}
-
-/// One word; but prose runs on to the next option or the end of the line.
-fn unquoted_length(key: &str, text: &str) -> Result<usize, String> {
-    let line = text.split('\n').next().unwrap_or_default();
-    let mut rest = line;
-    while !rest.trim_start().is_empty() && option(rest.trim_start())?.is_none() {
-        let word = rest.trim_start();
-        rest = &word[first_word(word).len()..];
-        if !matches!(key, "criteria" | "goal") {
-            break;
-        }
-    }
-    match line.len() - rest.len() {
-        0 if key != "goal" => Err(format!(
-            "--{} needs a value. If it is part of the task, put it in `backticks`",
-            key.replace('_', "-")
-        )),
-        length => Ok(length),
-    }
 }

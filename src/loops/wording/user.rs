@@ -34,7 +34,16 @@ pub fn progress(it: &Loop, now: Timestamp) -> String {
 }
 
 pub fn started(it: &Loop, now: Timestamp) -> String {
-    format!("{} started: {}. {HOW_TO_STOP}", title(it), progress(it, now))
+    let proofs = [("check", it.spec.check.as_deref()), ("goal", it.spec.goal())];
+    let proofs = proofs
+        .into_iter()
+        .filter_map(|(kind, value)| Some(format!(", {kind} \"{}\"", text::one_line(value?, 80))));
+    format!(
+        "{} started: {}{}. {HOW_TO_STOP}",
+        title(it),
+        progress(it, now),
+        proofs.collect::<String>()
+    )
 }
 
 pub fn superseded(old: &Loop) -> String {
