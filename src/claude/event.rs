@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use super::SessionId;
 use super::json::Object;
+pub use super::prompt::Sender;
+use super::prompt::as_typed;
 use super::work::Step;
 
 pub const MAX_BYTES: usize = 64 << 20;
-/// Our `rewakeMessage` in `modules/hooks.json`, by which a wake is recognised.
-pub const WAKE_MESSAGE: &str = "claude-hooks cache hand-off:";
 
 #[derive(Clone, Debug)]
 pub struct Event {
@@ -85,16 +85,6 @@ pub enum End {
     /// `/resume`: the process goes on with another session.
     Resume,
     Exit,
-}
-
-/// Not every prompt is a person's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sender {
-    Person,
-    /// Background work has finished, or some other hook woke the model.
-    Background,
-    /// Our own sleeper.
-    Wake,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -226,40 +216,6 @@ impl Kind {
     pub fn shows_messages(&self) -> bool {
         matches!(self, Self::SessionStart { .. } | Self::Prompt { .. } | Self::Stop(_))
     }
-}
-
-impl Sender {
-    fn of(prompt: &str) -> Self {
-        if !prompt.starts_with("<task-notification>") {
-            Self::Person
-        } else if prompt.contains(WAKE_MESSAGE) && !prompt.contains("<task-id>") {
-            Self::Wake
-        } else {
-            Self::Background
-        }
-    }
-}
-
-/// A prompt without the tags and blank lines that newer versions put around a paste.
-pub(super) fn as_typed(prompt: String) -> String {
-    const OPENING: &str = "\n\n<pasted_content id=\"";
-    if !prompt.contains(OPENING) {
-        return prompt;
-    }
-    let mut pieces = prompt.split(OPENING);
-    let mut typed = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let paste = piece
-            .split_once("\">\n")
-            .and_then(|(id, rest)| rest.split_once(&format!("</pasted_content id=\"{id}\">")));
-        match paste {
-            Some((pasted, after)) => {
-                typed.extend([pasted, after.strip_prefix("\n\n").unwrap_or(after)]);
-            }
-            None => typed.extend([OPENING, piece]),
-        }
-    }
-    typed
 }
 
 /// A full context has no error code of its own, only these words.

@@ -6,6 +6,7 @@ pub mod event;
 pub mod headless;
 pub mod history;
 mod json;
+pub mod prompt;
 pub mod prompt_queue;
 pub mod registration;
 pub mod reply;

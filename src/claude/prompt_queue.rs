@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use super::event::as_typed;
 use super::json::Object;
+use super::prompt::as_typed;
 use super::transcript::REACH;
 use crate::sys::clock::Timestamp;
 use crate::sys::tail::Tail;

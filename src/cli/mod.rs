@@ -5,7 +5,6 @@ mod config;
 mod doctor;
 mod handoff;
 mod install;
-mod loop_flags;
 mod loops;
 pub mod output;
 mod run;

@@ -3,8 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::loop_flags::LoopFlags;
-use super::{Globals, Usage, current_dir, loops, output};
+use super::loops::flags::LoopFlags;
+use super::loops::tables;
+use super::{Globals, Usage, current_dir, output};
 use crate::claude::run_flags::RunFlags;
 use crate::config::Config;
 use crate::loops::headless::Run;
@@ -63,7 +64,7 @@ fn show_progress(entry: &Entry) {
         output::note(format!(
             "round {}: {}{}",
             entry.round,
-            loops::describe(entry),
+            tables::describe(entry),
             detail.unwrap_or_default()
         ));
     }

@@ -1,7 +1,7 @@
 //! Removing old records, a little at a time, when a session starts.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Live, Store};
@@ -37,11 +37,13 @@ pub fn run_if_due(store: &Store, keep_days: u32) {
             _ => remove_if_older(&path, keep),
         }
     }
-    for path in file::list(&store.projects_dir()) {
+    // CLAUDE_HOOKS_STATE_DIR may name a folder whose `projects` is someone's own.
+    let is_fingerprint = |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.len() == 64);
+    for path in file::list(&store.projects_dir()).filter(is_fingerprint) {
         remove_if_older(&path, keep);
     }
     for folder in file::list(&store.sessions_dir()).take_while(in_time) {
-        // Every write to a session's folder renames into it, which renews its time.
+        // The folder's own time rules out most sessions, but an append does not renew it.
         let unused = is_older(&folder, keep) && !running.contains(&folder);
         if unused
             && !file::list(&folder).any(|entry| !is_older(&entry, keep))

@@ -106,7 +106,7 @@ fn the_registered_timeout_exceeds_the_longest_delay() {
         sleeper["timeout"].as_u64().unwrap()
             > claude_hooks::config::value::Delay::LONGEST.as_secs()
     );
-    assert_eq!(sleeper["options"]["rewakeMessage"], claude_hooks::claude::event::WAKE_MESSAGE);
+    assert_eq!(sleeper["options"]["rewakeMessage"], claude_hooks::claude::prompt::WAKE_MESSAGE);
 }
 
 #[test]

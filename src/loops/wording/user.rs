@@ -7,7 +7,7 @@ use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration};
 
 pub const NO_LOOP: &str = "No loop is running in this session. Start one with /persist <task>.";
-pub const SWITCHED_OFF: &str = "Loops are switched off (loop.enable, or CLAUDE_HOOKS_DISABLE).";
+pub const SWITCHED_OFF: &str = "loops are switched off; `claude-hooks config show` says where";
 pub const QUEUE_CANCELLED: &str = "The loop that was waiting to start is cancelled.";
 const HOW_TO_STOP: &str = "To stop: [[CC_LOOP cancel]]";
 

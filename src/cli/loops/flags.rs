@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::Usage;
+use crate::cli::Usage;
 use crate::config::Settings;
 use crate::loops::Spec;
 use crate::loops::control::Caller;
