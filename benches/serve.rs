@@ -59,6 +59,7 @@ fn main() {
     // The rig holds two pipes for each session.
     let most = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most }).unwrap();
+    println!("load average: {}", read("/proc/loadavg").split(' ').next().unwrap());
     let (small, large) = (Host::with(50), Host::with(500));
 
     let runs = (0..STATUS_RUNS).map(|_| (small.time_status(), large.time_status()));
@@ -69,13 +70,14 @@ fn main() {
     drop(small);
 
     let service = Service::start(&large.home, &[]);
+    let pid = service.process.pid();
     let delays = time_changes(&service, &large.sessions[0]);
     let [median, p95, worst] = [50, 95, 100].map(|rank| percentile(&delays, rank));
     println!("from the hook's start to the last of {CLIENTS} clients:");
     println!("  median {median:.1?}, 95th percentile {p95:.1?}, worst {worst:.1?}");
+    println!("CPU for each change: {:.1?}", cpu_time(pid) / CHANGES as u32);
 
     assert_eq!(service.get("/status", &[]).status, 200);
-    let pid = service.process.pid();
     let status = read(format!("/proc/{pid}/status"));
     let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
     println!("peak memory: {}", peak.trim());

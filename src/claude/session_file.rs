@@ -45,14 +45,6 @@ pub fn folder(config_dir: &Path) -> PathBuf {
     config_dir.join("sessions")
 }
 
-/// The files of the processes that are still running.
-pub fn running(config_dir: &Path) -> impl Iterator<Item = SessionFile> + use<> {
-    file::list(&folder(config_dir)).filter_map(|path| {
-        let pid = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
-        SessionFile::parse(&read_whole(&path)?, Process::find(pid)?)
-    })
-}
-
 fn read_whole(path: &Path) -> Option<Vec<u8>> {
     for _ in 0..LONGEST_REWRITE.as_millis() / RETRY_PAUSE.as_millis() {
         let bytes = file::read(path, MAX_BYTES).ok()??;
@@ -69,6 +61,13 @@ fn read_whole(path: &Path) -> Option<Vec<u8>> {
 }
 
 impl SessionFile {
+    /// `None` unless `path` is the file of a running process.
+    pub fn read(path: &Path) -> Option<Self> {
+        let pid = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
+        let process = Process::find(pid)?;
+        Self::parse(&read_whole(path)?, process)
+    }
+
     /// `None` also if the file was left by an earlier holder of this process's pid.
     pub fn parse(json: &[u8], process: Process) -> Option<Self> {
         let fields = Object::parse(json).ok()?;

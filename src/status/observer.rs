@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use super::infer::{self, Guesses};
 use super::memo::Memo;
-use super::roster::Roster;
 use super::tmux::{Pane, Servers};
-use super::{Activity, Detail, Entry, Phase, Progress, Source, State, View, merge};
+use super::{Activity, Detail, Entry, Phase, Progress, Source, State, View, merge, roster};
 use crate::claude::session_file::SessionFile;
 use crate::claude::transcript::Usage;
 use crate::claude::{SessionId, traces};
@@ -27,6 +26,7 @@ pub(super) const TICK: Duration = Duration::from_secs(1);
 pub struct Observer {
     store: Store,
     claude_dir: Option<PathBuf>,
+    reader: roster::Reader,
     servers: Servers,
     guesses: Guesses,
     usage: Memo<Usage>,
@@ -57,8 +57,8 @@ struct Found {
 
 impl Observer {
     pub fn new(store: Store, claude_dir: Option<PathBuf>) -> Self {
-        let (servers, guesses, usage, loops) = Default::default();
-        Self { store, claude_dir, servers, guesses, usage, loops }
+        let (reader, servers, guesses, usage, loops) = Default::default();
+        Self { store, claude_dir, reader, servers, guesses, usage, loops }
     }
 
     pub fn view(&mut self) -> View {
@@ -66,7 +66,7 @@ impl Observer {
     }
 
     pub(super) fn look(&mut self) -> (View, Inputs) {
-        let roster = Roster::read(&self.store, self.claude_dir.as_deref());
+        let roster = self.reader.read(&self.store, self.claude_dir.as_deref());
         let mut inputs = Inputs { folders: roster.folders.clone(), ..Inputs::default() };
         let now = clock::now();
 

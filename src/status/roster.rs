@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::Activity;
+use super::memo::Memo;
 use crate::claude::session_file::{self, SessionFile};
 use crate::claude::traces;
 use crate::session::{Live, Store};
@@ -18,30 +20,64 @@ const CHANGEOVER: Duration = Duration::from_secs(2);
 /// A record that names no process is dropped after this much silence.
 const ABANDONED: Duration = Duration::from_secs(86_400);
 
+/// Reads again only what has changed since its last roster.
+#[derive(Default)]
+pub struct Reader {
+    records: Memo<Arc<Live>>,
+    files: Memo<Arc<SessionFile>>,
+}
+
 pub struct Roster {
-    records: Vec<Live>,
+    records: Vec<Arc<Live>>,
     /// Of running processes, each with the config folder that it is in.
-    files: HashMap<Process, (SessionFile, PathBuf)>,
+    files: HashMap<Process, (Arc<SessionFile>, PathBuf)>,
     /// Where all this was read from.
     pub folders: Vec<PathBuf>,
 }
 
-impl Roster {
-    pub fn read(store: &Store, claude_dir: Option<&Path>) -> Self {
-        let records = read_records(store);
+impl Reader {
+    pub fn read(&mut self, store: &Store, claude_dir: Option<&Path>) -> Roster {
+        let records = self.read_records(store);
         let (mut files, mut folders) = (HashMap::new(), vec![store.live_dir()]);
         // A session may have a config folder of its own.
         let transcripts = records.iter().filter_map(|live| live.transcript.as_deref());
         let claude_dirs = transcripts.filter_map(traces::config_dir_of).chain(claude_dir);
         for claude_dir in claude_dirs.collect::<BTreeSet<_>>() {
-            folders.push(session_file::folder(claude_dir));
-            let running = session_file::running(claude_dir);
+            let folder = session_file::folder(claude_dir);
+            let read =
+                |path: PathBuf| self.files.get(&path, |it| SessionFile::read(it).map(Arc::new));
+            let running = file::list(&folder).filter_map(read).filter(|it| it.process.is_alive());
             files.extend(running.map(|file| (file.process.clone(), (file, claude_dir.into()))));
+            folders.push(folder);
         }
-        Self { records, files, folders }
+        self.records.forget_unused();
+        self.files.forget_unused();
+        Roster { records, files, folders }
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &(SessionFile, PathBuf)> {
+    /// Lists again if a record goes while it is being read, since its successor came first.
+    fn read_records(&mut self, store: &Store) -> Vec<Arc<Live>> {
+        let mut records = Vec::new();
+        for _ in 0..3 {
+            records.clear();
+            let mut is_whole = true;
+            let paths = file::list(&store.live_dir());
+            for path in paths.filter(|path| path.extension().is_some_and(|it| it == "json")) {
+                match self.records.get(&path, |path| record::load(path).ok()?.map(Arc::new)) {
+                    Some(live) => records.push(live),
+                    None => is_whole &= path.exists(),
+                }
+            }
+            if is_whole {
+                break;
+            }
+        }
+        records
+    }
+}
+
+impl Roster {
+    pub fn files(&self) -> impl Iterator<Item = &(Arc<SessionFile>, PathBuf)> {
         self.files.values()
     }
 
@@ -51,7 +87,7 @@ impl Roster {
             Some(process) => self.files.get(process),
             None => self.files().find(|(file, _)| file.session_id == live.session_id),
         };
-        found.map(|(file, _)| file)
+        found.map(|(file, _)| file.as_ref())
     }
 
     /// The records that stand for a session now.
@@ -77,23 +113,7 @@ impl Roster {
             };
             !has_moved_on && (file.is_some() || process.is_alive())
         };
-        let current = self.records.iter().filter(is_current);
+        let current = self.records.iter().map(Arc::as_ref).filter(is_current);
         current.filter_map(|live| Some((live, live.status.as_ref()?)))
     }
-}
-
-/// Lists again if a record goes while it is being read, since its successor came first.
-fn read_records(store: &Store) -> Vec<Live> {
-    let mut records = Vec::new();
-    for _ in 0..3 {
-        let paths = file::list(&store.live_dir());
-        let paths = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
-        let loaded: Vec<_> = paths.filter_map(|path| record::load(&path).ok()).collect();
-        let is_whole = loaded.iter().all(Option::is_some);
-        records = loaded.into_iter().flatten().collect();
-        if is_whole {
-            break;
-        }
-    }
-    records
 }

@@ -60,15 +60,21 @@ pub fn request(address: &str, line: &str, headers: &[&str]) -> Response {
         stream.write_all(request.as_bytes()).unwrap();
         Box::new(stream)
     };
-    let (mut body, mut head) = (BufReader::with_capacity(1 << 18, stream), String::new());
+    let (mut body, mut head) = (BufReader::with_capacity(64 << 10, stream), String::new());
     while body.read_line(&mut head).unwrap() > "\r\n".len() {}
-    Response { status: head.split(' ').nth(1).unwrap().parse().unwrap(), head, body }
+    Response {
+        status: head.split(' ').nth(1).unwrap().parse().unwrap(),
+        head,
+        body,
+        line: String::new(),
+    }
 }
 
 pub struct Response {
     pub status: u16,
     pub head: String,
     body: BufReader<Box<dyn Read + Send>>,
+    line: String,
 }
 
 impl Response {
@@ -83,15 +89,21 @@ impl Response {
     }
 
     /// The JSON of the next view in a stream of events, or `None` at its end.
-    pub fn next_view(&mut self) -> Option<String> {
-        let mut lines = (&mut self.body).lines().map(Result::unwrap);
-        let mut line = lines.find(|line| line.starts_with("data: {"))?;
-        Some(line.split_off("data: ".len()))
+    pub fn next_view(&mut self) -> Option<&str> {
+        loop {
+            self.line.clear();
+            if self.body.read_line(&mut self.line).unwrap() == 0 {
+                return None;
+            }
+            if self.line.starts_with("data: {") {
+                return self.line.strip_prefix("data: ");
+            }
+        }
     }
 
     #[track_caller]
     pub fn view_where(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
-        let mut views = std::iter::from_fn(|| serde_json::from_str(&self.next_view()?).ok());
+        let mut views = std::iter::from_fn(|| serde_json::from_str(self.next_view()?).ok());
         views.find(wanted).expect("the stream has ended")
     }
 }
