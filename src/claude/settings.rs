@@ -43,11 +43,6 @@ pub fn command_file(claude_dir: &Path) -> PathBuf {
     claude_dir.join("commands/persist.md")
 }
 
-/// Claude Code adds a file here whenever it starts.
-pub fn running_sessions_dir(claude_dir: &Path) -> PathBuf {
-    claude_dir.join("sessions")
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     User,
@@ -120,6 +115,11 @@ impl SettingsFile {
             handlers.extend(commands.map(|handler| (event.clone(), handler)));
         }
         handlers
+    }
+
+    /// The variables that it sets for the session, and so for its hooks.
+    pub fn variables(&self) -> BTreeMap<String, Value> {
+        self.get("env").unwrap_or_default()
     }
 
     /// Each plugin that it switches on or off, as `name@marketplace`.

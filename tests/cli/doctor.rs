@@ -260,3 +260,25 @@ fn text_from_a_settings_file_cannot_drive_the_terminal() {
     assert_contains(&report, "[2J ok, which is missing");
     assert_lacks(&report, "\x1b");
 }
+
+#[test]
+fn a_variable_that_only_the_sessions_see_is_named() {
+    let home = healthy();
+    for (env, problem) in [
+        (json!({ "CLAUDE_HOOKS_DISABLE": "1" }), ["error config", "switches the hooks off"]),
+        (json!({ "CLAUDE_HOOKS_STATE_DIR": "/elsewhere" }), ["warning config", "another folder"]),
+    ] {
+        edit_settings(&home, |settings| settings["env"] = env);
+        assert_problem(&home, &problem);
+    }
+}
+
+#[test]
+fn a_running_session_in_which_no_hook_has_fired_is_named() {
+    let home = healthy();
+    let session = crate::support::Session::new(&home);
+    session.report("idle", 0, json!({}));
+    assert_problem(&home, &["warning last-hook", &format!("pid {}", session.pid()), "wrong type"]);
+    session.start("startup");
+    assert_eq!(problems(&home), "");
+}

@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Check, Finding};
-use crate::claude::settings;
+use crate::claude::session_file::{self, SessionFile};
+use crate::hook::REVIEWER_MARKER;
 use crate::session::Store;
 use crate::setup::{in_system, plan};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
-use crate::sys::{self, log};
+use crate::sys::{self, file, log};
 use crate::text::{self, duration};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -39,19 +40,35 @@ fn ago(time: Timestamp) -> String {
 fn last_hook(store: &Store, claude_dir: &Path) -> Finding {
     const FIX: &str = "start Claude Code, send a prompt, and look again. If nothing has changed, see the \
         findings above, and /hooks in Claude Code: a policy such as allowManagedHooksOnly or disableAllHooks, \
-        a folder that is not trusted, and --bare each hide hooks";
+        a folder that is not trusted, and --bare each hide hooks, and one setting of the wrong type \
+        makes Claude Code skip its whole file";
     let check = Check("last-hook");
     // A session's record goes when it ends, but each write or removal renews its folder's time.
     let Some(fired) = modified(&store.live_dir()) else {
         return check.warning("no hook has fired", FIX);
     };
-    match modified(&settings::running_sessions_dir(claude_dir)) {
+    if let Some(SessionFile { process, cwd, .. }) = session_without_hooks(store, claude_dir) {
+        let (pid, cwd) = (process.pid, cwd.display());
+        return check.warning(
+            format!("no hook has fired in the Claude Code that runs in {cwd} (pid {pid})"),
+            FIX,
+        );
+    }
+    match modified(&session_file::folder(claude_dir)) {
         Some(ran) if clock::between(fired, ran) > HOUR => check.warning(
             format!("Claude Code ran {}, but no hook has fired since {}", ago(ran), ago(fired)),
             FIX,
         ),
         _ => check.ok(format!("a hook fired {}", ago(fired))),
     }
+}
+
+fn session_without_hooks(store: &Store, claude_dir: &Path) -> Option<SessionFile> {
+    let running =
+        file::list(&session_file::folder(claude_dir)).filter_map(|path| SessionFile::read(&path));
+    running
+        .filter(|session| session.process.variables()(REVIEWER_MARKER).is_none())
+        .find(|session| store.live_records(|_, pid| pid == session.process.pid).next().is_none())
 }
 
 fn errors(store: &Store) -> Finding {
@@ -115,7 +132,7 @@ fn service() -> Finding {
         }
     }
     match failure {
-        None => check.ok("not running; the hooks do not need it"),
+        None => check.ok("none at its usual sockets; the hooks do not need one"),
         Some(message) => check.warning(message, "run `claude-hooks serve`, or see why its unit failed with `journalctl -t claude-hooks`"),
     }
 }

@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::Version;
 use crate::config::Config;
+use crate::sys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -61,6 +62,7 @@ pub fn examine(claude_dir: &Path, project: &Path, config: &Config) -> Vec<Findin
     let files = read_settings(claude_dir, project, &mut findings);
     findings.extend(registrations::examine(&files, claude_dir, version.ok().as_ref(), config));
     findings.extend(configuration(config));
+    findings.extend(files.iter().flat_map(variables));
     findings.extend(host::examine(claude_dir));
     findings.extend(predecessors::examine(&files, claude_dir));
     findings
@@ -119,6 +121,30 @@ fn configuration(config: &Config) -> Vec<Finding> {
         problems.push(report(check, message, "remove that, if it is not what you want"));
     }
     check.unless(problems, "no problems, and every feature is on")
+}
+
+/// Hooks see a settings file's `env`, and this command does not.
+fn variables(file: &SettingsFile) -> impl Iterator<Item = Finding> {
+    let check = Check("config");
+    file.variables().into_iter().filter_map(move |(name, value)| {
+        let value = value.as_str().map_or_else(|| value.to_string(), String::from);
+        let sets = format!("{} sets {name} for its sessions", file.path.display());
+        match name.as_str() {
+            "CLAUDE_HOOKS_DISABLE" if sys::yes_or_no(&value) == Some(true) => Some(
+                check
+                    .error(format!("{sets}, which switches the hooks off"), "remove it from `env`"),
+            ),
+            "CLAUDE_HOOKS_STATE_DIR" | "XDG_STATE_HOME" | "XDG_CONFIG_HOME"
+                if sys::var(&name).as_ref() != Some(&value) =>
+            {
+                Some(check.warning(
+                    format!("{sets}, so the hooks use another folder than this shell"),
+                    "export the same value in your shell",
+                ))
+            }
+            _ => None,
+        }
+    })
 }
 
 /// Each plugin that is on, with the strongest file that says so.
