@@ -14,8 +14,8 @@ let
   command = "${config.home.profileDirectory}/bin/claude-hooks";
 
   registers = cfg.enable && !(osConfig.claudeHooks.enable or false);
-  merges = registers && claudeCode.enable;
-  installs = registers && !claudeCode.enable;
+  merges = registers && cfg.claudeCode.mergeSettings;
+  installs = registers && !cfg.claudeCode.mergeSettings;
 
   install = lib.escapeShellArgs (
     [
@@ -45,6 +45,16 @@ in
     default = claudeCode.configDir or "${config.home.homeDirectory}/.claude";
     defaultText = lib.literalExpression "config.programs.claude-code.configDir";
     description = "Claude Code's config folder. Set it if your shell sets `CLAUDE_CONFIG_DIR`.";
+  };
+
+  options.claudeHooks.claudeCode.mergeSettings = lib.mkOption {
+    type = lib.types.bool;
+    default = claudeCode.enable;
+    defaultText = lib.literalExpression "config.programs.claude-code.enable";
+    description = ''
+      Whether the hooks join `programs.claude-code.settings`, which makes `settings.json`
+      home-manager's file. If not, activation runs `claude-hooks install` on your own file.
+    '';
   };
 
   config = lib.mkMerge [

@@ -15,10 +15,22 @@ let
     h = 3600;
     d = 86400;
   };
-  termSeconds = term: lib.toIntBase10 (lib.head term) * unitSeconds.${lib.last term} or 1;
+  # A term is its whole digits, its fraction and its unit. `fromJSON` refuses leading zeros.
+  termSeconds =
+    term:
+    let
+      part = lib.elemAt term;
+    in
+    (lib.toIntBase10 "0${part 0}" + builtins.fromJSON "0.${part 1}0")
+    * unitSeconds.${lib.substring 0 1 (part 2)} or 1;
   terms =
-    text: lib.filter lib.isList (builtins.split "([0-9]+)[[:space:]]*([a-z]?)" (lib.toLower text));
-  seconds = duration: lib.foldl' builtins.add 0 (map termSeconds (terms (toString duration)));
+    text:
+    lib.filter lib.isList (
+      builtins.split "([0-9]*)\\.?([0-9]*)[[:space:]]*([a-z]*)" (lib.toLower text)
+    );
+  seconds =
+    duration:
+    builtins.floor (lib.foldl' builtins.add 0.5 (map termSeconds (terms (toString duration))));
 
   stopTimeout = seconds (cfg.settings.hooks.stop_timeout_seconds or table.stopTimeoutSeconds);
 

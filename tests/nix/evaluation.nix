@@ -59,12 +59,18 @@ in
       "30 mins 1 hour"
       "1d 05s"
       "120"
+      "1.5h"
+      "2.0h"
+      ".25 hours, 30s"
     ] == [
       3000
       5400
       5400
       86405
       120
+      5400
+      7200
+      930
     ];
 
   "no default is written" = settings { } == { };
@@ -148,6 +154,13 @@ in
       ? Interrupt;
   "home: install is not run when the hooks are merged" =
     !((alice { user = declarative null; }).home.activation ? claudeHooksInstall);
+  "home: settings.json can stay the user's own beside programs.claude-code" =
+    (alice {
+      user = declarative null // {
+        claudeHooks.claudeCode.mergeSettings = false;
+      };
+    }).home.activation
+      ? claudeHooksInstall;
   "home: install is told the version" =
     lib.hasInfix "2.1.358"
       (alice { user.claudeHooks.claudeCode.version = "2.1.358"; })
