@@ -118,6 +118,8 @@ impl Activity {
                 self.set_working(false);
                 self.error = Some(text::one_line(error, MAX_ERROR_BYTES));
             }
+            // A full context is cured by /compact, which shows that the API answers again.
+            Kind::PostCompact { .. } => self.error = None,
             Kind::Interrupt => {
                 self.set_working(false);
                 self.requests.clear();

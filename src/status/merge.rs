@@ -23,6 +23,14 @@ pub fn phase(live: &Live, activity: &Activity, report: Option<Report>, now: Time
     let is_newer = report.at > hook.since;
     let has_settled = now < report.at || clock::between(report.at, now) >= BLIP;
     let believe_file = match (hook.state, file.state) {
+        // No event reports an Esc during /compact, so this may be later work.
+        (State::Busy, State::Busy)
+            if hook.detail == Some(Detail::Compacting)
+                && clock::between(hook.since, report.at) > BLIP
+                && !live.turn.open =>
+        {
+            true
+        }
         (State::Busy, State::Busy) => return Phase { since: file.since, ..hook },
         // The file knows nothing of errors.
         (State::Waiting, State::Idle) if hook.detail == Some(Detail::ApiError) => false,

@@ -1,7 +1,7 @@
 //! `status.dir`: a file per channel, for dashboards that read files.
 
 use std::collections::HashMap;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -15,9 +15,11 @@ use crate::text;
 
 const MAX_NAME_BYTES: usize = 200;
 
-/// Takes its files away when dropped, since nobody would keep them true.
+/// The last one to be dropped takes the files away, since nobody would keep them true.
 pub struct Mirror {
     folder: PathBuf,
+    /// The folder, under a lock that all who write there share.
+    presence: Option<File>,
     last_failure: Option<String>,
 }
 
@@ -32,7 +34,7 @@ struct Content {
 
 impl Mirror {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, last_failure: None }
+        Self { folder, presence: None, last_failure: None }
     }
 
     /// Gives the failure to report, unless it is the same as last time.
@@ -42,9 +44,12 @@ impl Mirror {
         failure.filter(|failure| Some(failure) != earlier.as_ref())
     }
 
-    fn write(&self, view: &View) -> Result<()> {
+    fn write(&mut self, view: &View) -> Result<()> {
         fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot create {}", self.folder.display()))?;
+        if self.presence.is_none() {
+            self.presence = File::open(&self.folder).ok().filter(|it| it.try_lock_shared().is_ok());
+        }
         let mut old = self.own_files();
         let mut outcome = Ok(());
         for (name, &Channel { state, source, since }) in &view.channels {
@@ -70,6 +75,9 @@ impl Mirror {
 
 impl Drop for Mirror {
     fn drop(&mut self) {
+        if self.presence.as_ref().is_some_and(|folder| folder.try_lock().is_err()) {
+            return;
+        }
         for path in self.own_files().keys() {
             let _ = fs::remove_file(path);
         }

@@ -137,6 +137,9 @@ impl Observer {
             let is_paused = progress.reason.is_some();
             (is_paused || holder.is_none() || holder == live.process).then_some(progress)
         });
+        if phase.state == State::Idle && entry.progress.as_ref().is_some_and(Progress::is_blocked) {
+            entry.phase = Phase { state: State::Waiting, detail: Some(Detail::Question), ..phase };
+        }
         inputs.folders.push(loop_files.folder);
 
         let process = live.process.clone().or_else(|| Some(file?.process.clone()));

@@ -62,7 +62,7 @@ impl Servers {
         let sockets = wanted.iter().map(|pane| pane.socket.clone()).chain([default_socket()]);
         let mut earlier = std::mem::take(&mut self.by_socket);
         for socket in sockets.collect::<BTreeSet<_>>() {
-            let format = "#{pid} #{pane_id} #{pane_pid} #{session_name}";
+            let format = "#{session_id} #{pid} #{pane_id} #{pane_pid} #{session_name}";
             let panes = match ask(&socket, &["list-panes", "-a", "-F", format]) {
                 Some(answer) if answer.succeeded() => Some(parse(&socket, &answer.stdout)),
                 // A server that is slow has not lost its sessions.
@@ -99,13 +99,17 @@ fn ask(socket: &Path, args: &[&str]) -> Option<Finished> {
     child::run(tmux, &[], &LIMITS).ok()
 }
 
-/// A pane that is linked into several sessions belongs to the first.
+/// A pane that is in several sessions belongs to the oldest, so that grouping a new one
+/// with it moves nothing.
 fn parse(socket: &Path, listing: &[u8]) -> HashMap<Pane, Place> {
     let pane = |line: &str| {
-        let mut words = line.splitn(4, ' ');
+        let mut words = line.strip_prefix('$')?.splitn(5, ' ');
+        let session: u64 = words.next()?.parse().ok()?;
         let (server, id) = (words.next()?.parse().ok()?, words.next()?.into());
         let (pid, channel) = (words.next()?.parse().ok()?, words.next()?.into());
-        Some((Pane { socket: socket.into(), server, id }, Place { channel, pid }))
+        Some((session, (Pane { socket: socket.into(), server, id }, Place { channel, pid })))
     };
-    String::from_utf8_lossy(listing).lines().rev().filter_map(pane).collect()
+    let mut panes: Vec<_> = String::from_utf8_lossy(listing).lines().filter_map(pane).collect();
+    panes.sort_by_key(|(session, _)| *session);
+    panes.into_iter().rev().map(|(_, pane)| pane).collect()
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::claude::SessionId;
 use crate::claude::dialog::Dialog;
 use crate::claude::event::BackgroundTask;
-use crate::loops::Loop;
+use crate::loops::{self, Loop, Pause};
 use crate::sys::clock::Timestamp;
 
 const VERSION: u32 = 1;
@@ -172,6 +172,11 @@ impl From<Dialog> for Detail {
 }
 
 impl Progress {
+    /// The agent has stopped to ask for help.
+    pub(super) fn is_blocked(&self) -> bool {
+        self.reason == loops::State::Paused(Pause::Blocked).reason()
+    }
+
     pub fn of(it: &Loop) -> Option<Self> {
         (!it.status.is_ended()).then(|| Self {
             name: it.name(),

@@ -70,7 +70,9 @@ fn a_busy_afternoon(home: &Home, tmux: &Tmux) -> Vec<Session> {
         parser.work("more to do");
     }
     web.send("Stop", json!({ "background_tasks": [{ "id": "a", "type": "subagent" }] }));
-    docs.work("[[LOOP_BLOCKED which dialect?]]");
+    for _ in 0..4 {
+        docs.stop("nothing left to do");
+    }
     dotfiles.stop("done");
     for (session, (.., seconds, _, _)) in sessions.iter().zip(scene) {
         session.backdate("/status/since", seconds);
@@ -102,7 +104,7 @@ fn the_page_shows_every_session_in_both_themes_and_on_a_phone() {
             "Idle"
         ])
     );
-    assert_eq!(browser.texts(".loop:not([hidden]) b"), json!(["Round 5 of 8", "Paused: blocked"]));
+    assert_eq!(browser.texts(".loop:not([hidden]) b"), json!(["Round 5 of 8", "Paused: stalled"]));
     assert_eq!(browser.texts(".context b")[0], "31%");
     assert_eq!(browser.texts(".cache b")[5], "cold");
     let countdown = browser.texts(".cache b")[0].take();

@@ -46,8 +46,12 @@ fn each_event_moves_the_state_as_the_manual_says() {
         ("UserPromptSubmit", json!({ "prompt": "again" }), "busy"),
         ("StopFailure", json!({ "error": "rate_limit" }), "waiting api_error"),
         ("Notification", notice("idle_prompt"), "waiting api_error"),
+        ("PreCompact", json!({ "trigger": "manual" }), "busy compacting"),
+        ("PostCompact", json!({}), "idle"),
+        ("UserPromptSubmit", json!({ "prompt": "/persist go" }), "busy"),
+        ("Stop", json!({ "last_assistant_message": "[[LOOP_BLOCKED help]]" }), "waiting question"),
         ("UserPromptSubmit", json!({ "prompt": "again" }), "busy"),
-        ("Stop", json!({}), "idle"),
+        ("Stop", json!({ "last_assistant_message": "[[LOOP_DONE]]" }), "idle"),
     ] {
         session.send(event, fields.clone());
         assert_eq!(home.states(), [state], "after {event} {fields}");
@@ -255,6 +259,7 @@ fn a_channel_follows_its_pane_and_shows_the_most_urgent_session() {
 
     busy.ask("Bash");
     first.run(&["rename-session", "new name"]);
+    first.run(&["new-session", "-d", "-s", "a later twin", "-t", "new name"]);
     assert_eq!(channels(), json!({ "new name": hook("waiting"), "café": hook("idle") }));
 
     let of_an_earlier_server =
@@ -275,4 +280,14 @@ fn switched_off_it_records_nothing_and_says_so() {
     let output = home.run(&["status"]);
     assert_contains(&output.stderr, "status.enable is off");
     assert_eq!(output.success(), "No sessions.\n");
+}
+
+#[test]
+fn a_compaction_cut_short_does_not_label_later_work() {
+    let home = Home::new();
+    let session = home.session();
+    session.send("PreCompact", json!({ "trigger": "manual" }));
+    session.backdate("/status/since", 60);
+    session.report("busy", 0, json!({}));
+    assert_eq!(home.states(), ["busy"]);
 }

@@ -196,6 +196,14 @@ fn status_dir_has_a_safe_file_for_each_channel_while_it_is_kept_true() {
     let content: Value = serde_json::from_str(&read(folder.join("web.json"))).unwrap();
     assert_eq!(content, json!({ "state": "waiting", "source": "hook", "since": since }));
 
+    let bar = Running::start(home.command(BINARY).args(["status", "--watch"]), "");
+    until("a second watcher", || !bar.stdout().is_empty());
+    watch.signal(Signal::STOP);
+    bar.signal(Signal::TERM);
+    bar.finish().success();
+    assert!(folder.join("web.json").exists());
+
+    watch.signal(Signal::CONT);
     watch.signal(Signal::TERM);
     watch.finish().success();
     assert_eq!(files(), ["mine.json".to_owned()].into());
