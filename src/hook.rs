@@ -102,9 +102,7 @@ fn respond(mut call: Call<'_>) -> Reply {
     for problem in &config.problems {
         call.warn_once(&problem.to_string());
     }
-    for line in std::mem::take(&mut call.session.damage) {
-        call.reply.tell(format!("claude-hooks: {line}"));
-    }
+    call.report_damage();
     if let Err(error) = call.session.save() {
         log::error(&format!("{error:#}"));
     }

@@ -86,6 +86,15 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Tells the user of the records that were set aside, now or at the next event that can.
+    pub fn report_damage(&mut self) {
+        let untold = &mut self.session.live.untold;
+        untold.append(&mut self.session.damage);
+        if self.event.kind.shows_messages() {
+            untold.drain(..).for_each(|line| self.reply.tell(format!("claude-hooks: {line}")));
+        }
+    }
+
     /// Tells the user of a lasting problem, once a session.
     pub fn warn_once(&mut self, problem: &str) {
         self.warn_once_per(problem, problem);

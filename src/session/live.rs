@@ -32,6 +32,8 @@ pub struct Live {
     pub turn: Turn,
     /// Fingerprints of the warnings that the user has had.
     pub told: Vec<String>,
+    /// Lines for the user that came up at an event that shows none.
+    pub untold: Vec<String>,
     /// A person has typed a prompt during this turn, and the model does not have it yet.
     pub prompt_queued: bool,
     /// When a header typed during a turn began to wait for the model.
@@ -58,6 +60,7 @@ impl Live {
             ended: None,
             turn: Turn::default(),
             told: Vec::new(),
+            untold: Vec::new(),
             prompt_queued: false,
             loop_queued_at: None,
             handoff: handoff::Watch::default(),

@@ -29,7 +29,7 @@ pub struct Session {
     pub store: Store,
     pub live: Live,
     /// The records that were found damaged and set aside, each as a line for the user.
-    pub damage: Vec<String>,
+    damage: Vec<String>,
     path: PathBuf,
     /// `live` as it is on disk.
     saved: Option<Live>,

@@ -161,6 +161,16 @@ fn a_damaged_record_is_kept_and_the_user_is_told_once() {
 }
 
 #[test]
+fn damage_found_when_nothing_can_be_shown_is_told_at_the_next_prompt() {
+    let home = Home::new();
+    let session = home.session();
+    session.prompt("/persist go");
+    write(home.state().join(format!("sessions/{}/loop.json", session.id)), "");
+    assert!(session.interrupt().is_silent());
+    assert_contains(session.prompt("continue").message(), "is damaged");
+}
+
+#[test]
 fn a_record_of_a_newer_version_is_left_alone() {
     let home = Home::new();
     let session = home.session();
