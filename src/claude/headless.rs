@@ -1,6 +1,5 @@
 //! Running Claude Code with no terminal.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -9,22 +8,18 @@ use serde_json::Value;
 
 use super::env;
 use super::json::Object;
+use crate::sys::file;
 
 /// `claude` on the PATH, else the one that started us, which an alias may have found.
 fn program() -> PathBuf {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let is_program = |file: &PathBuf| {
-        let metadata = file.metadata();
-        metadata
-            .is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
-    };
     // A relative folder would let a project supply its own reviewer.
     let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
     let parent = || {
         let program = std::fs::read_link(format!("/proc/{}/exe", env::pid()?)).ok()?;
         program.to_str()?.contains("claude").then_some(program)
     };
-    let found = folders.map(|folder| folder.join("claude")).find(is_program);
+    let found = folders.map(|folder| folder.join("claude")).find(|path| file::is_executable(path));
     found.or_else(parent).unwrap_or_else(|| "claude".into())
 }
 

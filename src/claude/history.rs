@@ -5,12 +5,11 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::json::Object;
+use super::transcript::REACH;
 use super::work::Step;
 use crate::sys::file;
 use crate::sys::tail::Tail;
 
-/// How far to read from either end.
-const REACH: u64 = 4 << 20;
 /// Claude Code writes these in the user's name.
 const NOT_TYPED: [&str; 6] = [
     "<command-name>",

@@ -63,7 +63,7 @@ fn read_whole(path: &Path) -> Option<Vec<u8>> {
 impl SessionFile {
     /// `None` unless `path` is the file of a running process.
     pub fn read(path: &Path) -> Option<Self> {
-        let pid = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
+        let pid = file::named_after(path, ".json")?;
         let process = Process::find(pid)?;
         Self::parse(&read_whole(path)?, process)
     }

@@ -45,11 +45,7 @@ pub fn config_dir_of(transcript: &Path) -> Option<&Path> {
 /// The sessions that began in `cwd`, each with the time of the last write to its transcript.
 pub fn sessions_in(config_dir: &Path, cwd: &Path) -> impl Iterator<Item = (Timestamp, SessionId)> {
     file::list(&project_folder(config_dir, cwd)).filter_map(|path| {
-        let id = path.file_name()?.to_str()?.strip_suffix(".jsonl")?.parse().ok()?;
-        Some((written_at(&path)?, id))
+        let id = file::named_after(&path, ".jsonl")?;
+        Some((file::modified_at(&path)?, id))
     })
-}
-
-pub fn written_at(transcript: &Path) -> Option<Timestamp> {
-    transcript.metadata().ok()?.modified().ok()?.try_into().ok()
 }

@@ -15,7 +15,7 @@ use crate::sys::tail::Tail;
 
 pub const LONG_CACHE: Duration = Duration::from_secs(3600);
 pub const SHORT_CACHE: Duration = Duration::from_secs(300);
-/// How far back to look. A single line can be hundreds of KiB.
+/// How far to read from either end. A single line can be hundreds of KiB.
 pub(super) const REACH: u64 = 4 << 20;
 /// How many answers to search for one that wrote to the cache.
 const ANSWERS_SEARCHED: usize = 20;

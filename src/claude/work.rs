@@ -60,7 +60,7 @@ pub fn open_tasks(session: &SessionId) -> Vec<Todo> {
     let files = folder.iter().flat_map(|folder| file::list(folder)).take(MAX_TASK_FILES);
     let mut tasks: Vec<(u64, Todo)> = files
         .filter_map(|path| {
-            let number = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
+            let number = file::named_after(&path, ".json")?;
             let json = file::read(&path, MAX_TASK_BYTES).ok()??;
             Some((number, Todo::if_open(&Object::parse(&json).ok()?, "subject")?))
         })

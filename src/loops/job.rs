@@ -1,5 +1,6 @@
 //! What the commands of one Stop share: the loop, the clock, and the way to be stopped.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ use crate::config::Settings;
 use crate::hook::REVIEWER_MARKER;
 use crate::sys::child::{self, Ending, Finished, Keep, Limits};
 use crate::sys::clock;
+use crate::sys::file::{self, Durability};
 use crate::sys::wait::Abort;
 
 pub struct Job<'a> {
@@ -81,16 +83,12 @@ impl Job<'_> {
 
     /// A private folder that holds `content` under `name`, until it is dropped.
     pub fn scratch_file(&self, name: &str, content: &str) -> Result<(TempDir, PathBuf), String> {
-        use std::io::Write;
-        use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
         let write = || {
             let private = std::fs::Permissions::from_mode(0o700);
             let folder =
                 tempfile::Builder::new().permissions(private).tempdir_in(&self.files.folder)?;
             let path = folder.path().join(name);
-            let mut file =
-                std::fs::File::options().write(true).create_new(true).mode(0o600).open(&path)?;
-            file.write_all(content.as_bytes())?;
+            file::write_atomic(&path, content.as_bytes(), 0o600, Durability::Volatile)?;
             std::io::Result::Ok((folder, path))
         };
         write().map_err(|error| format!("could not be given its input: {error}"))

@@ -21,6 +21,8 @@ pub mod template;
 pub mod view;
 pub mod wording;
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 pub use files::LoopFiles;
@@ -34,6 +36,7 @@ use crate::claude::event::{End, Event, Kind, Start};
 use crate::claude::transcript;
 use crate::session::turn::Position;
 use crate::session::{Call, Store};
+use crate::sys::clock;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
@@ -80,6 +83,11 @@ fn current(call: &mut Call<'_>) -> Result<Option<Loop>> {
         it.pause_if_orphaned(call.now);
     }
     Ok(current)
+}
+
+/// How long neither the session nor the loop had shown any activity before this event.
+fn silence(call: &Call<'_>, it: &Loop) -> Duration {
+    clock::between(call.last_active_at.max(it.updated_at), call.now)
 }
 
 fn save(call: &Call<'_>, it: &Loop) -> Result<()> {

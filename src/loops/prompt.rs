@@ -6,13 +6,12 @@ use super::syntax::{self, Request};
 use super::wording::user;
 use super::{
     Ending, Loop, Pause, Spec, State, announce, brief, control, current, files, is_expected_at,
-    queue, save,
+    queue, save, silence,
 };
 use crate::claude::event::{Kind, Sender};
 use crate::config::{self, trust};
 use crate::session::Call;
 use crate::session::turn::Position;
-use crate::sys::clock;
 
 pub fn on_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<()> {
     let Some((spelling, request)) = syntax::parse(text) else {
@@ -119,11 +118,10 @@ fn on_ordinary_prompt(call: &mut Call<'_>, text: &str, from: Sender) -> Result<(
     let Some(mut it) = current(call)?.filter(|_| from != Sender::Wake) else {
         return Ok(());
     };
-    let silence = clock::between(call.last_active_at.max(it.updated_at), call.now);
     // A subagent that reports back after hours was at work, not forgotten.
     if it.holds(&call.session.live)
         && from == Sender::Person
-        && silence > call.config.settings.stale_after.0
+        && silence(call, &it) > call.config.settings.stale_after.0
     {
         it.pause(Pause::Stale, None, call.now);
     }

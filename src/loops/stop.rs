@@ -12,7 +12,7 @@ use super::syntax::marker::{self, Marker};
 use super::wording::model::News;
 use super::wording::user;
 use super::{
-    Loop, Pause, State, announce, brief, current, files, pre_continue, queue, save,
+    Loop, Pause, State, announce, brief, current, files, pre_continue, queue, save, silence,
     warn_if_untrusted,
 };
 use crate::claude::env;
@@ -81,7 +81,7 @@ fn observe(call: &Call<'_>, it: &Loop, stop: &Stop, marker: Option<&Marker>) -> 
         used_tool: turn.used_tool,
         // Not shells: a dev server never ends.
         awaits_more: stop.background.iter().any(BackgroundTask::is_subagent),
-        silence: clock::between(call.last_active_at.max(it.updated_at), call.now),
+        silence: silence(call, it),
         context_full: is_context_full(call),
         at_host_cap: env::continuation_cap().is_some_and(|cap| turn.bare_continuations >= cap),
         proof: None,

@@ -10,11 +10,11 @@ mod settings_file;
 mod target;
 pub mod uninstall;
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use target::Target;
 
+use crate::sys::file::is_executable;
 use crate::sys::{file, paths};
 
 pub const NO_HOME: &str = "there is no home folder: set HOME to an absolute path";
@@ -31,10 +31,6 @@ fn is_our_skill(path: &Path) -> bool {
 /// keeps us away from the real `/usr` and `/run` too.
 fn in_system(path: &str) -> PathBuf {
     paths::etc().with_file_name(path)
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
 fn find_on_path(program: impl AsRef<Path>) -> Option<PathBuf> {

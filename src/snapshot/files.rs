@@ -35,8 +35,7 @@ impl SnapshotFiles {
 
     /// Oldest first. Unlike times, numbers neither collide nor jump back.
     pub fn numbers(&self) -> Vec<u32> {
-        let number =
-            |path: PathBuf| path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok();
+        let number = |path: PathBuf| file::named_after(&path, ".json");
         let mut numbers: Vec<u32> = file::list(&self.folder()).filter_map(number).collect();
         numbers.sort_unstable();
         numbers

@@ -8,6 +8,7 @@ use super::tmux::Pane;
 use super::{Phase, State};
 use crate::claude::traces;
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::file;
 use crate::sys::process::Process;
 
 /// A transcript that was written this recently means work.
@@ -25,7 +26,7 @@ impl Guesses {
         transcript: Option<&Path>,
         now: Timestamp,
     ) -> Phase {
-        let written_at = transcript.and_then(traces::written_at);
+        let written_at = transcript.and_then(file::modified_at);
         let is_busy = written_at.is_some_and(|at| clock::between(at, now) < RECENT)
             || pane.and_then(Pane::screen).is_some_and(|screen| traces::shows_spinner(&screen));
         let guess = if is_busy {

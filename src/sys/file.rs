@@ -4,10 +4,13 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Once};
 
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
+
+use super::clock::Timestamp;
 
 /// Opens a regular file and gives its size. A FIFO or a device is refused without blocking.
 pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
@@ -81,6 +84,19 @@ pub fn list(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.map(|entry| entry.path())
 }
 
+/// What a file is named after, such as the 3 in `3.json`.
+pub fn named_after<T: FromStr>(path: &Path, ending: &str) -> Option<T> {
+    path.file_name()?.to_str()?.strip_suffix(ending)?.parse().ok()
+}
+
+pub fn modified_at(path: &Path) -> Option<Timestamp> {
+    path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}
+
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
@@ -136,7 +152,7 @@ pub fn append(path: &Path, content: &[u8]) -> io::Result<u64> {
 }
 
 /// Makes a write past `ulimit -f` an error, where it would be a fatal signal.
-pub(super) fn survive_size_limits() {
+fn survive_size_limits() {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         let _ = signal_hook::flag::register(

@@ -2,9 +2,8 @@
 //!
 //! Errors also go to a file of their own, which `doctor` and `/metrics` read.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -130,7 +129,6 @@ fn to_journal(entry: &Entry) -> io::Result<()> {
 
 /// Adds one JSON line to a file that is rotated once it is full.
 pub fn append(path: &Path, line: &impl Serialize) -> io::Result<()> {
-    file::survive_size_limits();
     let mut json = serde_json::to_vec(line)?;
     json.push(b'\n');
     match fs::metadata(path) {
@@ -138,10 +136,7 @@ pub fn append(path: &Path, line: &impl Serialize) -> io::Result<()> {
         Ok(_) => {}
         Err(_) => path.parent().map_or(Ok(()), file::create_private_dir)?,
     }
-    let mut options = OpenOptions::new();
-    options.append(true).create(true).mode(0o600);
-    options.custom_flags(rustix::fs::OFlags::NONBLOCK.bits().cast_signed());
-    options.open(path)?.write_all(&json)
+    file::append(path, &json).map(drop)
 }
 
 fn rotated(path: &Path) -> PathBuf {

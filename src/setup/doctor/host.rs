@@ -29,10 +29,6 @@ pub fn examine(claude_dir: &Path) -> Vec<Finding> {
     findings
 }
 
-fn modified(path: &Path) -> Option<Timestamp> {
-    path.metadata().ok()?.modified().ok()?.try_into().ok()
-}
-
 fn ago(time: Timestamp) -> String {
     format!("{} ago", duration::show(clock::between(time, clock::now())))
 }
@@ -44,7 +40,7 @@ fn last_hook(store: &Store, claude_dir: &Path) -> Finding {
         makes Claude Code skip its whole file";
     let check = Check("last-hook");
     // A session's record goes when it ends, but each write or removal renews its folder's time.
-    let Some(fired) = modified(&store.live_dir()) else {
+    let Some(fired) = file::modified_at(&store.live_dir()) else {
         return check.warning("no hook has fired", FIX);
     };
     if let Some(SessionFile { process, cwd, .. }) = session_without_hooks(store, claude_dir) {
@@ -54,7 +50,7 @@ fn last_hook(store: &Store, claude_dir: &Path) -> Finding {
             FIX,
         );
     }
-    match modified(&session_file::folder(claude_dir)) {
+    match file::modified_at(&session_file::folder(claude_dir)) {
         Some(ran) if clock::between(fired, ran) > HOUR => check.warning(
             format!("Claude Code ran {}, but no hook has fired since {}", ago(ran), ago(fired)),
             FIX,
