@@ -48,7 +48,7 @@ impl RunFlags {
         let session_id = match named {
             Some(pair) => pair[1].clone(),
             None => {
-                let id = random_uuid()?;
+                let id = uuid::Uuid::new_v4().to_string();
                 args.splice(0..0, ["--session-id".into(), id.clone()]);
                 id
             }
@@ -101,9 +101,4 @@ fn read_settings(value: &str) -> Result<Map<String, Value>> {
     let cannot = || format!("--settings: cannot read {value}");
     let text = file::read_text(Path::new(value), settings::MAX_BYTES).with_context(cannot)?;
     serde_json::from_str(&text.with_context(cannot)?).with_context(cannot)
-}
-
-fn random_uuid() -> Result<String> {
-    let uuid = std::fs::read_to_string("/proc/sys/kernel/random/uuid");
-    Ok(uuid.context("cannot make a session id")?.trim().into())
 }

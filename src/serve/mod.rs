@@ -44,7 +44,7 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let token = match &options.token_file {
         Some(path) => Token::read(path)?,
-        None => Token::generate()?,
+        None => Token::generate(),
     };
     // Before any thread starts: this changes the environment and the umask.
     let (listeners, _socket_files) = listen::open(&options.addresses)?;

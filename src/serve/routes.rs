@@ -48,9 +48,9 @@ async fn with_common_headers(response: Response) -> impl IntoResponse {
     (headers, response)
 }
 
-async fn index() -> Result<impl IntoResponse, Failure> {
-    let nonce = token::random_hex()?;
-    Ok(([(header::CONTENT_SECURITY_POLICY, page::policy(&nonce))], Html(page::html(&nonce))))
+async fn index() -> impl IntoResponse {
+    let nonce = token::random_hex();
+    ([(header::CONTENT_SECURITY_POLICY, page::policy(&nonce))], Html(page::html(&nonce)))
 }
 
 async fn status(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Failure> {

@@ -10,7 +10,7 @@ use axum::http::header::{AUTHORIZATION, COOKIE, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use rustix::rand::{GetRandomFlags, getrandom};
+use uuid::Uuid;
 
 use crate::sys::file;
 use crate::text::fingerprint;
@@ -38,8 +38,8 @@ impl Token {
         Ok(Self { secret, is_generated: false })
     }
 
-    pub fn generate() -> Result<Self> {
-        Ok(Self { secret: random_hex()?, is_generated: true })
+    pub fn generate() -> Self {
+        Self { secret: random_hex(), is_generated: true }
     }
 
     /// The end of the URL to print. A token from a file stays out of the journal.
@@ -54,7 +54,8 @@ impl Token {
     }
 
     fn is_in(&self, headers: &HeaderMap) -> bool {
-        let values = |name| headers.get_all(name).into_iter().filter_map(|it| it.to_str().ok());
+        let values =
+            |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         let is_bearer = |(scheme, token): (&str, &str)| {
             scheme.eq_ignore_ascii_case("bearer") && same(token.trim(), &self.secret)
         };
@@ -69,10 +70,8 @@ fn same(given: &str, secret: &str) -> bool {
     fingerprint(given) == fingerprint(secret)
 }
 
-pub fn random_hex() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom(&mut bytes, GetRandomFlags::empty()).context("cannot get random bytes")?;
-    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
+pub fn random_hex() -> String {
+    Uuid::new_v4().simple().to_string()
 }
 
 /// A token in the URL earns a cookie, so that a browser needs it only once.

@@ -63,13 +63,7 @@ pub fn cannot_run(why: &str) {
 
 /// An id shaped like Claude Code's, and random, so that short prefixes differ.
 pub fn uuid() -> String {
-    let mut bytes = [0; 16];
-    rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty()).unwrap();
-    let mut id = format!("{:032x}", u128::from_ne_bytes(bytes));
-    for dash in [8, 13, 18, 23] {
-        id.insert(dash, '-');
-    }
-    id
+    uuid::Uuid::new_v4().to_string()
 }
 
 /// Sets each field of `extra` in `object`.
