@@ -1,12 +1,14 @@
-//! One TOML file as a flat list of `section.key` entries with their lines.
+//! One TOML file as a flat list of `section.key` assignments with their lines.
 
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
+use crate::text::encoding::SAVE_AS_UTF8;
+
 pub const MAX_BYTES: u64 = 256 << 10;
 
 #[derive(Debug, PartialEq)]
-pub struct Entry {
+pub struct Assignment {
     pub key: String,
     pub value: Value,
     pub line: usize,
@@ -18,23 +20,33 @@ pub struct SyntaxError {
     pub message: String,
 }
 
-/// The entries in the order of their lines.
-pub fn parse(text: &str) -> Result<Vec<Entry>, SyntaxError> {
-    // Text copied from a web page has no-break spaces, which look like any other.
-    parse_strictly(text).or_else(|_| parse_strictly(&text.replace('\u{a0}', " ")))
-}
-
-fn parse_strictly(text: &str) -> Result<Vec<Entry>, SyntaxError> {
+/// The assignments in the order of their lines.
+pub fn parse(text: &str) -> Result<Vec<Assignment>, SyntaxError> {
     let newlines: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let line_at = |offset: usize| newlines.partition_point(|&newline| newline < offset) + 1;
-    let table = DeTable::parse(text).map_err(|error| SyntaxError {
-        line: line_at(error.span().map_or(0, |span| span.start)),
-        message: error.message().into(),
+    let table = DeTable::parse(text).map_err(|error| {
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        let hint = text.lines().nth(line - 1).and_then(hidden_cause);
+        let hint = hint.map(|hint| format!(" ({hint})")).unwrap_or_default();
+        SyntaxError { line, message: format!("{}{hint}", error.message()) }
     })?;
-    let mut entries = Vec::new();
-    flatten("", table.get_ref(), &line_at, &mut entries);
-    entries.sort_by_key(|entry| entry.line);
-    Ok(entries)
+    let mut assignments = Vec::new();
+    flatten("", table.get_ref(), &line_at, &mut assignments);
+    assignments.sort_by_key(|assignment| assignment.line);
+    Ok(assignments)
+}
+
+/// Names a character that breaks a line which looks right in an editor.
+fn hidden_cause(line: &str) -> Option<String> {
+    line.chars().find_map(|character| match character {
+        '\u{a0}' => Some("the line has a no-break space: type an ordinary one in its place".into()),
+        '\0' | char::REPLACEMENT_CHARACTER => Some(not_utf8()),
+        _ => None,
+    })
+}
+
+pub(super) fn not_utf8() -> String {
+    format!("the file is not valid UTF-8 here: {SAVE_AS_UTF8}")
 }
 
 /// `Hard-Max` and `hard_max` are one key.
@@ -46,17 +58,19 @@ fn flatten(
     prefix: &str,
     table: &DeTable<'_>,
     line_at: &impl Fn(usize) -> usize,
-    entries: &mut Vec<Entry>,
+    assignments: &mut Vec<Assignment>,
 ) {
     for (name, value) in table {
         let key = format!("{prefix}{}", normalize(name.get_ref()));
         match value.get_ref() {
             DeValue::Table(inner) if prefix.is_empty() => {
-                flatten(&format!("{key}."), inner, line_at, entries);
+                flatten(&format!("{key}."), inner, line_at, assignments);
             }
-            value => {
-                entries.push(Entry { key, value: plain(value), line: line_at(name.span().start) })
-            }
+            value => assignments.push(Assignment {
+                key,
+                value: plain(value),
+                line: line_at(name.span().start),
+            }),
         }
     }
 }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::file::{self, Entry};
+use super::file::{self, Assignment};
 use super::keys::{KEYS, Scope};
 use super::{Config, Loss, Origin, Problem, trust};
 use crate::sys::{self, paths};
 use crate::text;
+use crate::text::encoding::Decoded;
 
 const PROJECT_FILES: [&str; 2] = ["claude-hooks.toml", "cc-loop.toml"];
 /// A file that is not a config file at all would have one problem a line.
@@ -85,35 +86,46 @@ impl Config {
             Ok(None) => return,
             Err(error) => return skip(None, &error.to_string()),
         };
-        let entries = match file::parse(&sys::file::decode(&content)) {
-            Ok(entries) => entries,
+        let decoded = Decoded::new(&content);
+        let assignments = match file::parse(&decoded.text()) {
+            Ok(assignments) => assignments,
             Err(error) => return skip(Some(error.line), &error.message),
         };
-        let (locks, entries): (Vec<_>, Vec<_>) =
-            entries.into_iter().partition(|entry| entry.key == "locked");
-        for entry in &entries {
-            let origin = at(path, Some(entry.line));
-            match self.admit(entry, layer) {
+        let (locks, assignments): (Vec<_>, Vec<_>) =
+            assignments.into_iter().partition(|assignment| assignment.key == "locked");
+        let is_lossy = decoded.loss().is_some();
+        let is_garbled =
+            |value: &Value| is_lossy && value.to_string().contains(char::REPLACEMENT_CHARACTER);
+        for assignment in &assignments {
+            let origin = at(path, Some(assignment.line));
+            match self.admit(assignment, layer) {
                 Err(why) => self.report(origin, Loss::Ignored, why),
+                Ok((key, _)) if is_garbled(&assignment.value) => {
+                    self.report(origin, Loss::Value(key), format!("`{key}`: {}", file::not_utf8()));
+                }
                 Ok((_, Scope::Command))
                     if layer == Layer::Project
-                        && entry.value != ""
+                        && assignment.value != ""
                         && !trust::is_trusted(path, &content) =>
                 {
                     self.untrusted = Some(path.into());
                 }
-                Ok((key, _)) => self.set(key, &entry.value, origin),
+                Ok((key, _)) => self.set(key, &assignment.value, origin),
             }
         }
-        for entry in locks {
-            self.lock(&entry.value, layer, &at(path, Some(entry.line)));
+        for assignment in locks {
+            self.lock(&assignment.value, layer, &at(path, Some(assignment.line)));
         }
     }
 
-    /// The key that `entry` names, if this layer may set it.
-    fn admit(&self, entry: &Entry, layer: Layer) -> Result<(&'static str, Scope), String> {
-        let known = KEYS.iter().find(|(key, _)| *key == entry.key);
-        let &(key, scope) = known.ok_or_else(|| unknown_key(&entry.key))?;
+    /// The key that `assignment` names, if this layer may set it.
+    fn admit(
+        &self,
+        assignment: &Assignment,
+        layer: Layer,
+    ) -> Result<(&'static str, Scope), String> {
+        let known = KEYS.iter().find(|(key, _)| *key == assignment.key);
+        let &(key, scope) = known.ok_or_else(|| unknown_key(&assignment.key))?;
         match (layer, scope) {
             (Layer::Project, Scope::Host) => Err(format!(
                 "`{key}` is ignored: a project's file may set only loop and snapshot keys"

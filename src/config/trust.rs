@@ -49,8 +49,8 @@ pub fn grant(config_file: &Path, settings: &super::Settings) -> Result<String> {
     let content = sys::file::read(config_file, file::MAX_BYTES)
         .with_context(|| format!("cannot read {shown}"))?
         .with_context(|| format!("there is no {shown}"))?;
-    let entries = match file::parse(&sys::file::decode(&content)) {
-        Ok(entries) => entries,
+    let assignments = match file::parse(&sys::file::decode(&content)) {
+        Ok(assignments) => assignments,
         Err(error) => bail!("{shown}:{}: {}; mend it first", error.line, error.message),
     };
     let trust = Trust {
@@ -60,10 +60,10 @@ pub fn grant(config_file: &Path, settings: &super::Settings) -> Result<String> {
     };
     record::save(&record_path(config_file)?, &trust)?;
 
-    let commands = entries
+    let commands = assignments
         .iter()
-        .filter(|entry| KEYS.contains(&(&entry.key, Scope::Command)))
-        .map(|entry| format!("\n  {} = {}", entry.key, entry.value));
+        .filter(|assignment| KEYS.contains(&(&assignment.key, Scope::Command)))
+        .map(|assignment| format!("\n  {} = {}", assignment.key, assignment.value));
     Ok(format!("Trusted {shown} until it changes.{}", commands.collect::<String>()))
 }
 

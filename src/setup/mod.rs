@@ -2,7 +2,6 @@
 
 pub mod doctor;
 mod edit;
-mod encoding;
 pub mod install;
 mod layout;
 pub mod plan;

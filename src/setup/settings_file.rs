@@ -4,23 +4,23 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::fs::Access;
 use serde_json::{Map, Value};
 
-use super::encoding::Encoding;
 use super::plan::{self, Plan};
 use super::{Target, edit};
 use crate::claude::settings::MAX_BYTES;
 use crate::claude::{Source, registration};
 use crate::sys::file;
+use crate::text::encoding::{Decoded, SAVE_AS_UTF8};
 
 /// As many as the kernel follows.
 const MAX_LINKS: usize = 40;
 
 pub fn register(plan: &mut Plan, target: &Target, hooks: &Map<String, Value>) -> Result<()> {
     let path = &target.settings;
-    let (encoding, old) = read(path)?.unwrap_or_default();
+    let (saved_as, old) = read(path)?.unwrap_or_default();
     let new = edit::with_hooks(&old, hooks).map_err(|why| refusal(path, &why))?;
     if new == old {
         return Ok(());
@@ -28,15 +28,15 @@ pub fn register(plan: &mut Plan, target: &Target, hooks: &Map<String, Value>) ->
     let real = writable(path)?;
     // An upgrade must not replace the file as the user had it by one with our entries.
     if path.exists() && !target.is_managed() && edit::without_hooks(&old)? == old {
-        plan.write("a backup", &backup_of(path), encoding.encode(&old), 0o600)?;
+        plan.write("a backup", &backup_of(path), saved_as.encode(&old), 0o600)?;
     }
     let mode = if target.is_managed() { 0o644 } else { mode_of(&real) };
-    plan.write("the hooks", &real, encoding.encode(&new), mode)
+    plan.write("the hooks", &real, saved_as.encode(&new), mode)
 }
 
 pub fn unregister(plan: &mut Plan, target: &Target) -> Result<()> {
     let (path, backup_path) = (&target.settings, backup_of(&target.settings));
-    let (encoding, old) = read(path)?.unwrap_or_default();
+    let (saved_as, old) = read(path)?.unwrap_or_default();
     let new = edit::without_hooks(&old).map_err(|why| refusal(path, &why))?;
     if new == old {
         return Ok(());
@@ -49,7 +49,7 @@ pub fn unregister(plan: &mut Plan, target: &Target) -> Result<()> {
     // Only the backup knows that the file was empty, or had an empty list that we filled.
     let unchanged =
         backup.as_ref().filter(|backup| after_round_trip(backup).is_ok_and(|text| text == new));
-    let new = encoding.encode(unchanged.unwrap_or(&new));
+    let new = saved_as.encode(unchanged.unwrap_or(&new));
     plan.write("the settings without the hooks", &real, new, mode_of(&real))?;
     if unchanged.is_some() {
         plan.remove("the backup, which the settings now equal", &backup_path)?;
@@ -76,9 +76,43 @@ fn mode_of(path: &Path) -> u32 {
 }
 
 /// Unlike `file::read_text`, it changes no line ending, since all of it is written back.
-fn read(path: &Path) -> Result<Option<(Encoding, String)>> {
+fn read(path: &Path) -> Result<Option<(SavedAs, String)>> {
     let bytes = file::read(path, MAX_BYTES).map_err(|why| refusal(path, &why.into()))?;
-    bytes.as_deref().map(Encoding::decode).transpose().map_err(|why| refusal(path, &why))
+    bytes.as_deref().map(decode_reversibly).transpose().map_err(|why| refusal(path, &why))
+}
+
+/// How a file's text becomes its bytes again.
+#[derive(Clone, Copy, Default)]
+struct SavedAs {
+    has_byte_order_mark: bool,
+    /// As Windows PowerShell writes. Claude Code reads no other wide encoding.
+    is_utf16_le: bool,
+}
+
+impl SavedAs {
+    fn encode(self, text: &str) -> Vec<u8> {
+        let text = format!("{}{text}", if self.has_byte_order_mark { "\u{feff}" } else { "" });
+        match self.is_utf16_le {
+            true => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            false => text.into(),
+        }
+    }
+}
+
+fn decode_reversibly(bytes: &[u8]) -> Result<(SavedAs, String)> {
+    let decoded = Decoded::new(bytes);
+    if let Some(loss) = decoded.loss() {
+        return Err(loss.into());
+    }
+    let text = decoded.verbatim();
+    let is_utf16_le = decoded.is_utf16_le();
+    let saved_as = SavedAs { has_byte_order_mark: text.as_bytes() != bytes, is_utf16_le };
+    // JSON has no NUL, but a wide encoding with no byte order mark is full of them.
+    ensure!(
+        saved_as.encode(text) == bytes && !text.contains('\0'),
+        "Claude Code does not read its encoding; {SAVE_AS_UTF8}"
+    );
+    Ok((saved_as, text.into()))
 }
 
 fn refusal(path: &Path, why: &anyhow::Error) -> anyhow::Error {

@@ -9,6 +9,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::record::MAX_TEXT_BYTES;
 use crate::sys::file;
+use crate::text::encoding::{Decoded, SAVE_AS_UTF8};
 use crate::text::plain_output;
 use crate::text::redact::excerpt;
 
@@ -67,20 +68,26 @@ fn nearest<T>(
 ) -> Option<(PathBuf, T)> {
     let paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
     paths.filter(|path| path.exists()).find_map(|path| {
-        let parsed = read_inside(&path, folders).and_then(|text| parse(&text));
-        let parsed = parsed.map_err(|why| skipped.push(format!("{}: {why}", path.display())));
-        Some((path, parsed.ok()?))
+        let shown = path.display();
+        let parsed = read_inside(&path, folders).and_then(|bytes| {
+            let decoded = Decoded::new(&bytes);
+            let text = decoded.text();
+            ensure!(!text.contains('\0'), "it is not text in UTF-8; {SAVE_AS_UTF8}");
+            // The rest of the file is still worth having.
+            skipped.extend(decoded.loss().map(|loss| format!("part of {shown}: {loss}")));
+            parse(&text)
+        });
+        let parsed = parsed.inspect_err(|why| skipped.push(format!("{shown}: {why}"))).ok()?;
+        Some((path, parsed))
     })
 }
 
 /// A cloned project must not get a private file sent to the model by linking to it.
-fn read_inside(path: &Path, folders: &[PathBuf]) -> Result<String> {
+fn read_inside(path: &Path, folders: &[PathBuf]) -> Result<Vec<u8>> {
     let target = path.canonicalize()?;
     let mut folders = folders.iter().filter_map(|folder| folder.canonicalize().ok());
     ensure!(folders.any(|folder| target.starts_with(folder)), "it links out of the project");
-    let text = file::read_text(&target, MAX_FILE_BYTES)?.unwrap_or_default();
-    ensure!(!text.contains('\0'), "it is not text in UTF-8, or in UTF-16 with a byte order mark");
-    Ok(text)
+    Ok(file::read(&target, MAX_FILE_BYTES)?.unwrap_or_default())
 }
 
 fn json_fields(text: &str) -> Result<Fields> {

@@ -11,6 +11,7 @@ use std::sync::{Arc, Once};
 use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 
 use super::clock::Timestamp;
+use crate::text::encoding::{Decoded, Undecodable};
 
 /// Opens a regular file and gives its size. A FIFO or a device is refused without blocking.
 pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
@@ -51,31 +52,15 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
     Ok(read(path, limit)?.map(|bytes| decode(&bytes)))
 }
 
-/// UTF-8, UTF-16 with a byte order mark, or else Windows-1252, with any line ending.
+/// Text with `\n` for every line ending, and U+FFFD for what could not be decoded.
 pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            let mut text = String::with_capacity(rest.len());
-            for chunk in rest.utf8_chunks() {
-                text.push_str(chunk.valid());
-                text.extend(chunk.invalid().iter().copied().map(windows_1252));
-            }
-            text
-        }
-    };
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+    Decoded::new(bytes).text()
 }
 
-fn windows_1252(byte: u8) -> char {
-    const FROM_0X80: &str = "€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
-    let special = FROM_0X80.chars().nth(byte.wrapping_sub(0x80).into());
-    special.unwrap_or(byte.into())
+/// As [`decode`], for text that must not lose a character.
+pub fn decode_strictly(bytes: &[u8]) -> Result<String, Undecodable> {
+    let decoded = Decoded::new(bytes);
+    decoded.loss().map_or_else(|| Ok(decoded.text()), Err)
 }
 
 /// The entries of a folder, in no order; none if it cannot be read.

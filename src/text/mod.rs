@@ -1,6 +1,7 @@
 //! Text that people type or read.
 
 pub mod duration;
+pub mod encoding;
 pub mod redact;
 pub mod table;
 

@@ -128,14 +128,41 @@ fn a_file_as_people_save_it_reads_like_a_clean_one() {
     let variants: [Vec<u8>; _] = [
         format!("\u{feff}{}", clean.replace('\n', "\r\n")).into(),
         utf16.collect(),
-        clean.replace(' ', "\u{a0}").into(),
-        clean.chars().map(|c| c as u8).collect(),
+        [b"# caf\xe9\n", clean.as_bytes()].concat(),
         "Extra-Continuation-Guidance='café'\r[ LOOP ]\r\tHard_Max = \"7\"".into(),
     ];
     for variant in variants {
         home.project_file("claude-hooks.toml", variant);
         assert_eq!(setting(&home, "loop.hard_max")["value"], 7);
         assert_eq!(setting(&home, "extra_continuation_guidance")["value"], "café");
+    }
+}
+
+#[test]
+fn a_value_that_is_not_utf8_is_refused_with_its_line_and_the_rest_is_read() {
+    let home = Home::new();
+    home.project_file("claude-hooks.toml", b"loop.hard_max = 7\r\noptional_skill_name = 'caf\xe9'");
+    let problem = home.run(&["config", "check"]).failure(1);
+    assert_contains(&problem, "claude-hooks.toml:2: `optional_skill_name`");
+    assert_contains(&problem, "save it as UTF-8");
+    assert_eq!(setting(&home, "optional_skill_name")["value"], "");
+    assert_eq!(setting(&home, "loop.hard_max")["value"], 7);
+}
+
+#[test]
+fn a_character_that_cannot_be_seen_is_named_where_it_breaks_the_file() {
+    let home = Home::new();
+    let cases: [(&[u8], &str, &str); _] = [
+        ("[loop]\nhard_max\u{a0}= 7".as_bytes(), ":2: ", "no-break space"),
+        ("[loop]\nhard_max =\u{a0}7".as_bytes(), ":2: ", "no-break space"),
+        (b"[loop]\nhard_max =\xa07", ":2: ", "save it as UTF-8"),
+        (b"a\0=\x001\0", ":1: ", "save it as UTF-8"),
+    ];
+    for (content, line, cause) in cases {
+        home.project_file("claude-hooks.toml", content);
+        let problem = home.run(&["config", "check"]).failure(1);
+        assert_contains(&problem, line);
+        assert_contains(&problem, cause);
     }
 }
 

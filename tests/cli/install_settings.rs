@@ -52,18 +52,16 @@ fn uninstall_gives_back_every_byte() {
 }
 
 #[test]
-fn utf16_and_latin1_are_kept_since_claude_code_reads_them() {
+fn utf16_is_kept_since_claude_code_reads_it() {
     let home = Home::new();
-    let utf16 = format!("\u{feff}{ORDINARY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let latin1: Vec<u8> = ORDINARY.chars().map(|c| u8::try_from(c).unwrap()).collect();
-    for original in [utf16, latin1] {
-        write(settings(&home), &original);
-        install(&home).success();
-        assert!(std::fs::read(settings(&home)).unwrap().starts_with(&original[..100]));
-        assert_contains(home.text(&["doctor"]), "all that this Claude Code knows are registered");
-        home.text(&["uninstall"]);
-        assert_eq!(std::fs::read(settings(&home)).unwrap(), original);
-    }
+    let original: Vec<u8> =
+        format!("\u{feff}{ORDINARY}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    write(settings(&home), &original);
+    install(&home).success();
+    assert!(std::fs::read(settings(&home)).unwrap().starts_with(&original[..100]));
+    assert_contains(home.text(&["doctor"]), "all that this Claude Code knows are registered");
+    home.text(&["uninstall"]);
+    assert_eq!(std::fs::read(settings(&home)).unwrap(), original);
 }
 
 #[test]
@@ -98,14 +96,16 @@ fn what_was_changed_after_the_install_survives_the_uninstall() {
 #[test]
 fn a_file_that_cannot_be_used_is_refused_with_the_cause_and_nothing_changes() {
     let home = Home::new();
-    let cases: [(&[u8], &str); 8] = [
+    let cases: [(&[u8], &str); _] = [
         (b"{\n  \"model\": \"opus\"\n  \"theme\": \"dark\"\n}", "line 3"),
         (b"{\n  \"model\": \"opus\",\n}", "line 3"),
         (b"{\n  // mine\n}", "line 2"),
         (b"[]", "must hold a JSON object"),
         (br#"{"hooks": []}"#, r#""hooks" must be an object"#),
         (br#"{"hooks": {"Stop": {}}}"#, r#""hooks.Stop" must be a list"#),
-        (b"\xfe\xff\0{\0}", "UTF-8"),
+        (b"\xfe\xff\0{\0}", "save it as UTF-8"),
+        (b"{\0}\0", "save it as UTF-8"),
+        (b"{\r\n\"model\": \"caf\xe9\"}", "line 2 is not valid UTF-8; save it as UTF-8"),
         (&vec![b' '; 17 << 20], "larger than"),
     ];
     for (content, cause) in cases {

@@ -13,11 +13,10 @@ fn manifests(stored: &Value) -> Value {
 
 #[test]
 fn each_kind_of_file_reads_the_same_however_it_is_saved() {
-    let saves: [fn(&str) -> Vec<u8>; 4] = [
+    let saves: [fn(&str) -> Vec<u8>; _] = [
         |text| text.into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| text.chars().map(|latin_1| latin_1 as u8).collect(),
     ];
     for save in saves {
         let home = Home::new();
@@ -40,6 +39,15 @@ fn each_kind_of_file_reads_the_same_however_it_is_saved() {
         assert_eq!(manifests(&stored), expected);
         assert_eq!(stored["todo_file"]["text"], "# Plan\n- [ ] crème");
     }
+}
+
+#[test]
+fn a_byte_that_is_not_utf8_is_named_and_the_rest_of_the_file_is_kept() {
+    let home = Home::new();
+    home.project_file("TODO.md", b"# Plan\n- [ ] cr\xe8me\n");
+    let stored = snapshot(&home.session());
+    assert_eq!(stored["todo_file"]["text"], "# Plan\n- [ ] cr\u{fffd}me");
+    assert_contains(stored["skipped"].to_string(), "TODO.md: line 2 is not valid UTF-8; save it");
 }
 
 #[test]
