@@ -8,18 +8,16 @@ use serde_json::Value;
 
 use super::env;
 use super::json::Object;
-use crate::sys::file;
 
 /// `claude` on the PATH, else the one that started us, which an alias may have found.
 fn program() -> PathBuf {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    // A relative folder would let a project supply its own reviewer.
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
     let parent = || {
         let program = std::fs::read_link(format!("/proc/{}/exe", env::pid()?)).ok()?;
         program.to_str()?.contains("claude").then_some(program)
     };
-    let found = folders.map(|folder| folder.join("claude")).find(|path| file::is_executable(path));
+    // A relative folder would let a project supply its own reviewer.
+    let mut on_path = which::which_all_global("claude").into_iter().flatten();
+    let found = on_path.find(|path| path.is_absolute());
     found.or_else(parent).unwrap_or_else(|| "claude".into())
 }
 

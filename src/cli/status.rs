@@ -1,14 +1,15 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use anstream::{AutoStream, ColorChoice};
 use anyhow::Result;
 
 use super::{Globals, output};
 use crate::config::{Config, Settings};
 use crate::session::Store;
 use crate::status::{Mirror, Observer, View, Watcher, render};
+use crate::sys::clock;
 use crate::sys::wait::Abort;
-use crate::sys::{self, clock};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -102,7 +103,5 @@ impl Args {
 }
 
 fn wants_colour() -> bool {
-    io::stdout().is_terminal()
-        && sys::var("NO_COLOR").is_none()
-        && sys::var("TERM").as_deref() != Some("dumb")
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
 }

@@ -33,10 +33,7 @@ fn in_system(path: &str) -> PathBuf {
 }
 
 fn find_on_path(program: impl AsRef<Path>) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders)
-        .map(|folder| folder.join(&program))
-        .find(|path| is_executable(path))
+    which::which(program.as_ref()).ok()
 }
 
 fn same_file(one: &Path, other: &Path) -> bool {

@@ -55,15 +55,9 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
     clip(&line, max_bytes).into_owned()
 }
 
-/// A program's output without its colour codes and other control characters.
+/// A program's output without its escape sequences and other control characters.
 pub fn plain_output(output: &str) -> String {
-    let mut pieces = output.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let after_parameters = piece.trim_start_matches(|c| matches!(c, ' '..='?'));
-        plain.push_str(after_parameters.get(1..).unwrap_or_default());
-    }
-    printable(&plain)
+    printable(&anstream::adapter::strip_str(output).to_string())
 }
 
 /// "1 round", "2 rounds".
