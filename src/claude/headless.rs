@@ -8,11 +8,12 @@ use serde_json::Value;
 
 use super::env;
 use super::json::Object;
+use crate::sys::process;
 
 /// `claude` on the PATH, else the one that started us, which an alias may have found.
 fn program() -> PathBuf {
     let parent = || {
-        let program = std::fs::read_link(format!("/proc/{}/exe", env::pid()?)).ok()?;
+        let program = process::program_of(env::pid()?)?;
         program.to_str()?.contains("claude").then_some(program)
     };
     // A relative folder would let a project supply its own reviewer.

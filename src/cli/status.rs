@@ -8,8 +8,8 @@ use super::{Globals, output};
 use crate::config::{Config, Settings};
 use crate::session::Store;
 use crate::status::{Mirror, Observer, View, Watcher, render};
-use crate::sys::clock;
 use crate::sys::wait::Abort;
+use crate::sys::{clock, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,8 +84,7 @@ fn watch(args: &Args, mut watcher: Watcher, mut mirror: Option<Mirror>) -> Resul
 fn as_screen(table: &str) -> String {
     const CLEAR_AND_STOP_WRAPPING: &str = "\x1b[H\x1b[J\x1b[?7l";
     const WRAP: &str = "\x1b[?7h";
-    let rows = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_row);
-    let fitting = if rows > 1 { usize::from(rows) - 1 } else { usize::MAX };
+    let fitting = terminal::rows().filter(|&rows| rows > 1).map_or(usize::MAX, |rows| rows - 1);
     let lines: Vec<_> = table.lines().take(fitting).collect();
     format!("{CLEAR_AND_STOP_WRAPPING}{}{WRAP}", lines.join("\n"))
 }

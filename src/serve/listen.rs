@@ -9,7 +9,6 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use listenfd::ListenFd;
-use rustix::fs::Mode;
 
 use super::token::Token;
 use crate::sys;
@@ -117,9 +116,6 @@ fn bind_privately(path: &Path) -> Result<UnixListener> {
             Err(error) => return Err(error.into()),
         }
     }
-    // Its mode is its only guard, so it must be private from the start.
-    let usual = rustix::process::umask(Mode::from_raw_mode(0o177));
-    let socket = UnixListener::bind(path);
-    rustix::process::umask(usual);
-    Ok(socket?)
+    // The socket needs no token, so its mode is its only guard.
+    Ok(sys::user::bind_private_socket(path)?)
 }

@@ -8,7 +8,7 @@ use super::plan::Plan;
 use super::{SKILL, Target, find_on_path, is_executable, is_our_skill, settings_file};
 use crate::claude::version::Version;
 use crate::claude::{registration, settings};
-use crate::sys::file;
+use crate::sys::{file, process};
 
 /// `command` is registered in place of a copy of this binary. `version` spares asking `claude`.
 pub fn plan(target: &Target, command: Option<&Path>, version: Option<Version>) -> Result<Plan> {
@@ -61,7 +61,7 @@ fn given_command(plan: &mut Plan, command: &Path) -> Result<PathBuf> {
 /// A copy, because the build folder or store path that this runs from may go away.
 fn copy_binary(plan: &mut Plan, target: &Target) -> Result<PathBuf> {
     let binary = target.binary();
-    let content = std::fs::read("/proc/self/exe").context("cannot read the running binary")?;
+    let content = process::read_own_binary().context("cannot read the running binary")?;
     plan.write("the binary", &binary, content, 0o755)?;
     let mut users = target.users_of_binary();
     users.insert(target.settings.clone());

@@ -9,9 +9,9 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rustix::fs::Access;
 
 use crate::sys::file::{self, Durability};
+use crate::sys::user;
 
 #[derive(Default)]
 pub struct Plan {
@@ -130,7 +130,7 @@ pub(super) fn check_folder(path: &Path) -> Result<()> {
     let exists = |folder: &&Path| folder.symlink_metadata().is_ok();
     let folder = path.ancestors().skip(1).find(exists).unwrap_or(Path::new("/"));
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
-    rustix::fs::access(folder, Access::WRITE_OK | Access::EXEC_OK)
+    user::check_may_create_in(folder)
         .with_context(|| format!("{} is not writable", folder.display()))
 }
 

@@ -5,14 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rustix::fs::Access;
 use serde_json::{Map, Value};
 
 use super::plan::{self, Plan};
 use super::{Target, edit};
 use crate::claude::settings::MAX_BYTES;
 use crate::claude::{Source, registration};
-use crate::sys::file;
+use crate::sys::{file, user};
 use crate::text::encoding::{Decoded, SAVE_AS_UTF8};
 
 /// As many as the kernel follows.
@@ -129,9 +128,9 @@ fn writable(path: &Path) -> Result<PathBuf> {
     let real = chain.take(MAX_LINKS).last().context("no settings file")?;
     let real = real.canonicalize().unwrap_or(real);
     // Root may write to anything, but a file with no write bit is not meant to be written.
-    let is_read_only = real.metadata().is_ok_and(|file| {
-        file.permissions().readonly() || rustix::fs::access(&real, Access::WRITE_OK).is_err()
-    });
+    let is_read_only = real
+        .metadata()
+        .is_ok_and(|file| file.permissions().readonly() || !user::may_write_file(&real));
     let why = match plan::check_folder(&real) {
         _ if is_read_only => "it is read-only".into(),
         Err(why) => format!("{why:#}"),

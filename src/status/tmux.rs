@@ -85,7 +85,7 @@ impl Servers {
 
 fn default_socket() -> PathBuf {
     let base = sys::var("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
-    let user = rustix::process::getuid().as_raw();
+    let user = sys::user::id();
     let socket = Path::new(&base).join(format!("tmux-{user}/default"));
     // As tmux spells it in `$TMUX`.
     socket.canonicalize().unwrap_or(socket)

@@ -3,6 +3,7 @@
 pub mod child;
 pub mod clock;
 pub mod file;
+pub mod folder_watch;
 pub mod git;
 pub mod lock;
 pub mod log;
@@ -11,6 +12,8 @@ pub mod process;
 pub mod record;
 pub mod stdin;
 pub mod tail;
+pub mod terminal;
+pub mod user;
 pub mod wait;
 
 /// A variable's value; an empty one counts as unset.

@@ -25,6 +25,16 @@ fn read_proc(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&buffer[..length]).trim().to_owned())
 }
 
+/// The file that process `pid` runs.
+pub fn program_of(pid: u32) -> Option<PathBuf> {
+    std::fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+/// The content of the running binary, even if its file has been replaced or removed.
+pub fn read_own_binary() -> std::io::Result<Vec<u8>> {
+    std::fs::read("/proc/self/exe")
+}
+
 impl Process {
     /// The process that has this pid now. A zombie does not count.
     pub fn find(pid: u32) -> Option<Self> {
@@ -62,7 +72,8 @@ impl Process {
         let all = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
         move |name| {
             let mut entries = all.split(|&byte| byte == 0);
-            let value = entries.find_map(|it| it.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+            let value =
+                entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
             Some(String::from_utf8_lossy(value?).into())
         }
     }

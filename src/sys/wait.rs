@@ -5,8 +5,8 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::process::Process;
@@ -32,6 +32,7 @@ pub struct Abort {
 impl Abort {
     /// From here on, those signals no longer end this process.
     pub fn watch(host: Option<&Process>) -> io::Result<Self> {
+        // Not a signalfd: that needs the signals blocked, and every child would inherit the block.
         let (signals, sender) = UnixStream::pair()?;
         for signal in [SIGTERM, SIGINT, SIGHUP] {
             signal_hook::low_level::pipe::register(signal, sender.try_clone()?)?;
@@ -51,14 +52,10 @@ impl Abort {
 
     /// Sleeps on a clock that also counts a suspend. False if cut short.
     pub fn sleep(&self, duration: Duration) -> io::Result<bool> {
-        let timer = rustix::time::timerfd_create(TimerfdClockId::Boottime, TimerfdFlags::CLOEXEC)?;
-        let once = Itimerspec {
-            it_interval: Timespec::default(),
-            // Zero would disarm the timer.
-            it_value: Timespec::try_from(duration.max(Duration::from_millis(1)))
-                .map_err(io::Error::other)?,
-        };
-        rustix::time::timerfd_settime(&timer, TimerfdTimerFlags::empty(), &once)?;
+        let timer = TimerFd::new(ClockId::CLOCK_BOOTTIME, TimerFlags::TFD_CLOEXEC)?;
+        // Zero would disarm the timer.
+        let once = Expiration::OneShot(duration.max(Duration::from_millis(1)).into());
+        timer.set(once, TimerSetTimeFlags::empty())?;
         let fds: Vec<_> = self.fds().chain([timer.as_fd()]).collect();
         while !readable(&fds, None)?.contains(&true) {}
         Ok(!self.is_requested())

@@ -110,7 +110,7 @@ fn pidfd() -> Finding {
         Some(_) => check.ok("available"),
         None => check.warning(
             "not available, so an old hand-off sleeper stays until its timer ends; it still wakes nothing",
-            "use Linux 5.3 or later with /proc mounted, and allow pidfd_open in a container's seccomp profile",
+            "use Linux 5.3 or later with procfs mounted, and allow pidfd_open in a container's seccomp profile",
         ),
     }
 }
