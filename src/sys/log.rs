@@ -4,14 +4,13 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
 use super::clock::{self, Timestamp};
-use super::{file, paths};
+use super::{file, journal, paths};
 use crate::text;
 
 /// One older file of this size is kept beside each log.
@@ -28,7 +27,7 @@ pub enum Level {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LogLine {
     pub at: Timestamp,
     pub level: Level,
     pub message: String,
@@ -40,7 +39,7 @@ pub struct Entry {
 
 static SUBJECT: OnceLock<(String, String)> = OnceLock::new();
 
-/// Names the session and the event that all later entries are about.
+/// Names the session and the event that all later lines are about.
 pub fn about(session: &str, event: &str) {
     let _ = SUBJECT.set((session.into(), event.into()));
 }
@@ -80,51 +79,29 @@ fn write(level: Level, message: &str, decision: Option<&str>, reason: Option<&st
     if !is_enabled(level) {
         return;
     }
-    let (session, event) = SUBJECT.get().cloned().unzip();
-    let entry = Entry {
+    let field = |value: &str| text::one_line(value, 200);
+    let subject = SUBJECT.get().map(|(session, event)| (field(session), field(event)));
+    let (session, event) = subject.unzip();
+    let line = LogLine {
         at: clock::now(),
         level,
         message: text::one_line(message, 2000),
         session,
         event,
-        decision: decision.map(String::from),
-        reason: reason.map(String::from),
+        decision: decision.map(field),
+        reason: reason.map(field),
     };
-    let mut logged = to_journal(&entry).is_ok();
+    let mut logged = journal::send(&line).is_ok();
     if let Ok(state) = paths::state_dir() {
-        logged = logged || append(&state.join("log.jsonl"), &entry).is_ok();
+        logged = logged || append(&state.join("log.jsonl"), &line).is_ok();
         if level == Level::Error {
-            let _ = append(&errors_file(&state), &entry);
+            let _ = append(&errors_file(&state), &line);
         }
     }
     if !logged && level == Level::Error {
         // Claude Code's debug log is the last place left.
-        let _ = writeln!(io::stderr(), "claude-hooks: {}", entry.message);
+        let _ = writeln!(io::stderr(), "claude-hooks: {}", line.message);
     }
-}
-
-/// journald's native protocol: one datagram of `NAME=value` lines. It is sent without
-/// blocking, so that a journal that has stalled cannot stall a session.
-fn to_journal(entry: &Entry) -> io::Result<()> {
-    let mut datagram = format!(
-        "SYSLOG_IDENTIFIER=claude-hooks\nPRIORITY={}\nMESSAGE={}\n",
-        entry.level as u8, entry.message
-    );
-    for (name, value) in [
-        ("SESSION", &entry.session),
-        ("EVENT", &entry.event),
-        ("DECISION", &entry.decision),
-        ("REASON", &entry.reason),
-    ] {
-        if let Some(value) = value {
-            datagram += &format!("CLAUDE_HOOKS_{name}={}\n", text::one_line(value, 200));
-        }
-    }
-    let socket = UnixDatagram::unbound()?;
-    socket.set_nonblocking(true)?;
-    let path = super::var("CLAUDE_HOOKS_JOURNAL_SOCKET");
-    let path = path.as_deref().unwrap_or("/run/systemd/journal/socket");
-    socket.send_to(datagram.as_bytes(), path).map(drop)
 }
 
 /// Adds one JSON line to a file that is rotated once it is full.
@@ -148,14 +125,14 @@ pub fn errors_file(state: &Path) -> PathBuf {
 }
 
 /// The errors logged since `since`, oldest first.
-pub fn errors_since(state: &Path, since: Timestamp) -> Vec<Entry> {
+pub fn errors_since(state: &Path, since: Timestamp) -> Vec<LogLine> {
     let current = errors_file(state);
-    let mut errors: Vec<Entry> = Vec::new();
+    let mut errors: Vec<LogLine> = Vec::new();
     for path in [rotated(&current), current] {
         let bytes = file::read(&path, 2 * MAX_FILE_BYTES).ok().flatten();
         let lines = bytes.iter().flat_map(|all| all.split(|&byte| byte == b'\n'));
         errors.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
     }
-    errors.retain(|entry| entry.at >= since);
+    errors.retain(|error| error.at >= since);
     errors
 }

@@ -5,6 +5,7 @@ pub mod clock;
 pub mod file;
 pub mod folder_watch;
 pub mod git;
+mod journal;
 pub mod lock;
 pub mod log;
 pub mod paths;

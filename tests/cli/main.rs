@@ -13,6 +13,7 @@ mod handoff;
 mod hook;
 mod install;
 mod install_settings;
+mod journal;
 mod loop_commands;
 mod loop_queue;
 mod loop_rules;
