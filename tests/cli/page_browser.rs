@@ -56,6 +56,7 @@ impl Browser {
             assert_eq!(bytes.pop(), Some(0), "chromium has exited");
             let mut message: Value = serde_json::from_slice(&bytes).unwrap();
             if message["id"] == self.calls {
+                assert!(message["error"].is_null(), "{method} failed: {}", message["error"]);
                 return message["result"].take();
             }
             self.events.push(message);
@@ -63,12 +64,16 @@ impl Browser {
     }
 
     pub fn open(&mut self, url: &str) {
-        self.call("Page.navigate", json!({ "url": url }));
+        let failure = self.call("Page.navigate", json!({ "url": url }))["errorText"].take();
+        assert!(failure.is_null(), "cannot open {url}: {failure}");
     }
 
     pub fn eval(&mut self, expression: &str) -> Value {
         let call = json!({ "expression": expression, "returnByValue": true });
-        self.call("Runtime.evaluate", call)["result"]["value"].take()
+        let mut answer = self.call("Runtime.evaluate", call);
+        let exception = &answer["exceptionDetails"];
+        assert!(exception.is_null(), "{expression} threw: {exception}");
+        answer["result"]["value"].take()
     }
 
     /// The text of each element that matches.

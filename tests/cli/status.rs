@@ -1,6 +1,7 @@
 //! Which state a session is in, and which sessions are listed.
 
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixListener;
 
 use serde_json::{Value, json};
 
@@ -62,7 +63,12 @@ fn each_event_moves_the_state_as_the_manual_says() {
 
 #[test]
 fn a_tool_call_writes_nothing_and_runs_no_tmux() {
-    let home = Home::new().with_env("TMUX", "/nowhere,1,0").with_env("TMUX_PANE", "%1");
+    let home = Home::new();
+    // tmux is never run for a socket that does not exist.
+    let socket = home.root().join("tmux");
+    let _server = UnixListener::bind(&socket).unwrap();
+    let home =
+        home.with_env("TMUX", format!("{},1,0", socket.display())).with_env("TMUX_PANE", "%1");
     home.script("tmux", "touch \"$HOME/ran\"");
     let session = busy_session(&home);
     session.tool("Bash", json!({}));
@@ -72,6 +78,8 @@ fn a_tool_call_writes_nothing_and_runs_no_tmux() {
     session.tool("Read", json!({}));
     assert_eq!(stamp(), before);
     assert!(!home.dir().join("ran").exists());
+    home.text(&["status"]);
+    assert!(home.dir().join("ran").exists(), "a reader does ask tmux");
 }
 
 #[test]
