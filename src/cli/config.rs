@@ -36,7 +36,14 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
 }
 
 fn problems(config: &Config) -> Vec<String> {
-    config.problems.iter().map(ToString::to_string).collect()
+    let mistakes = config.problems.iter().filter(|problem| problem.is_mistake());
+    mistakes.map(ToString::to_string).collect()
+}
+
+/// The settings that wait for the user's trust.
+fn warnings(config: &Config) -> Vec<String> {
+    let waiting = config.problems.iter().filter(|problem| !problem.is_mistake());
+    waiting.map(ToString::to_string).collect()
 }
 
 fn show(config: &Config, json: bool) -> Result<ExitCode> {
@@ -48,10 +55,12 @@ fn show(config: &Config, json: bool) -> Result<ExitCode> {
         };
         let settings: Map<String, Value> = keys.map(|key| (key.into(), describe(key))).collect();
         let untrusted = config.untrusted.as_ref().map(|path| path.to_string_lossy());
-        let problems = problems(config);
-        output::json(
-            &json!({ "settings": settings, "problems": problems, "untrusted": untrusted }),
-        )?;
+        output::json(&json!({
+            "settings": settings,
+            "problems": problems(config),
+            "warnings": warnings(config),
+            "untrusted": untrusted,
+        }))?;
         return Ok(ExitCode::SUCCESS);
     }
     let rows = keys.map(|key| {
@@ -64,6 +73,7 @@ fn show(config: &Config, json: bool) -> Result<ExitCode> {
     });
     output::say(table(["KEY", "VALUE", "FROM"], rows))?;
     problems(config).iter().for_each(output::note);
+    warnings(config).iter().for_each(|warning| output::note(format!("Warning: {warning}")));
     if let Some(path) = &config.untrusted {
         let path = path.display();
         output::note(format!(

@@ -68,7 +68,7 @@ enum Command {
     Uninstall(uninstall::Args),
     /// Find out why nothing happens
     Doctor(doctor::Args),
-    /// Allow the commands in this project's config file, as it is now
+    /// Let this project's config file, as it is now, run commands and loosen your settings
     Trust(trust::Args),
     /// Show or check the settings
     #[command(subcommand)]

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Globals, current_dir, output};
 use crate::claude::env;
-use crate::config::{self, trust};
+use crate::config::{self, Config, trust};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,5 +30,6 @@ pub fn run(args: &Args, globals: &Globals) -> Result<()> {
             "only the user can trust a file: type /persist trust, or run this in another terminal"
         );
     }
-    output::say(trust::grant(&file, &globals.config(&cwd).settings)?)
+    let config = Config::load_with(globals.claude_dir().as_deref(), &file);
+    output::say(trust::grant(&file, &config.settings)?)
 }

@@ -1,9 +1,11 @@
-//! Every setting: its key, type, default, and who may set it.
+//! Every setting: its key, type, default, who may set it, and which way is looser.
 
 use std::path::PathBuf;
 
 use serde_json::Value;
 
+use self::Looser::{Different, Higher};
+use self::Scope::{Command, Host, Project};
 use super::value::{Count, Delay, Effort, Folder, Setting, Timeout};
 
 /// Which files may set a key.
@@ -11,26 +13,37 @@ use super::value::{Count, Delay, Effort, Folder, Setting, Timeout};
 pub enum Scope {
     /// The system's and the user's files.
     Host,
-    /// A project's file too.
-    Project,
-    /// A project's file too, but only once it is trusted.
+    /// A project's file too. Until it is trusted, it cannot loosen what another file has set.
+    Project(Looser),
+    /// A project's file too, but only once it is trusted. Any other value counts as looser.
     Command,
 }
 
+/// Which new values loosen a setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Looser {
+    /// A larger number, a longer time, or on in place of off.
+    Higher,
+    /// Any other value: it drops an instruction, or picks a weaker or a costlier judge.
+    Different,
+}
+
 macro_rules! settings {
-    ($($key:literal => $field:ident: $type:ty = $default:expr, $scope:ident;)*) => {
+    ($($key:literal => $field:ident: $type:ty = $default:expr, $scope:expr;)*) => {
         #[derive(Clone, Debug)]
         pub struct Settings {
             $(pub $field: $type,)*
+            /// The keys that the system's file locks.
+            pub locked: Vec<&'static str>,
         }
 
         impl Default for Settings {
             fn default() -> Self {
-                Self { $($field: $default,)* }
+                Self { $($field: $default,)* locked: Vec::new() }
             }
         }
 
-        pub const KEYS: &[(&str, Scope)] = &[$(($key, Scope::$scope),)*];
+        pub const KEYS: &[(&str, Scope)] = &[$(($key, $scope),)*];
 
         impl Settings {
             /// On a bad value, returns what was expected instead.
@@ -53,36 +66,36 @@ macro_rules! settings {
 }
 
 settings! {
-    "loop.enable" => loop_enable: bool = true, Project;
-    "loop.default_max" => default_max: Count<1, 100_000> = Count(50), Project;
-    "loop.hard_max" => hard_max: Count<1, 100_000> = Count(200), Project;
-    "loop.stall_rounds" => stall_rounds: Count<2, 100> = Count(3), Project;
-    "loop.stale_after" => stale_after: Timeout = Timeout::secs(7200), Project;
-    "loop.check_timeout" => check_timeout: Timeout = Timeout::secs(600), Project;
-    "optional_skill_name" => skill_name: String = String::new(), Project;
-    "optional_skill_path" => skill_path: String = String::new(), Project;
-    "extra_continuation_guidance" => guidance: String = String::new(), Project;
-    "hooks.stop_timeout_seconds" => stop_timeout: Timeout = Timeout::secs(2700), Project;
+    "loop.enable" => loop_enable: bool = true, Project(Higher);
+    "loop.default_max" => default_max: Count<1, 100_000> = Count(50), Project(Higher);
+    "loop.hard_max" => hard_max: Count<1, 100_000> = Count(200), Project(Higher);
+    "loop.stall_rounds" => stall_rounds: Count<2, 100> = Count(3), Project(Higher);
+    "loop.stale_after" => stale_after: Timeout = Timeout::secs(7200), Project(Higher);
+    "loop.check_timeout" => check_timeout: Timeout = Timeout::secs(600), Project(Higher);
+    "optional_skill_name" => skill_name: String = String::new(), Project(Different);
+    "optional_skill_path" => skill_path: String = String::new(), Project(Different);
+    "extra_continuation_guidance" => guidance: String = String::new(), Project(Different);
+    "hooks.stop_timeout_seconds" => stop_timeout: Timeout = Timeout::secs(2700), Project(Higher);
 
-    "goal.confirm_model" => confirm_model: String = "opus".into(), Project;
-    "goal.confirm_reasoning_effort" => confirm_effort: Option<Effort> = Some(Effort::High), Project;
+    "goal.confirm_model" => confirm_model: String = "opus".into(), Project(Different);
+    "goal.confirm_reasoning_effort" => confirm_effort: Option<Effort> = Some(Effort::High), Project(Different);
     "goal.confirm_command" => confirm_command: String = String::new(), Command;
-    "goal.timeout_seconds" => review_timeout: Timeout = Timeout::secs(2400), Project;
-    "goal.max_output_bytes" => review_output_bytes: Count<1, 16_777_216> = Count(12_000), Project;
-    "goal.interpret_model" => interpret_model: String = "haiku".into(), Project;
-    "goal.interpret_reasoning_effort" => interpret_effort: Option<Effort> = Some(Effort::Low), Project;
-    "goal.interpret_timeout_seconds" => interpret_timeout: Timeout = Timeout::secs(120), Project;
+    "goal.timeout_seconds" => review_timeout: Timeout = Timeout::secs(2400), Project(Higher);
+    "goal.max_output_bytes" => review_output_bytes: Count<1, 16_777_216> = Count(12_000), Project(Higher);
+    "goal.interpret_model" => interpret_model: String = "haiku".into(), Project(Different);
+    "goal.interpret_reasoning_effort" => interpret_effort: Option<Effort> = Some(Effort::Low), Project(Different);
+    "goal.interpret_timeout_seconds" => interpret_timeout: Timeout = Timeout::secs(120), Project(Higher);
 
     "pre_loop_continue.command" => pre_loop_command: String = String::new(), Command;
-    "pre_loop_continue.cwd" => pre_loop_cwd: Folder = Folder::SessionCwd, Project;
-    "pre_loop_continue.timeout_seconds" => pre_loop_timeout: Timeout = Timeout::secs(60), Project;
-    "pre_loop_continue.max_output_bytes" => pre_loop_output_bytes: Count<1, 16_777_216> = Count(12_000), Project;
+    "pre_loop_continue.cwd" => pre_loop_cwd: Folder = Folder::SessionCwd, Project(Different);
+    "pre_loop_continue.timeout_seconds" => pre_loop_timeout: Timeout = Timeout::secs(60), Project(Higher);
+    "pre_loop_continue.max_output_bytes" => pre_loop_output_bytes: Count<1, 16_777_216> = Count(12_000), Project(Higher);
 
     "trust.project_commands" => project_commands: bool = true, Host;
 
-    "snapshot.enable" => snapshot_enable: bool = true, Project;
-    "snapshot.digest_chars" => digest_chars: Count<500, 9000> = Count(4000), Project;
-    "snapshot.keep" => snapshot_keep: Count<1, 1000> = Count(20), Project;
+    "snapshot.enable" => snapshot_enable: bool = true, Project(Higher);
+    "snapshot.digest_chars" => digest_chars: Count<500, 9000> = Count(4000), Project(Higher);
+    "snapshot.keep" => snapshot_keep: Count<1, 1000> = Count(20), Project(Higher);
 
     "handoff.enable" => handoff_enable: bool = true, Host;
     "handoff.after" => handoff_after: Option<Delay> = None, Host;
@@ -94,4 +107,26 @@ settings! {
     "status.dir" => status_dir: Option<PathBuf> = None, Host;
 
     "state.keep_days" => keep_days: Count<1, 3650> = Count(30), Host;
+}
+
+impl Settings {
+    /// Whether `value` would take effect for `key`, and be looser than the value that it has now.
+    pub(super) fn is_loosened_by(&self, key: &str, value: &Value) -> bool {
+        let mut changed = self.clone();
+        if self.locked.contains(&key) || changed.set(key, value).is_err() {
+            return false;
+        }
+        let (old, new) = (self.get(key), changed.get(key));
+        let rank = |value: &Value| value.as_u64().or(value.as_bool().map(u64::from));
+        match row_of(key) {
+            Some((_, Project(Higher))) => rank(&new) > rank(&old),
+            Some((_, Project(Different) | Command)) => new != old,
+            Some((_, Host)) | None => false,
+        }
+    }
+}
+
+/// The table's row for `key`.
+pub(super) fn row_of(key: &str) -> Option<(&'static str, Scope)> {
+    KEYS.iter().copied().find(|(known, _)| *known == key)
 }

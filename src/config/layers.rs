@@ -1,11 +1,13 @@
 //! Which layers there are, in what order, and what each may set.
 
+use std::cell::LazyCell;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::file::{self, Assignment};
-use super::keys::{KEYS, Scope};
+use super::keys::{self, KEYS, Scope};
 use super::{Config, Loss, Origin, Problem, trust};
 use crate::sys::{self, paths};
 use crate::text;
@@ -20,6 +22,31 @@ enum Layer {
     System,
     User,
     Project,
+}
+
+/// Why a file may not set a key, whatever its value.
+enum Refusal<'a> {
+    Unknown(&'a str),
+    NotForProjects(&'a str),
+    CommandsForbidden(&'a str),
+}
+
+impl fmt::Display for Refusal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unknown(key) => f.write_str(&unknown_key(key)),
+            Self::NotForProjects(key) => {
+                write!(
+                    f,
+                    "`{key}` is ignored: a project's file may set only loop and snapshot keys"
+                )
+            }
+            Self::CommandsForbidden(key) => write!(
+                f,
+                "`{key}` is skipped: trust.project_commands forbids commands in a project's file"
+            ),
+        }
+    }
 }
 
 /// The nearest project file from `cwd` up to the top of the project that `root` is in.
@@ -38,6 +65,11 @@ impl Config {
     /// All layers, as a session in `cwd` sees them.
     pub fn load(claude_dir: Option<&Path>, cwd: &Path, root: &Path) -> Self {
         Self::merge(claude_dir, project_file(cwd, root))
+    }
+
+    /// All layers, with this file as the project's.
+    pub fn load_with(claude_dir: Option<&Path>, project_file: &Path) -> Self {
+        Self::merge(claude_dir, Some(project_file.into()))
     }
 
     /// All layers but a project's.
@@ -96,21 +128,27 @@ impl Config {
         let is_lossy = decoded.loss().is_some();
         let is_garbled =
             |value: &Value| is_lossy && value.to_string().contains(char::REPLACEMENT_CHARACTER);
-        for assignment in &assignments {
-            let origin = at(path, Some(assignment.line));
-            match self.admit(assignment, layer) {
-                Err(why) => self.report(origin, Loss::Ignored, why),
-                Ok((key, _)) if is_garbled(&assignment.value) => {
+        let is_trusted =
+            LazyCell::new(|| layer != Layer::Project || trust::is_trusted(path, &content));
+        let set_by_earlier_files: Vec<_> = self.origins.iter().map(|(key, _)| *key).collect();
+        for Assignment { key, value, line } in &assignments {
+            let origin = at(path, Some(*line));
+            match self.admit(key, layer) {
+                Err(refusal) => self.report(origin, Loss::Ignored, refusal.to_string()),
+                Ok((key, _)) if is_garbled(value) => {
                     self.report(origin, Loss::Value(key), format!("`{key}`: {}", file::not_utf8()));
                 }
-                Ok((_, Scope::Command))
-                    if layer == Layer::Project
-                        && assignment.value != ""
-                        && !trust::is_trusted(path, &content) =>
-                {
+                Ok((_, Scope::Command)) if value != "" && !*is_trusted => {
                     self.untrusted = Some(path.into());
                 }
-                Ok((key, _)) => self.set(key, &assignment.value, origin),
+                Ok((key, _))
+                    if set_by_earlier_files.contains(&key)
+                        && self.settings.is_loosened_by(key, value)
+                        && !*is_trusted =>
+                {
+                    self.report(origin, Loss::Untrusted, self.why_it_stays(key));
+                }
+                Ok((key, _)) => self.set(key, value, origin),
             }
         }
         for assignment in locks {
@@ -118,23 +156,24 @@ impl Config {
         }
     }
 
-    /// The key that `assignment` names, if this layer may set it.
-    fn admit(
-        &self,
-        assignment: &Assignment,
-        layer: Layer,
-    ) -> Result<(&'static str, Scope), String> {
-        let known = KEYS.iter().find(|(key, _)| *key == assignment.key);
-        let &(key, scope) = known.ok_or_else(|| unknown_key(&assignment.key))?;
-        match (layer, scope) {
-            (Layer::Project, Scope::Host) => Err(format!(
-                "`{key}` is ignored: a project's file may set only loop and snapshot keys"
-            )),
-            (Layer::Project, Scope::Command) if !self.settings.project_commands => Err(format!(
-                "`{key}` is skipped: trust.project_commands forbids commands in a project's file"
-            )),
-            _ => Ok((key, scope)),
+    /// The table's row for `key`, if this layer may set it.
+    fn admit<'a>(&self, key: &'a str, layer: Layer) -> Result<(&'static str, Scope), Refusal<'a>> {
+        let row = keys::row_of(key).ok_or(Refusal::Unknown(key))?;
+        match (layer, row.1) {
+            (Layer::Project, Scope::Host) => Err(Refusal::NotForProjects(key)),
+            (Layer::Project, Scope::Command) if !self.settings.project_commands => {
+                Err(Refusal::CommandsForbidden(key))
+            }
+            _ => Ok(row),
         }
+    }
+
+    fn why_it_stays(&self, key: &str) -> String {
+        format!(
+            "`{key}` stays {}: a project's file cannot loosen your own or the system's setting \
+             until you trust it. Read it, then type /persist trust or run `claude-hooks trust`",
+            self.settings.describe(key)
+        )
     }
 
     fn set(&mut self, key: &'static str, value: &Value, origin: Origin) {
@@ -160,9 +199,9 @@ impl Config {
         };
         for name in names.into_iter().map(file::normalize) {
             let covers = |key: &&str| *key == name || key.split('.').next() == Some(&name);
-            let before = self.locked.len();
-            self.locked.extend(all_keys().filter(covers));
-            if self.locked.len() == before {
+            let before = self.settings.locked.len();
+            self.settings.locked.extend(all_keys().filter(covers));
+            if self.settings.locked.len() == before {
                 self.report(origin.clone(), Loss::Ignored, unknown_key(&name));
             }
         }

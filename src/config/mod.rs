@@ -15,12 +15,11 @@ pub use layers::project_file;
 #[derive(Debug, Default)]
 pub struct Config {
     pub settings: Settings,
-    /// What was wrong with the files. None of it stops a session.
+    /// What the files set in vain, and why. None of it stops a session.
     pub problems: Vec<Problem>,
     /// The project file whose commands were skipped for want of trust.
     pub untrusted: Option<PathBuf>,
     origins: Vec<(&'static str, Origin)>,
-    locked: Vec<&'static str>,
 }
 
 /// Where a value or a problem came from.
@@ -45,6 +44,8 @@ pub enum Loss {
     Ignored,
     /// This key had a bad value.
     Value(&'static str),
+    /// A project's file would loosen a key, and is not trusted. The file has no mistake.
+    Untrusted,
     /// A project's file could not be read.
     ProjectFile,
     /// The system's or the user's file could not be read.
@@ -58,7 +59,7 @@ impl Config {
     }
 
     pub fn is_locked(&self, key: &str) -> bool {
-        self.locked.contains(&key)
+        self.settings.locked.contains(&key)
     }
 
     /// Whether the user may have meant some key of this section to differ from what it is.
@@ -71,8 +72,23 @@ impl Config {
 }
 
 impl Settings {
+    /// A value, short enough for a message.
+    fn describe(&self, key: &str) -> String {
+        match self.get(key) {
+            serde_json::Value::Null => "unset".into(),
+            value => crate::text::one_line(&value.to_string(), 60),
+        }
+    }
+
     pub fn any_feature_enabled(&self) -> bool {
         self.loop_enable || self.snapshot_enable || self.handoff_enable || self.status_enable
+    }
+}
+
+impl Problem {
+    /// Whether a file needs mending, and not just trusting.
+    pub fn is_mistake(&self) -> bool {
+        self.loss != Loss::Untrusted
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which project files may run commands: those whose exact content the user approved.
+//! Which project files may run commands and loosen settings: those whose exact content the user approved.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -6,13 +6,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::file;
-use super::keys::{KEYS, Scope};
+use super::Settings;
+use super::file::{self, Assignment};
+use super::keys::{self, Scope};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::file::Durability;
 use crate::sys::record::{self, Record};
 use crate::sys::{self, paths};
 use crate::text;
+
+const COMMANDS_FORBIDDEN: &str =
+    "trust.project_commands = false forbids commands in a project's file";
 
 #[derive(Serialize, Deserialize)]
 struct Trust {
@@ -40,12 +44,9 @@ pub fn is_trusted(config_file: &Path, content: &[u8]) -> bool {
     matches!(trust, Ok(Some(trust)) if trust.sha256 == text::fingerprint(content))
 }
 
-/// Trusts the file as it is now, and says which commands that allows.
-pub fn grant(config_file: &Path, settings: &super::Settings) -> Result<String> {
+/// Trusts the file as it is now, and says what that allows beyond the `settings` in force.
+pub fn grant(config_file: &Path, settings: &Settings) -> Result<String> {
     let shown = config_file.display();
-    if !settings.project_commands {
-        bail!("trust.project_commands = false forbids commands in a project's file");
-    }
     let content = sys::file::read(config_file, file::MAX_BYTES)
         .with_context(|| format!("cannot read {shown}"))?
         .with_context(|| format!("there is no {shown}"))?;
@@ -53,6 +54,10 @@ pub fn grant(config_file: &Path, settings: &super::Settings) -> Result<String> {
         Ok(assignments) => assignments,
         Err(error) => bail!("{shown}:{}: {}; mend it first", error.line, error.message),
     };
+    let allowed: String = assignments.iter().filter_map(|one| allowance(one, settings)).collect();
+    if !settings.project_commands && allowed.is_empty() {
+        bail!(COMMANDS_FORBIDDEN);
+    }
     let trust = Trust {
         path: shown.to_string(),
         sha256: text::fingerprint(&content),
@@ -60,11 +65,19 @@ pub fn grant(config_file: &Path, settings: &super::Settings) -> Result<String> {
     };
     record::save(&record_path(config_file)?, &trust)?;
 
-    let commands = assignments
-        .iter()
-        .filter(|assignment| KEYS.contains(&(&assignment.key, Scope::Command)))
-        .map(|assignment| format!("\n  {} = {}", assignment.key, assignment.value));
-    Ok(format!("Trusted {shown} until it changes.{}", commands.collect::<String>()))
+    let still = if settings.project_commands { "" } else { "\nIts commands stay forbidden." };
+    Ok(format!("Trusted {shown} until it changes.{allowed}{still}"))
+}
+
+/// A line for an assignment that takes effect only with trust.
+fn allowance(Assignment { key, value, .. }: &Assignment, settings: &Settings) -> Option<String> {
+    match keys::row_of(key)?.1 {
+        Scope::Command => settings.project_commands.then(|| format!("\n  {key} = {value}")),
+        _ if settings.is_loosened_by(key, value) => {
+            Some(format!("\n  {key} = {value}, in place of {}", settings.describe(key)))
+        }
+        _ => None,
+    }
 }
 
 pub fn revoke(config_file: &Path) -> Result<String> {

@@ -18,14 +18,14 @@ fn later_layers_win_key_by_key_and_each_value_names_its_origin() {
     );
     let user =
         home.user_config("handoff.after = 9\n[goal]\ntimeout_seconds = '3m'\nmax_output_bytes = 3");
-    let project = home.project_file("cc-loop.toml", "goal.max_output_bytes = 4");
+    let project = home.project_file("cc-loop.toml", "goal.max_output_bytes = 1");
     let home = home.with_env("CC_HANDOFF_AFTER_SEC", "5");
     for (key, value, origin) in [
         ("loop.hard_max", json!(200), "default".to_owned()),
         ("goal.confirm_model", json!("a"), format!("{}:2", system.display())),
         ("goal.interpret_model", json!("b"), format!("{}:2", cc_loop.display())),
         ("goal.timeout_seconds", json!(180), format!("{}:3", user.display())),
-        ("goal.max_output_bytes", json!(4), format!("{}:1", project.display())),
+        ("goal.max_output_bytes", json!(1), format!("{}:1", project.display())),
         ("handoff.after", json!(5), "$CC_HANDOFF_AFTER_SEC".to_owned()),
     ] {
         assert_eq!(

@@ -28,3 +28,4 @@ mod snapshot_git;
 mod status;
 mod status_output;
 mod stored;
+mod trust;

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::Version;
-use crate::config::Config;
+use crate::config::{Config, Problem};
 use crate::sys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -104,8 +104,11 @@ fn read_settings(
 fn configuration(config: &Config) -> Vec<Finding> {
     let check = Check("config");
     let mend = "mend it; `claude-hooks config show` lists the keys, and the values in force";
-    let mut problems: Vec<_> =
-        config.problems.iter().map(|problem| check.error(problem.to_string(), mend)).collect();
+    let finding = |problem: &Problem| match problem.is_mistake() {
+        true => check.error(problem.to_string(), mend),
+        false => check.warning(problem.to_string(), "trust the file, or remove that line"),
+    };
+    let mut problems: Vec<_> = config.problems.iter().map(finding).collect();
     if let Some(path) = &config.untrusted {
         let message = format!("{} is not trusted, so its commands are skipped", path.display());
         problems.push(check.warning(message, "read it, then run `claude-hooks trust`"));
