@@ -50,19 +50,19 @@ impl Common {
     }
 
     pub fn carry_out(&self, plan: &Plan, success: &str, nothing_to_do: &str) -> Result<()> {
-        let mut account = Vec::new();
+        let mut report = Vec::new();
         let outcome = if self.dry_run {
-            account.extend(plan.steps.iter().map(|step| step.describe(false)));
+            report.extend(plan.changes.iter().map(|change| change.describe(false)));
             Ok(())
         } else {
             // Printed afterwards: a reader that goes away must not stop the work halfway.
-            plan.apply(|step| account.push(step.describe(true)))
+            plan.apply(|change| report.push(change.describe(true)))
         };
-        account.iter().try_for_each(output::say)?;
+        report.iter().try_for_each(output::say)?;
         outcome?;
         plan.notes.iter().for_each(|note| output::note(format!("Note: {note}")));
         output::say(match self.dry_run {
-            _ if plan.steps.is_empty() => nothing_to_do,
+            _ if plan.changes.is_empty() => nothing_to_do,
             true => "A dry run: nothing was changed.",
             false => success,
         })

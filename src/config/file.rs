@@ -75,7 +75,7 @@ fn flatten(
     }
 }
 
-/// What no setting takes becomes null, which every setting refuses.
+/// A date or a nested table becomes null, which every setting refuses.
 fn plain(value: &DeValue<'_>) -> Value {
     match value {
         DeValue::String(text) => text.as_ref().into(),

@@ -54,7 +54,8 @@ pub fn grant(config_file: &Path, settings: &Settings) -> Result<String> {
         Ok(assignments) => assignments,
         Err(error) => bail!("{shown}:{}: {}; mend it first", error.line, error.message),
     };
-    let allowed: String = assignments.iter().filter_map(|one| allowance(one, settings)).collect();
+    let allowed: String =
+        assignments.iter().filter_map(|assignment| allowance(assignment, settings)).collect();
     if !settings.project_commands && allowed.is_empty() {
         bail!(COMMANDS_FORBIDDEN);
     }

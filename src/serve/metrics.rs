@@ -14,7 +14,7 @@ pub fn render(view: &View, recent_errors: usize, now: Timestamp) -> String {
     let sessions = State::ALL.map(|state| by_state(state.name(), view.in_state(state).count()));
     let loops = ["active", "paused"].map(|state| {
         let loops = view.sessions.iter().filter_map(|entry| entry.progress.as_ref());
-        by_state(state, loops.filter(|it| it.state == state).count())
+        by_state(state, loops.filter(|progress| progress.state == state).count())
     });
     let waits = view.in_state(State::Waiting).map(|entry| clock::between(entry.phase.since, now));
     let longest_wait = [format!(" {}", waits.max().unwrap_or_default().as_secs())];

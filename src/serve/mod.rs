@@ -34,9 +34,9 @@ pub struct Options {
     pub store: Store,
     pub claude_dir: Option<PathBuf>,
     pub status_dir: Option<PathBuf>,
-    /// Is told where the service listens.
+    /// Prints where the service listens.
     pub announce: fn(String) -> Result<()>,
-    /// Is told of a failure that does not stop the service.
+    /// Prints a failure that does not stop the service.
     pub complain: fn(String),
 }
 

@@ -44,7 +44,8 @@ fn ask_version(plan: &mut Plan) -> Option<Version> {
 }
 
 fn given_command(plan: &mut Plan, command: &Path) -> Result<PathBuf> {
-    // Hooks run in each session's own folder. Links stay: a profile's path outlives what it leads to.
+    // Hooks run in each session's own folder. Links are not resolved: a Nix profile's
+    // path stays valid after an upgrade, and its target does not.
     let is_bare_name = command.parent() == Some(Path::new(""));
     let command = if is_bare_name { command.into() } else { std::path::absolute(command)? };
     let is_found =
@@ -77,7 +78,7 @@ fn copy_binary(plan: &mut Plan, target: &Target) -> Result<PathBuf> {
     Ok(binary)
 }
 
-/// The hooks work without it, so nothing here is a reason to refuse.
+/// Puts `claude-hooks` on the PATH. The hooks work without the link, so a failure is only a note.
 fn add_link(plan: &mut Plan, target: &Target) {
     let (link, binary) = (&target.link, target.binary());
     if link.symlink_metadata().is_err() {

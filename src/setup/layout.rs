@@ -2,6 +2,7 @@
 //!
 //! Parsing to values and printing them again would re-indent a person's file, respell their
 //! escapes and round their numbers. Here what is not edited is never printed again.
+//! `jsonc-parser` does not promise that: adding a member to `{"a":1}` spreads it over lines.
 
 use std::fmt;
 

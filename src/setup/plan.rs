@@ -15,16 +15,16 @@ use crate::sys::user;
 
 #[derive(Default)]
 pub struct Plan {
-    pub steps: Vec<Step>,
+    pub changes: Vec<FileChange>,
     /// What the user should know, whether or not anything changes.
     pub notes: Vec<String>,
     /// New folders are for all users, whatever the umask.
     is_public: bool,
-    /// Folders of ours, removed at the end if nothing is left in them.
-    tidy: Vec<PathBuf>,
+    /// Folders that we made. They are removed last.
+    folders_to_remove_if_empty: Vec<PathBuf>,
 }
 
-pub struct Step {
+pub struct FileChange {
     what: &'static str,
     path: PathBuf,
     action: Action,
@@ -41,7 +41,7 @@ impl Plan {
         Self { is_public, ..Self::default() }
     }
 
-    /// Nothing to do if the file is already so.
+    /// Plans nothing if the file already has this content and mode.
     pub(super) fn write(
         &mut self,
         what: &'static str,
@@ -72,7 +72,7 @@ impl Plan {
     }
 
     pub(super) fn remove_if_empty(&mut self, folder: Option<&Path>) {
-        self.tidy.extend(folder.map(Path::to_path_buf));
+        self.folders_to_remove_if_empty.extend(folder.map(Path::to_path_buf));
     }
 
     fn add(&mut self, what: &'static str, path: &Path, action: Action) -> Result<()> {
@@ -80,25 +80,26 @@ impl Plan {
         check_folder(path).with_context(|| {
             format!("nothing was changed: cannot change {}{advice}", path.display())
         })?;
-        self.steps.push(Step { what, path: path.into(), action });
+        self.changes.push(FileChange { what, path: path.into(), action });
         Ok(())
     }
 
-    /// Calls `done` after each step, so that a failure halfway leaves a true account.
-    pub fn apply(&self, mut done: impl FnMut(&Step)) -> Result<()> {
-        for step in &self.steps {
-            step.apply(self.is_public)
-                .with_context(|| format!("cannot change {}", step.path.display()))?;
-            done(step);
+    /// Calls `done` after each change, so that the user learns what was done before a failure.
+    pub fn apply(&self, mut done: impl FnMut(&FileChange)) -> Result<()> {
+        for change in &self.changes {
+            change
+                .apply(self.is_public)
+                .with_context(|| format!("cannot change {}", change.path.display()))?;
+            done(change);
         }
-        for folder in &self.tidy {
+        for folder in &self.folders_to_remove_if_empty {
             let _ = fs::remove_dir(folder);
         }
         Ok(())
     }
 }
 
-impl Step {
+impl FileChange {
     pub fn describe(&self, is_done: bool) -> String {
         let (done, planned) = match self.action {
             Action::Write { .. } => ("Wrote", "Would write"),

@@ -56,7 +56,7 @@ impl Target {
         self.link.read_link().is_ok_and(|to| to == self.binary())
     }
 
-    /// What the administrator has set for themselves must not become the host's.
+    /// A managed install reads only the system's file, not the administrator's own.
     pub(super) fn config(&self) -> Config {
         let system = paths::system_config();
         match self.source {

@@ -14,7 +14,7 @@ use crate::sys::process::Process;
 /// A transcript that was written this recently means work.
 const RECENT: Duration = Duration::from_secs(45);
 
-/// Remembers each guess, so that its `since` holds still.
+/// The last guess for each process, kept so that `since` changes only with the state.
 #[derive(Default)]
 pub struct Guesses(HashMap<Process, Phase>);
 
@@ -46,8 +46,8 @@ impl Guesses {
     }
 }
 
-/// The Claude Code that has the keyboard in the pane that `first` was started in.
-pub fn claude_code_in_front_of(first: u32) -> Option<Process> {
-    let front = Process::in_foreground_of(first)?;
+/// The Claude Code that has the keyboard in the pane whose first process is `pane_pid`.
+pub fn claude_code_in_front_of(pane_pid: u32) -> Option<Process> {
+    let front = Process::in_foreground_of(pane_pid)?;
     traces::is_program(&front.name()?).then_some(front)
 }

@@ -15,18 +15,18 @@ use crate::text;
 
 const MAX_NAME_BYTES: usize = 200;
 
-/// The last one to be dropped takes the files away, since nobody would keep them true.
+/// Several processes may mirror to one folder. The last to stop removes the files, which would go stale.
 pub struct Mirror {
     folder: PathBuf,
-    /// The folder, under a lock that all who write there share.
-    presence: Option<File>,
+    /// A shared lock on the folder, by which each writer can tell whether it is the last.
+    shared_lock: Option<File>,
     last_failure: Option<String>,
 }
 
 /// A file that holds anything else is not ours, and is never removed.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Content {
+struct ChannelFile {
     state: State,
     source: Source,
     since: Timestamp,
@@ -34,7 +34,7 @@ struct Content {
 
 impl Mirror {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, presence: None, last_failure: None }
+        Self { folder, shared_lock: None, last_failure: None }
     }
 
     /// Gives the failure to report, unless it is the same as last time.
@@ -47,14 +47,15 @@ impl Mirror {
     fn write(&mut self, view: &View) -> Result<()> {
         fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot create {}", self.folder.display()))?;
-        if self.presence.is_none() {
-            self.presence = File::open(&self.folder).ok().filter(|it| it.try_lock_shared().is_ok());
+        if self.shared_lock.is_none() {
+            self.shared_lock =
+                File::open(&self.folder).ok().filter(|folder| folder.try_lock_shared().is_ok());
         }
         let mut old = self.own_files();
         let mut outcome = Ok(());
         for (name, &Channel { state, source, since }) in &view.channels {
             let (path, content) =
-                (self.folder.join(file_name(name)), Content { state, source, since });
+                (self.folder.join(file_name(name)), ChannelFile { state, source, since });
             if old.remove(&path).as_ref() != Some(&content) {
                 outcome = outcome.and(save(&path, &content));
             }
@@ -65,7 +66,7 @@ impl Mirror {
         outcome
     }
 
-    fn own_files(&self) -> HashMap<PathBuf, Content> {
+    fn own_files(&self) -> HashMap<PathBuf, ChannelFile> {
         let paths = file::list(&self.folder);
         let paths = paths.filter(|path| path.extension().is_some_and(|ending| ending == "json"));
         let content = |path: &Path| serde_json::from_slice(&file::read(path, 1024).ok()??).ok();
@@ -75,7 +76,7 @@ impl Mirror {
 
 impl Drop for Mirror {
     fn drop(&mut self) {
-        if self.presence.as_ref().is_some_and(|folder| folder.try_lock().is_err()) {
+        if self.shared_lock.as_ref().is_some_and(|folder| folder.try_lock().is_err()) {
             return;
         }
         for path in self.own_files().keys() {
@@ -84,7 +85,7 @@ impl Drop for Mirror {
     }
 }
 
-fn save(path: &Path, content: &Content) -> Result<()> {
+fn save(path: &Path, content: &ChannelFile) -> Result<()> {
     let json = serde_json::to_string(content)? + "\n";
     file::write_atomic(path, json.as_bytes(), 0o644, Durability::Ordered)
         .with_context(|| format!("cannot write {}", path.display()))

@@ -94,14 +94,14 @@ pub fn status_line(
     now: Timestamp,
 ) -> String {
     let parts = [
-        running.map(|it| format!("loop {}", progress(it))),
+        running.map(|running| format!("loop {}", progress(running))),
         context_percent.map(|percent| format!("context {percent}%")),
         cache_expires_at.map(|expiry| format!("cache {}", cache(expiry, now))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-/// Those who wait by name, and the others by number.
+/// Names the waiting sessions, and counts the others.
 fn summary(view: &View) -> Vec<(State, String)> {
     let mut parts = Vec::new();
     for state in State::ALL {
@@ -146,11 +146,11 @@ fn remarks(entry: &Entry) -> Option<String> {
 }
 
 /// As in `docs: round 2/5`, or `docs: round 7, paused (stalled)`.
-fn progress(it: &Progress) -> String {
-    let planned = it.rounds.filter(|&rounds| rounds >= it.round);
+fn progress(running: &Progress) -> String {
+    let planned = running.rounds.filter(|&rounds| rounds >= running.round);
     let of = planned.map(|rounds| format!("/{rounds}")).unwrap_or_default();
-    let pause = it.reason.as_ref().map(|reason| format!(", {} ({reason})", it.state));
-    format!("{}: round {}{of}{}", short(&it.name), it.round, pause.unwrap_or_default())
+    let pause = running.reason.as_ref().map(|reason| format!(", {} ({reason})", running.state));
+    format!("{}: round {}{of}{}", short(&running.name), running.round, pause.unwrap_or_default())
 }
 
 fn cache(expiry: Timestamp, now: Timestamp) -> String {

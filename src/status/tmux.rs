@@ -34,13 +34,13 @@ impl Pane {
     }
 
     pub fn screen(&self) -> Option<String> {
-        let finished = ask(&self.socket, &["capture-pane", "-p", "-t", &self.id])?;
+        let finished = run_tmux(&self.socket, &["capture-pane", "-p", "-t", &self.id])?;
         Some(String::from_utf8_lossy(&finished.stdout).into())
     }
 }
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct PaneInfo {
     pub channel: String,
     /// The process that the pane was started with.
     pub pid: u32,
@@ -49,21 +49,21 @@ pub struct Place {
 /// The panes of the user's default server, and of every server that holds a session.
 #[derive(Default)]
 pub struct Servers {
-    by_socket: BTreeMap<PathBuf, HashMap<Pane, Place>>,
-    asked: Option<(Instant, BTreeSet<Pane>)>,
+    by_socket: BTreeMap<PathBuf, HashMap<Pane, PaneInfo>>,
+    last_refresh: Option<(Instant, BTreeSet<Pane>)>,
 }
 
 impl Servers {
     pub fn refresh(&mut self, wanted: BTreeSet<Pane>) {
         let is_fresh = |(at, about): &(Instant, _)| at.elapsed() < FRESH_FOR && wanted == *about;
-        if self.asked.as_ref().is_some_and(is_fresh) {
+        if self.last_refresh.as_ref().is_some_and(is_fresh) {
             return;
         }
         let sockets = wanted.iter().map(|pane| pane.socket.clone()).chain([default_socket()]);
         let mut earlier = std::mem::take(&mut self.by_socket);
         for socket in sockets.collect::<BTreeSet<_>>() {
             let format = "#{session_id} #{pid} #{pane_id} #{pane_pid} #{session_name}";
-            let panes = match ask(&socket, &["list-panes", "-a", "-F", format]) {
+            let panes = match run_tmux(&socket, &["list-panes", "-a", "-F", format]) {
                 Some(answer) if answer.succeeded() => Some(parse(&socket, &answer.stdout)),
                 // A server that is slow has not lost its sessions.
                 Some(Finished { ending: Ending::TimedOut(_), .. }) => earlier.remove(&socket),
@@ -71,14 +71,14 @@ impl Servers {
             };
             self.by_socket.extend(panes.map(|panes| (socket, panes)));
         }
-        self.asked = Some((Instant::now(), wanted));
+        self.last_refresh = Some((Instant::now(), wanted));
     }
 
     pub fn channel_of(&self, pane: &Pane) -> Option<String> {
         Some(self.by_socket.get(&pane.socket)?.get(pane)?.channel.clone())
     }
 
-    pub fn panes(&self) -> impl Iterator<Item = (&Pane, &Place)> {
+    pub fn panes(&self) -> impl Iterator<Item = (&Pane, &PaneInfo)> {
         self.by_socket.values().flatten()
     }
 }
@@ -91,8 +91,8 @@ fn default_socket() -> PathBuf {
     socket.canonicalize().unwrap_or(socket)
 }
 
-fn ask(socket: &Path, args: &[&str]) -> Option<Finished> {
-    socket.metadata().ok().filter(|it| it.file_type().is_socket())?;
+fn run_tmux(socket: &Path, args: &[&str]) -> Option<Finished> {
+    socket.metadata().ok().filter(|file| file.file_type().is_socket())?;
     let mut tmux = Command::new("tmux");
     // `-u`: a service has no locale, and tmux would print `café` as `caf_`.
     tmux.arg("-u").arg("-S").arg(socket).args(args);
@@ -101,13 +101,13 @@ fn ask(socket: &Path, args: &[&str]) -> Option<Finished> {
 
 /// A pane that is in several sessions belongs to the oldest, so that grouping a new one
 /// with it moves nothing.
-fn parse(socket: &Path, listing: &[u8]) -> HashMap<Pane, Place> {
+fn parse(socket: &Path, listing: &[u8]) -> HashMap<Pane, PaneInfo> {
     let pane = |line: &str| {
         let mut words = line.strip_prefix('$')?.splitn(5, ' ');
         let session: u64 = words.next()?.parse().ok()?;
         let (server, id) = (words.next()?.parse().ok()?, words.next()?.into());
         let (pid, channel) = (words.next()?.parse().ok()?, words.next()?.into());
-        Some((session, (Pane { socket: socket.into(), server, id }, Place { channel, pid })))
+        Some((session, (Pane { socket: socket.into(), server, id }, PaneInfo { channel, pid })))
     };
     let mut panes: Vec<_> = String::from_utf8_lossy(listing).lines().filter_map(pane).collect();
     panes.sort_by_key(|(session, _)| *session);

@@ -12,9 +12,9 @@ use crate::sys::folder_watch::FolderWatch;
 use crate::sys::process::Process;
 use crate::sys::wait;
 
-/// One event is several writes, and deserves one look.
+/// One hook event makes several writes. Waiting this long lets one look cover them all.
 const BURST: Duration = Duration::from_millis(3);
-/// Half of the usual limit on descriptors. The deaths of any others are found by looking.
+/// Half of the usual limit on descriptors. Any further processes are polled.
 const MAX_PIDFDS: usize = 512;
 
 pub struct Watcher {

@@ -86,10 +86,10 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// What a write must survive, beyond the death of the writer.
+/// How well a write survives a power cut. Every kind survives a kill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
-    /// Nothing: the file describes a running process. A power cut may leave it empty.
+    /// A power cut may leave the file empty. For files that describe a running process.
     Volatile,
     /// A power cut may undo the write. Journalling file systems keep the old content.
     Ordered,

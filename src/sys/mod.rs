@@ -1,4 +1,4 @@
-//! The edge: files, processes, clocks and the log.
+//! Files, processes, clocks and the log. Every Linux-only call is in this folder.
 
 pub mod child;
 pub mod clock;

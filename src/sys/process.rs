@@ -1,4 +1,4 @@
-//! Naming a process in a way that a recycled pid cannot answer to.
+//! A process as its pid, start time and boot, so that a reused pid is never mistaken for it.
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};

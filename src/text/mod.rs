@@ -82,3 +82,13 @@ pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
     let digest = Sha256::digest(bytes);
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_programs_output_loses_its_colours_links_and_titles() {
+        let output =
+            "\x1b]0;title\x07\x1b[1;31mcafé\x1b[0m\n\t\x1b]8;;file:///a\x1b\\a.rs\x1b]8;;\x1b\\";
+        assert_eq!(super::plain_output(output), "café\n\ta.rs");
+    }
+}

@@ -18,8 +18,8 @@ fn an_untrusted_file_cannot_raise_the_users_ceiling_and_one_line_says_why() {
     let started = session.start("startup");
     let line = started.message();
     assert_eq!(line.lines().count(), 1);
-    assert_contains(&line, &format!("{}:2: `loop.hard_max` stays 5", file.display()));
-    assert_contains(&line, "/persist trust");
+    assert_contains(line, &format!("{}:2: `loop.hard_max` stays 5", file.display()));
+    assert_contains(line, "/persist trust");
     assert_contains(session.prompt("/persist go --max 6").block_reason(), "at most 5");
 
     let granted = session.prompt("/persist trust");
