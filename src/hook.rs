@@ -8,16 +8,14 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-pub use invocation::{REVIEWER_MARKER, RUN_MARKER};
-
 use self::invocation::Invocation;
 use crate::claude::env;
 use crate::claude::event::{self, Event, Kind, Start};
 use crate::claude::reply::Reply;
 use crate::config::Config;
 use crate::session::{Call, Session, Store, prune};
-use crate::sys::{clock, log, stdin};
-use crate::{handoff, loops, snapshot, status};
+use crate::sys::{self, clock, log, stdin};
+use crate::{handoff, loops, snapshot, status, wake};
 
 /// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
 pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
@@ -34,18 +32,20 @@ pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
 }
 
 fn run(invocation: &Invocation) -> Result<ExitCode> {
-    let input = stdin::read(event::MAX_BYTES)?;
-    let Some(event) = Event::parse(&input)?.filter(|_| !invocation.stands_down()) else {
+    let input = stdin::read_json(event::MAX_BYTES, invocation.patience_for_input())?;
+    let Some(mut event) = Event::parse(&input)?.filter(|_| !invocation.stands_down()) else {
         return Ok(ExitCode::SUCCESS);
     };
     drop(input);
     log::about(event.session_id.as_str(), &event.name);
     log::debug("event received");
+    // No input makes the hook panic, so the test of what follows a panic has to ask for one.
+    debug_assert!(!sys::flag("CLAUDE_HOOKS_TEST_PANIC"));
 
     let root = env::workspace_root(&event.cwd);
     let config = Config::load(env::config_dir().as_deref(), &event.cwd, &root);
     if invocation.sleeper {
-        return handoff::sleeper::run(&event, &config, root, invocation.timeout);
+        return wake::sleeper::run(&event, &config, root, invocation.timeout);
     }
     if !config.settings.any_feature_enabled() {
         return Ok(ExitCode::SUCCESS);
@@ -57,7 +57,10 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
             if !session.live.claim(&invocation.registration, &event) {
                 return Ok(ExitCode::SUCCESS);
             }
-            respond(Call::new(&event, &config, session, now, invocation.killed_at()))
+            if let Err(error) = session.follow_schedule(&mut event, now) {
+                log::error(&format!("{error:#}"));
+            }
+            respond(Call::new(&event, &config, session, now, invocation.registered()))
         }
         Err(error) => {
             log::error(&format!("{error:#}"));
@@ -68,7 +71,7 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
         writeln!(std::io::stdout(), "{json}")?;
     }
     if let Kind::SessionStart { source: Start::Startup, .. } = event.kind {
-        prune::run_if_due(&Store::locate()?, config.settings.keep_days.0);
+        prune::run_if_due(&Store::locate()?, config.settings.keep_days.0, loops::sweep);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -97,6 +100,7 @@ fn respond(mut call: Call<'_>) -> Reply {
     if !settings.loop_enable {
         loops::when_switched_off(&mut call);
     }
+    wake::on_event(&mut call);
     call.session.live.turn.settle(call.event, &call.reply);
 
     for problem in &config.problems {
@@ -105,6 +109,9 @@ fn respond(mut call: Call<'_>) -> Reply {
     call.report_damage();
     if let Err(error) = call.session.save() {
         log::error(&format!("{error:#}"));
+        if matches!(call.event.kind, Kind::Stop(_)) && !call.reply.continues() {
+            call.session.mark_unsaved_stop(&error);
+        }
     }
     call.reply
 }

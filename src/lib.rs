@@ -1,21 +1,64 @@
-//! The inside of the `claude-hooks` binary. Start reading at [`hook`].
+//! The inside of the `claude-hooks` binary. Start reading at `hook.rs`.
 //!
-//! This is a library only so that tests and fuzzers can reach the pure parts.
-//! The stable interface is the command line, not these items.
+//! The stable interface is the command line. Nothing here is a promise.
 
 #![doc(hidden)]
 #![deny(clippy::unwrap_used, clippy::expect_used)]
 
-pub mod claude;
-pub mod cli;
-pub mod config;
-pub mod handoff;
-pub mod hook;
-pub mod loops;
-pub mod serve;
-pub mod session;
-pub mod setup;
-pub mod snapshot;
-pub mod status;
-pub mod sys;
-pub mod text;
+// A folder imports only those below it. `tests/cli/layout.rs` holds them to that.
+mod cli;
+
+mod hook;
+mod run;
+mod serve;
+
+mod setup;
+mod status;
+
+mod wake;
+
+mod handoff;
+mod snapshot;
+
+mod loops;
+
+mod proof;
+
+mod session;
+
+mod claude;
+mod config;
+
+mod sys;
+
+mod text;
+
+pub use cli::main as command_line;
+pub use hook::main as hook;
+
+/// The pure parts that the property tests and the fuzzers call.
+pub mod pure {
+    pub use crate::claude::event::{Author, Event, Kind, Stop, Tool};
+    pub use crate::claude::reply::Reply;
+    pub use crate::claude::rewind::Bookmark;
+    pub use crate::claude::session_file::SessionFile;
+    pub use crate::claude::traces::shows_spinner;
+    pub use crate::claude::{prompt_queue, status_line, transcript};
+    pub use crate::config::Settings;
+    pub use crate::config::file::parse as parse_config;
+    pub use crate::config::value::{Count, Delay};
+    pub use crate::handoff::watch::Reaction;
+    pub use crate::loops::record::Seat;
+    pub use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, Spec, rules, syntax};
+    pub use crate::proof::template::Placeholders;
+    pub use crate::proof::{Feedback, Finding, Gap, Proof};
+    pub use crate::serve::Address;
+    pub use crate::session::activity::Activity;
+    pub use crate::session::idle::{Alarm, Idleness};
+    pub use crate::session::turn::Turn;
+    pub use crate::status::SessionState;
+    pub use crate::sys::file::decode;
+    pub use crate::sys::process::Process;
+    pub use crate::sys::tail::Tail;
+    pub use crate::text::{duration, fingerprint, one_line, plain_output};
+}

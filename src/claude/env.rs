@@ -11,9 +11,15 @@ use crate::sys::{self, file, paths};
 pub const SESSION_ID: &str = "CLAUDE_CODE_SESSION_ID";
 pub const CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
 pub const CONTINUATION_CAP: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
+/// We set it for a reviewer's Claude Code, in which no hook of ours does anything.
+pub const REVIEWER_MARKER: &str = "CLAUDE_HOOKS_REVIEWER";
+/// Set by `claude-hooks run`, whose own registration is then the only one that acts.
+pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
+const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
 /// What ties a process to the Claude Code above it.
-pub const SESSION_VARIABLES: [&str; 6] = [
+pub const SESSION_VARIABLES: [&str; 7] = [
     SESSION_ID,
+    CHILD_MARKER,
     "CLAUDECODE",
     "CLAUDE_PID",
     "CLAUDE_PROJECT_DIR",
@@ -57,7 +63,15 @@ pub fn working_copy(root: &Path, cwd: &Path) -> PathBuf {
 
 /// Whether a command was started by the Bash tool, or by the user's `!command`.
 pub fn is_inside_session() -> bool {
-    sys::flag("CLAUDECODE")
+    // An editor sets `CLAUDECODE` in its terminals too, and nothing else of these.
+    let names_session = [SESSION_ID, "CLAUDE_PID", "CLAUDE_CODE_ENTRYPOINT"].map(sys::var);
+    sys::flag(CHILD_MARKER)
+        || (sys::flag("CLAUDECODE") && names_session.iter().any(Option::is_some))
+}
+
+/// The folder of a session that runs in the background.
+pub(super) fn job_dir() -> Option<PathBuf> {
+    sys::var("CLAUDE_JOB_DIR").map(PathBuf::from)
 }
 
 /// `claude -p`, or a program that drives Claude Code. Only the terminal UI is known

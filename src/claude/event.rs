@@ -9,9 +9,10 @@ use serde_json::Value;
 
 use super::SessionId;
 use super::json::Object;
-pub use super::prompt::Sender;
+pub use super::prompt::Author;
 use super::prompt::as_typed;
-use super::work::Step;
+use super::schedule::{self, Fingerprint};
+use super::work::WorkStep;
 
 pub const MAX_BYTES: usize = 64 << 20;
 
@@ -40,7 +41,7 @@ pub enum Kind {
     SessionEnd(End),
     Prompt {
         text: String,
-        from: Sender,
+        author: Author,
     },
     PreTool(Tool),
     PermissionRequest(Tool),
@@ -74,6 +75,8 @@ pub enum Start {
     Resume,
     Clear,
     Compact,
+    /// A copy of another session, or its continuation in the background.
+    Fork,
     Other,
 }
 
@@ -82,7 +85,7 @@ pub enum Start {
 pub enum End {
     /// `/clear`: the process goes on with a new session.
     Clear,
-    /// `/resume`: the process goes on with another session.
+    /// `/resume` or `/branch`: the process goes on with another session.
     Resume,
     Exit,
 }
@@ -91,13 +94,26 @@ pub enum End {
 pub struct Tool {
     pub name: String,
     /// Set once it has succeeded, if it edited a file or wrote the to-do list.
-    pub step: Option<Step>,
+    pub step: Option<WorkStep>,
+    /// Set before it runs, if it schedules a prompt.
+    pub schedules: Option<Fingerprint>,
+}
+
+impl Tool {
+    /// Whether it shows the user a plan to accept.
+    pub fn presents_plan(&self) -> bool {
+        self.name == "ExitPlanMode"
+    }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Stop {
     pub message: String,
     pub background: Vec<BackgroundTask>,
+    /// The session's scheduled prompts, but not those that the project's file holds.
+    pub scheduled: Vec<Fingerprint>,
+    /// Some hook has continued this turn before.
+    pub was_continued: bool,
 }
 
 /// Work that is still running.
@@ -150,6 +166,14 @@ impl Event {
         self.context_window.is_none()
     }
 
+    /// What a person has typed, if that is what this event is.
+    pub fn typed_prompt(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Prompt { text, author: Author::Person } => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn is_main_agent(&self) -> bool {
         self.agent_id.is_none()
     }
@@ -158,7 +182,7 @@ impl Event {
 impl Kind {
     fn parse(name: &str, fields: &Object<'_>, input: &[u8]) -> Option<Self> {
         let text = |key| fields.text(key).unwrap_or_default();
-        let tool = || Tool { name: text("tool_name"), step: None };
+        let tool = || Tool { name: text("tool_name"), ..Tool::default() };
         Some(match name {
             "SessionStart" => Self::SessionStart {
                 source: match text("source").as_str() {
@@ -166,6 +190,7 @@ impl Kind {
                     "resume" => Start::Resume,
                     "clear" => Start::Clear,
                     "compact" => Start::Compact,
+                    "fork" => Start::Fork,
                     _ => Start::Other,
                 },
                 cache_expired: fields.get("prompt_cache_likely_expired"),
@@ -177,13 +202,17 @@ impl Kind {
             }),
             "UserPromptSubmit" => {
                 let text = text("prompt");
-                Self::Prompt { from: Sender::of(&text), text: as_typed(text) }
+                Self::Prompt { author: Author::of(&text), text: as_typed(text) }
             }
-            "PreToolUse" => Self::PreTool(tool()),
+            "PreToolUse" => {
+                let tool = tool();
+                let schedules = schedule::by_tool(&tool.name, || fields.object("tool_input"));
+                Self::PreTool(Tool { schedules, ..tool })
+            }
             "PermissionRequest" => Self::PermissionRequest(tool()),
             "PostToolUse" => {
                 let tool = tool();
-                let step = Step::of_tool(&tool.name, || fields.object("tool_input"));
+                let step = WorkStep::of_tool(&tool.name, || fields.object("tool_input"));
                 Self::PostTool(Tool { step, ..tool })
             }
             "PostToolUseFailure" => Self::PostTool(tool()),
@@ -193,6 +222,8 @@ impl Kind {
             "Stop" => Self::Stop(Stop {
                 message: text("last_assistant_message"),
                 background: running_tasks(fields),
+                scheduled: schedule::listed(fields, "session_crons"),
+                was_continued: fields.get("stop_hook_active") == Some(true),
             }),
             "StopFailure" => Self::StopFailure {
                 error: text("error"),

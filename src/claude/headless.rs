@@ -75,9 +75,12 @@ pub fn question(schema: &Value, tools: Tools, model: &str, effort: &str) -> Comm
     command
 }
 
+/// A result with no value in it, and what Claude Code said in its place.
+#[derive(Debug)]
+pub struct NoValue(pub String);
+
 pub struct Answer<T> {
-    /// Or why there is none.
-    pub value: Result<T, String>,
+    pub value: Result<T, NoValue>,
     pub cost_usd: Option<f64>,
 }
 
@@ -90,7 +93,7 @@ impl<T: DeserializeOwned> Answer<T> {
         let failed = result.get("is_error") == Some(true);
         let value = result.get("structured_output").filter(|_| !failed).ok_or_else(|| {
             let said = result.text("result").or_else(|| result.text("subtype"));
-            format!("gave no verdict: {}", said.unwrap_or_default())
+            NoValue(said.unwrap_or_default())
         });
         let cost_usd = result.get("total_cost_usd");
         Some(Self { value, cost_usd })

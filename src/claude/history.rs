@@ -5,8 +5,9 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use super::json::Object;
+use super::prompt::Author;
 use super::transcript::REACH;
-use super::work::Step;
+use super::work::WorkStep;
 use crate::sys::file;
 use crate::sys::tail::Tail;
 
@@ -15,7 +16,7 @@ const NOT_TYPED: [&str; 6] = [
     "<command-name>",
     "<local-command-",
     "<bash-",
-    "<task-notification>",
+    "<ide_",
     "<system-reminder>",
     "[Request interrupted",
 ];
@@ -27,12 +28,12 @@ pub fn first_request(transcript: &Path) -> Option<String> {
 }
 
 /// The latest steps, oldest first.
-pub fn recent_steps(transcript: &Path) -> Vec<Step> {
+pub fn recent_steps(transcript: &Path) -> Vec<WorkStep> {
     steps(Tail::open(transcript, REACH).into_iter().flatten())
 }
 
 /// `lines` are last first, so a call's failure is known before the call.
-fn steps(lines: impl Iterator<Item = Vec<u8>>) -> Vec<Step> {
+fn steps(lines: impl Iterator<Item = Vec<u8>>) -> Vec<WorkStep> {
     let mut failed = HashSet::new();
     let mut steps = Vec::new();
     for line in lines {
@@ -40,7 +41,7 @@ fn steps(lines: impl Iterator<Item = Vec<u8>>) -> Vec<Step> {
         if !matches!(fields.text("type").as_deref(), Some("user" | "assistant")) {
             continue;
         }
-        steps.extend(request(&fields).map(Step::Request));
+        steps.extend(request(&fields).map(WorkStep::Request));
         let blocks: Vec<Object<'_>> = fields.object("message").get("content").unwrap_or_default();
         for block in blocks.iter().rev() {
             if block.get("is_error") == Some(true) {
@@ -48,7 +49,7 @@ fn steps(lines: impl Iterator<Item = Vec<u8>>) -> Vec<Step> {
             } else if let Some(tool) = block.text("name")
                 && !block.text("id").is_some_and(|id| failed.contains(&id))
             {
-                steps.extend(Step::of_tool(&tool, || block.object("input")));
+                steps.extend(WorkStep::of_tool(&tool, || block.object("input")));
             }
         }
     }
@@ -60,11 +61,14 @@ fn steps(lines: impl Iterator<Item = Vec<u8>>) -> Vec<Step> {
 fn request(line: &Object<'_>) -> Option<String> {
     let is_made_up =
         ["isMeta", "isSidechain", "isCompactSummary"].iter().any(|key| line.get(key) == Some(true));
-    if is_made_up || line.text("type")? != "user" {
+    let is_by_machine = line.object("origin").text("kind").is_some_and(|kind| kind != "human");
+    if is_made_up || is_by_machine || line.text("type")? != "user" {
         return None;
     }
     let message = line.object("message");
-    let is_typed = |text: &String| !NOT_TYPED.iter().any(|start| text.starts_with(start));
+    let is_typed = |text: &String| {
+        Author::of(text) == Author::Person && !NOT_TYPED.iter().any(|start| text.starts_with(start))
+    };
     let text = match message.get::<Vec<Object<'_>>>("content") {
         Some(blocks) => blocks.iter().filter_map(|block| block.text("text")).find(is_typed),
         None => message.text("content").filter(is_typed),
@@ -95,7 +99,7 @@ mod tests {
         fn a_request_is_found_among_noise_and_half_lines(words in "[a-z]\\PC{0,40}", noise: Vec<u8>, cut in 0..40_usize) {
             let line = json!({ "type": "user", "message": { "content": words } }).to_string();
             let lines = [line.as_bytes()[..cut].to_vec(), line.into_bytes(), noise];
-            prop_assert_eq!(steps(lines.into_iter()), [Step::Request(words)]);
+            prop_assert_eq!(steps(lines.into_iter()), [WorkStep::Request(words)]);
         }
     }
 }

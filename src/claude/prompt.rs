@@ -1,32 +1,74 @@
-//! What Claude Code wraps around a prompt, and what that says about its sender.
+//! What Claude Code wraps around a prompt, and what that says about its author.
 
 /// Our `rewakeMessage` in `modules/hooks.json`, by which a wake is recognised.
-pub const WAKE_MESSAGE: &str = "claude-hooks cache hand-off:";
+pub const WAKE_MESSAGE: &str = "claude-hooks wake:";
+/// The same, in a registration of revision 1.
+const HAND_OFF_MESSAGE: &str = "claude-hooks cache hand-off:";
 
-/// Not every prompt is a person's.
+/// Who wrote a prompt. All but the first are machines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sender {
+pub enum Author {
     Person,
     /// Background work has finished, or some other hook woke the model.
-    Background,
+    FinishedWork,
+    /// Claude Code goes on by itself after a usage limit.
+    LimitReset,
+    /// `/loop`, or a wake-up that the agent has set.
+    Scheduler,
+    OtherAgent,
     /// Our own sleeper.
     Wake,
 }
 
-impl Sender {
+const OPENINGS: [(&str, Author); 11] = [
+    ("<task-notification>", Author::FinishedWork),
+    ("Your claude.ai usage limit has reset", Author::LimitReset),
+    // The scheduler puts these in place of a `/loop` with no prompt, or of a missed task.
+    ("# Autonomous loop ", Author::Scheduler),
+    ("# /loop tick", Author::Scheduler),
+    ("The following one-shot scheduled task", Author::Scheduler),
+    ("Another Claude session sent a message", Author::OtherAgent),
+    ("<agent-message", Author::OtherAgent),
+    ("<channel ", Author::OtherAgent),
+    ("<coordinator-task", Author::OtherAgent),
+    ("<cross-session-message", Author::OtherAgent),
+    ("<teammate-message", Author::OtherAgent),
+];
+
+impl Author {
+    /// As far as the text tells. An ordinary scheduled prompt looks like a person's.
     pub(super) fn of(prompt: &str) -> Self {
-        if !prompt.starts_with("<task-notification>") {
-            Self::Person
-        } else if prompt.contains(WAKE_MESSAGE) && !prompt.contains("<task-id>") {
-            Self::Wake
-        } else {
-            Self::Background
+        let opening = OPENINGS.iter().find(|(opening, _)| prompt.starts_with(opening));
+        let is_wake = || {
+            [WAKE_MESSAGE, HAND_OFF_MESSAGE].iter().any(|message| prompt.contains(message))
+                && !prompt.contains("<task-id>")
+        };
+        match opening {
+            Some((_, Self::FinishedWork)) if is_wake() => Self::Wake,
+            Some((_, author)) => *author,
+            None => Self::Person,
         }
     }
 }
 
-/// A prompt without the tags and blank lines that newer versions put around a paste.
+/// A prompt without what Claude Code and an editor have added to it.
 pub(super) fn as_typed(prompt: String) -> String {
+    let prompt = without_paste_tags(prompt);
+    let mut typed = prompt.as_str();
+    while let Some(rest) = after_editor_block(typed) {
+        typed = rest;
+    }
+    if typed.len() == prompt.len() { prompt } else { typed.into() }
+}
+
+/// What follows a leading block such as `<ide_opened_file>…</ide_opened_file>`.
+fn after_editor_block(prompt: &str) -> Option<&str> {
+    let (name, rest) = prompt.trim_start().strip_prefix("<ide_")?.split_once('>')?;
+    Some(rest.split_once(&format!("</ide_{name}>"))?.1.trim_start())
+}
+
+/// Newer versions put tags and blank lines around a paste.
+fn without_paste_tags(prompt: String) -> String {
     const OPENING: &str = "\n\n<pasted_content id=\"";
     if !prompt.contains(OPENING) {
         return prompt;

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::json::Object;
-use super::prompt::as_typed;
+use super::prompt::{Author, as_typed};
 use super::transcript::REACH;
 use crate::sys::clock::Timestamp;
 use crate::sys::tail::Tail;
@@ -18,7 +18,8 @@ pub enum Fate {
     Withdrawn,
 }
 
-/// What has happened to which prompt since `since`, latest first.
+/// What has happened to which prompt since `since`, latest first. Scheduled prompts pass
+/// through the same queue, and cannot be told apart here.
 pub fn changes(transcript: &Path, since: Timestamp) -> Vec<(Fate, String)> {
     let mut changes = Vec::new();
     for line in Tail::open(transcript, REACH).into_iter().flatten() {
@@ -32,7 +33,10 @@ pub fn changes(transcript: &Path, since: Timestamp) -> Vec<(Fate, String)> {
             (Some("queue-operation"), Some("popAll" | "popOne")) => Fate::Withdrawn,
             _ => continue,
         };
-        changes.push((fate, as_typed(fields.text("content").unwrap_or_default())));
+        let content = fields.text("content").unwrap_or_default();
+        if Author::of(&content) == Author::Person {
+            changes.push((fate, as_typed(content)));
+        }
     }
     changes
 }

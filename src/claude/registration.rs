@@ -13,6 +13,12 @@ use super::version::Version;
 
 const TABLE: &str = include_str!("../../modules/hooks.json");
 
+/// The table's revision, which its prompt hook passes as `--revision`. The first passed none.
+pub const REVISION: u32 = 2;
+/// What a registration of an earlier revision cannot do.
+pub const OUTDATED_LIMITS: &str =
+    "can wake an idle session only for a hand-off note, and only within 25 hours";
+
 /// A row of the table.
 #[derive(Deserialize)]
 pub struct Registration {
@@ -41,10 +47,17 @@ impl Registration {
     }
 
     pub fn is_met_by(&self, event: &str, handler: &Handler) -> bool {
-        let words = handler.words();
-        let args = words.iter().skip_while(|word| *word != "hook").skip(1);
-        let extra = args.take_while(|arg| *arg != "--source");
-        self.event == event && extra.eq(&self.args)
+        let is_sleeper = |words: &[String]| words.iter().any(|word| word == "--sleeper");
+        self.event == event && is_sleeper(&self.args) == is_sleeper(&handler.words())
+    }
+
+    /// Whether `handler` is this row as an earlier revision of the table had it.
+    pub fn is_newer_than(&self, handler: &Handler) -> bool {
+        let revision = |words: &[String]| {
+            let flag = words.windows(2).find(|pair| pair[0] == "--revision");
+            flag.and_then(|pair| pair[1].parse::<u32>().ok())
+        };
+        handler.is_generated() && revision(&handler.args) < revision(&self.args)
     }
 
     /// Whether its timeout is the setting `hooks.stop_timeout_seconds`.

@@ -13,6 +13,7 @@ pub struct Reply {
     lines: Vec<String>,
     context: Vec<String>,
     refusal: Option<String>,
+    continues: bool,
     during_turn: bool,
 }
 
@@ -22,9 +23,15 @@ impl Reply {
         self.lines.push(text::one_line(line.as_ref(), 1000));
     }
 
-    /// Gives the model some text. At a Stop, that continues the turn.
+    /// Gives the model some text. At a Stop it is sent only if the turn goes on.
     pub fn instruct(&mut self, text: impl Into<String>) {
         self.context.push(text.into());
+    }
+
+    /// At a Stop: sends the agent back to work, with `text`.
+    pub fn continue_turn(&mut self, text: impl Into<String>) {
+        self.instruct(text);
+        self.continues = true;
     }
 
     /// Keeps a prompt from the model and shows `reason` to the user, or denies a tool call.
@@ -43,7 +50,7 @@ impl Reply {
 
     /// For a Stop: whether the turn goes on.
     pub fn continues(&self) -> bool {
-        !self.context.is_empty()
+        self.continues
     }
 
     /// `None` when there is nothing to say.
@@ -67,6 +74,8 @@ impl Reply {
                 specific.insert("permissionDecision".into(), "deny".into());
                 specific.insert("permissionDecisionReason".into(), fit(&reason));
             }
+            // Claude Code takes any text for the model as a continuation.
+            (_, Kind::Stop(_)) if !self.continues => {}
             _ if self.context.is_empty() => {}
             _ => {
                 specific.insert("additionalContext".into(), fit(&self.context.join("\n\n")));

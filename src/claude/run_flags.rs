@@ -18,6 +18,8 @@ pub struct RunFlags {
     args: Vec<String>,
     settings: Map<String, Value>,
     pub session_id: SessionId,
+    /// False if the session is one that was made up here.
+    pub names_session: bool,
 }
 
 impl RunFlags {
@@ -45,16 +47,21 @@ impl RunFlags {
         let named = args
             .windows(2)
             .find(|pair| matches!(pair[0].as_str(), "--session-id" | "--resume" | "-r"));
-        let session_id = match named {
-            Some(pair) => pair[1].clone(),
-            None => {
-                let id = uuid::Uuid::new_v4().to_string();
-                args.splice(0..0, ["--session-id".into(), id.clone()]);
-                id
-            }
-        };
+        let names_session = named.is_some();
+        let session_id =
+            named.map_or_else(|| uuid::Uuid::new_v4().to_string(), |pair| pair[1].clone());
         let session_id = session_id.try_into().map_err(anyhow::Error::msg)?;
-        Ok(Self { args, settings, session_id })
+        Ok(Self { args, settings, session_id, names_session })
+    }
+
+    /// Goes on with an earlier conversation: in its session, or in a copy if that is in use.
+    pub fn continue_from(&mut self, earlier: &SessionId, is_in_use: bool) {
+        self.args.splice(0..0, ["--resume".into(), earlier.to_string()]);
+        if is_in_use {
+            self.args.insert(0, "--fork-session".into());
+        } else {
+            (self.session_id, self.names_session) = (earlier.clone(), true);
+        }
     }
 
     pub fn has(&self, flag: &str) -> bool {
@@ -69,8 +76,9 @@ impl RunFlags {
             || self.args.iter().any(|arg| arg == "--output-format=text")
     }
 
-    pub fn args(&self) -> &[String] {
-        &self.args
+    pub fn args(&self) -> impl Iterator<Item = &str> {
+        let session = (!self.names_session).then(|| ["--session-id", self.session_id.as_str()]);
+        session.into_iter().flatten().chain(self.args.iter().map(String::as_str))
     }
 
     /// The user's `--settings`, with `hooks` after any of their own.

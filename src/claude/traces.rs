@@ -36,6 +36,12 @@ pub fn transcript(config_dir: &Path, cwd: &Path, id: &SessionId) -> PathBuf {
     project_folder(config_dir, cwd).join(format!("{id}.jsonl"))
 }
 
+/// In whichever project's folder it lies.
+pub fn has_transcript(config_dir: &Path, id: &SessionId) -> bool {
+    file::list(&config_dir.join("projects"))
+        .any(|folder| folder.join(format!("{id}.jsonl")).exists())
+}
+
 /// The config folder that a transcript lies in.
 pub fn config_dir_of(transcript: &Path) -> Option<&Path> {
     let projects = transcript.parent()?.parent()?;

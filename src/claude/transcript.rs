@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use memchr::memmem;
+use serde::de::IgnoredAny;
 
 use super::event::means_context_full;
 use super::json::Object;
@@ -88,6 +89,32 @@ pub fn final_error(path: &Path) -> Option<ApiError> {
         Line::Answer(_) => Some(None),
         _ => None,
     })?
+}
+
+/// Whether the last turn ran its Stop hooks, and they let it end. An Esc runs none.
+pub fn ends_with_stop(path: &Path) -> bool {
+    let mut lines = Tail::open(path, REACH).into_iter().flatten();
+    let verdict = lines.find_map(|line| {
+        let fields = Object::parse(&line).ok()?;
+        match (fields.text("type")?.as_str(), fields.text("subtype").as_deref()) {
+            ("system", Some("stop_hook_summary")) => {
+                let context = fields.get::<Vec<IgnoredAny>>("hookAdditionalContext");
+                Some(context.is_some_and(|context| context.is_empty()))
+            }
+            ("user" | "assistant", _) => Some(false),
+            _ => None,
+        }
+    });
+    verdict == Some(true)
+}
+
+/// The latest of the hooks' messages to the user that holds `words`.
+pub fn last_hook_message(path: &Path, words: &str) -> Option<String> {
+    Tail::open(path, REACH).ok()?.find_map(|line| {
+        let attachment = Object::parse(&line).ok()?.object("attachment");
+        (attachment.text("type")? == "hook_system_message").then_some(())?;
+        attachment.text("content").filter(|content| content.contains(words))
+    })
 }
 
 /// The size of the context that a request was made with.

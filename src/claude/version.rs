@@ -22,12 +22,7 @@ impl Version {
 
     pub const HOW_TO_GET: &str = "npm install -g @anthropic-ai/claude-code";
 
-    /// The version of the `claude` on the PATH, if it tells.
-    pub fn installed() -> Option<Self> {
-        Self::ask().ok()
-    }
-
-    /// As [`Self::installed`], with the cause of a failure.
+    /// The version of the `claude` on the PATH.
     pub fn ask() -> anyhow::Result<Self> {
         let mut command = Command::new("claude");
         command.arg("--version");

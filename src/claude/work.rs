@@ -12,7 +12,7 @@ const MAX_TASK_BYTES: u64 = 256 << 10;
 /// One step of a session that is worth remembering. These are stored as they are named here.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
+pub enum WorkStep {
     Request(String),
     Edit(String),
     /// The open items, in place of all earlier ones.
@@ -25,7 +25,7 @@ pub struct Todo {
     pub in_progress: bool,
 }
 
-impl Step {
+impl WorkStep {
     /// What a call of `tool` does if it succeeds. `input` is decoded only if that matters.
     pub(super) fn of_tool<'a>(tool: &str, input: impl FnOnce() -> Object<'a>) -> Option<Self> {
         match tool {

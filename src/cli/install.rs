@@ -10,7 +10,7 @@ use crate::setup::{Target, install};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    common: Common,
+    flags: TargetFlags,
     /// Register this program, and copy no binary
     #[arg(long, value_name = "PATH")]
     command: Option<PathBuf>,
@@ -21,7 +21,7 @@ pub struct Args {
 
 /// What `install` and `uninstall` share.
 #[derive(clap::Args)]
-pub struct Common {
+pub struct TargetFlags {
     /// For every user of this host, in /etc/claude-code; needs root
     #[arg(long)]
     managed: bool,
@@ -32,12 +32,12 @@ pub struct Common {
 
 pub fn run(args: &Args, globals: &Globals) -> Result<()> {
     let plan =
-        install::plan(&args.common.target(globals)?, args.command.as_deref(), args.claude_version)?;
+        install::plan(&args.flags.target(globals)?, args.command.as_deref(), args.claude_version)?;
     let success = "Installed. Start Claude Code and type: /persist <task>";
-    args.common.carry_out(&plan, success, "Already up to date.")
+    args.flags.carry_out(&plan, success, "Already up to date.")
 }
 
-impl Common {
+impl TargetFlags {
     pub fn target(&self, globals: &Globals) -> Result<Target> {
         match (self.managed, &globals.claude_config_dir) {
             (false, _) => Target::user(globals.claude_dir()),

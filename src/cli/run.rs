@@ -1,18 +1,24 @@
 use std::io::IsTerminal;
+use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 
 use super::loops::flags::LoopFlags;
-use super::loops::tables;
+use super::loops::{lookup, obeyed, tables};
 use super::{Globals, Usage, current_dir, output};
 use crate::claude::run_flags::RunFlags;
 use crate::config::Config;
-use crate::loops::headless::Run;
-use crate::loops::record::Entry;
-use crate::loops::wording::user;
-use crate::loops::{Ending, State, control};
+use crate::loops::control::Control;
+use crate::loops::history::{Happening, HistoryEntry};
+use crate::loops::record::Seat;
+use crate::loops::rules::Sender;
+use crate::loops::wording::user::{self, Surface};
+use crate::loops::{Ending, Loop, LoopState, Spec, find, syntax};
+use crate::run::{Run, prepare};
 use crate::session::Store;
+use crate::sys::clock;
+use crate::sys::wait::Abort;
 
 #[derive(clap::Args)]
 #[command(
@@ -21,51 +27,106 @@ use crate::session::Store;
 pub struct Args {
     #[command(flatten)]
     flags: LoopFlags,
+    /// Take up a stored loop. TASK is then a message to the agent, and --max and --deadline allow more
+    #[arg(long, value_name = "LOOP")]
+    resume: Option<String>,
     /// Passed on to `claude -p`, such as --model or --allowedTools
     #[arg(last = true, value_name = "CLAUDE_FLAGS")]
     claude_flags: Vec<String>,
 }
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
+    let (store, claude_dir) = (&Store::locate()?, globals.claude_config_dir.as_deref());
+    let spec = args.flags.into_spec()?;
+    let mut flags =
+        RunFlags::parse(args.claude_flags).map_err(|error| Usage(format!("{error:#}")))?;
+    let stored = match args.resume {
+        Some(name) => Some(lookup::one(store, &name)?),
+        None => loop_to_continue(store, &spec, &flags)?,
+    };
     // Claude Code takes the folder that it starts in as the workspace.
-    let root = current_dir()?;
-    let config = Config::load(globals.claude_dir().as_deref(), &root, &root);
-    let settings = &config.settings;
-    let spec = args.flags.into_spec(settings)?;
-    let flags = RunFlags::parse(args.claude_flags).map_err(|error| Usage(format!("{error:#}")))?;
-    let problems = config.problems.iter().map(ToString::to_string);
-    for problem in problems.chain(config.untrusted.as_deref().map(user::untrusted)) {
-        output::note(format!("claude-hooks: {problem}"));
+    let root =
+        stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root.clone()))?;
+    let config = &load_config(globals, &root)?;
+    if let Some(stored) = &stored {
+        prepare::choose_conversation(&mut flags, stored, store, claude_dir);
     }
 
-    let it = control::create(spec, flags.session_id.clone(), root, settings);
-    output::note(format!("Loop \"{}\" runs in session {}.", it.name(), it.session_id));
-    let (store, claude_dir) = (&Store::locate()?, globals.claude_config_dir.as_deref());
-    let outcome = Run { store, it, flags, settings, claude_dir }.finish(show_progress)?;
+    let seat = Seat { session_id: flags.session_id.clone(), process: None, workspace_root: root };
+    let (sender, now) = (Sender::of_command(), clock::now());
+    let control = Control { store, config, sender, seat: None, is_seen: false, now };
+    // From here on a signal must not leave the loop active.
+    let abort = Abort::watch(None)?;
+    let (prompt, started) = match stored {
+        Some(stored) => {
+            (prepare::resuming_prompt(&spec.task), resume(control, &stored, &spec, seat)?)
+        }
+        None => (
+            prepare::first_prompt(&spec.task),
+            super::loops::start(control, spec, seat, Surface::Run)?,
+        ),
+    };
+    if started.state != LoopState::Active {
+        return Ok(conclude(&started));
+    }
+    let Loop { id, session_id, .. } = &started;
+    output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
+    let outcome =
+        Run { store, started, prompt, flags, config, claude_dir }.finish(&abort, show_progress)?;
     match outcome.answer.as_str() {
         "" => {}
         answer if std::io::stdout().is_terminal() => output::say(answer)?,
         answer => output::raw(answer)?,
     }
-    let it = outcome.result?;
-    output::note(user::outcome(&it));
-    Ok(ExitCode::from(match it.status {
-        State::Ended(Ending::Done) => 0,
-        State::Ended(Ending::Max | Ending::Deadline) => 3,
-        State::Paused(_) | State::Active => 4,
-        State::Ended(_) => 5,
-    }))
+    Ok(conclude(&outcome.result?))
 }
 
-fn show_progress(entry: &Entry) {
-    // The first and the last line are said more fully.
-    if !matches!(entry.decision.as_str(), "start" | "paused" | "ended") {
-        let detail = entry.detail.as_ref().map(|detail| format!(": {detail}"));
-        output::note(format!(
-            "round {}: {}{}",
-            entry.round,
-            tables::describe(entry),
-            detail.unwrap_or_default()
-        ));
+fn load_config(globals: &Globals, root: &Path) -> Result<Config> {
+    let config = Config::load(globals.claude_dir().as_deref(), root, root);
+    ensure!(config.settings.loop_enable, user::SWITCHED_OFF);
+    let problems = config.problems.iter().map(ToString::to_string);
+    for problem in problems.chain(config.untrusted.as_deref().map(user::untrusted)) {
+        output::note(format!("claude-hooks: {problem}"));
+    }
+    Ok(config)
+}
+
+/// `run continue -- --resume ID` means the loop of that session, with its proofs.
+fn loop_to_continue(store: &Store, spec: &Spec, flags: &RunFlags) -> Result<Option<Loop>> {
+    let Some(last) = find::linked_to(store, &flags.session_id)? else { return Ok(None) };
+    let goes_on = syntax::says_go_on(&spec.task) && spec.as_extension().is_ok();
+    if goes_on && !last.state.is_final() {
+        return Ok(Some(last));
+    }
+    if goes_on || !last.state.is_final() {
+        output::note(format!("claude-hooks: {}", user::replaced_by_run(&last)));
+    }
+    Ok(None)
+}
+
+fn resume(control: Control<'_>, stored: &Loop, spec: &Spec, seat: Seat) -> Result<Loop> {
+    let extension = spec.as_extension().map_err(Usage::from)?;
+    if let Some(process) = stored.process.as_ref().filter(|_| stored.state == LoopState::Active) {
+        bail!("the loop is running in another Claude Code (pid {}); stop that first", process.pid);
+    }
+    let control = Control { seat: Some(seat), ..control };
+    obeyed(control.resume_found(stored, extension)?, Surface::Run)
+}
+
+fn conclude(last: &Loop) -> ExitCode {
+    output::note(user::state(last, Surface::Run, clock::now()));
+    ExitCode::from(match last.state {
+        LoopState::Ended(Ending::Done) => 0,
+        LoopState::Ended(Ending::Max | Ending::Deadline) => 3,
+        LoopState::Paused(_) | LoopState::Active => 4,
+        LoopState::Ended(_) => 5,
+    })
+}
+
+fn show_progress(entry: &HistoryEntry) {
+    // The last line is said more fully.
+    if !matches!(entry.happening, Happening::Paused { .. } | Happening::Ended { .. }) {
+        let detail = tables::detail(entry).map(|detail| format!(": {detail}")).unwrap_or_default();
+        output::note(format!("round {}: {}{detail}", entry.round, tables::describe(entry)));
     }
 }

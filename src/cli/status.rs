@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Globals, output};
 use crate::config::{Config, Settings};
 use crate::session::Store;
-use crate::status::{Mirror, Observer, View, Watcher, render};
+use crate::status::{Mirror, Observer, StatusView, Watcher, render};
 use crate::sys::wait::Abort;
 use crate::sys::{clock, terminal};
 
@@ -59,7 +59,7 @@ fn watch(args: &Args, mut watcher: Watcher, mut mirror: Option<Mirror>) -> Resul
     let is_table = !args.json && args.format.is_none();
     // On a terminal the table is drawn over the last one, and its times run.
     let redraws = is_table && io::stdout().is_terminal();
-    let mut last: Option<(View, String)> = None;
+    let mut last: Option<(StatusView, String)> = None;
     while !abort.is_requested() {
         let view = watcher.view();
         if let Some(failure) = mirror.as_mut().and_then(|mirror| mirror.update(&view)) {
@@ -90,7 +90,7 @@ fn as_screen(table: &str) -> String {
 }
 
 impl Args {
-    fn render(&self, view: &View) -> Result<String> {
+    fn render(&self, view: &StatusView) -> Result<String> {
         Ok(match self.format {
             Some(Bar::Tmux) => render::tmux(view),
             Some(Bar::Waybar) => render::waybar(view),

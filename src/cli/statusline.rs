@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::output;
 use crate::claude::status_line::{self, Input};
-use crate::loops::LoopFiles;
+use crate::loops::find;
 use crate::session::Store;
 use crate::status::{Progress, render};
 use crate::sys::{clock, stdin};
@@ -16,13 +16,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let input = Input::read(&stdin::read(status_line::MAX_BYTES)?)?;
+    let input = Input::read(&stdin::read_json(status_line::MAX_BYTES, stdin::USUAL_PATIENCE)?)?;
     let now = clock::now();
-    let progress = input.session_id.and_then(|id| {
-        let mut it = LoopFiles::of(&Store::locate().ok()?, &id).load().ok()??;
-        it.pause_if_orphaned(now);
-        Progress::of(&it)
-    });
+    let progress = input
+        .session_id
+        .and_then(|id| Progress::of(&find::in_session(&Store::locate().ok()?, &id).ok()??));
     let (percent, expiry) = (input.context_percent, input.cache_expires_at);
     if args.json {
         let facts =

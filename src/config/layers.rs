@@ -88,6 +88,14 @@ impl Config {
         config
     }
 
+    /// Whether the value of `key` comes from a project's file that the user has not trusted.
+    pub fn is_from_untrusted_project(&self, key: &str) -> bool {
+        let Origin::File { path, .. } = self.origin(key) else { return false };
+        let content = || sys::file::read(path, file::MAX_BYTES).ok().flatten().unwrap_or_default();
+        PROJECT_FILES.iter().any(|name| path.ends_with(name))
+            && !trust::is_trusted(path, &content())
+    }
+
     fn merge(claude_dir: Option<&Path>, project: Option<PathBuf>) -> Self {
         let mut config = Self::default();
         let cc_loop = claude_dir.map(|folder| folder.join("cc-loop/config.toml"));

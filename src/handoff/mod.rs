@@ -1,42 +1,41 @@
 //! The cache hand-off: an idle session writes a note while its context is still cheap
 //! to read, and a fresh one starts from that note.
 
+pub mod alarm;
 mod note;
-pub mod sleeper;
 pub mod watch;
 mod wording;
 
 use anyhow::{Context, Result};
 
 pub use note::{Note, NoteState};
-pub use watch::Watch;
 
-use self::watch::Step;
+use self::watch::Reaction;
 use crate::claude::env;
-use crate::claude::event::{Kind, Sender, Start};
+use crate::claude::event::{Author, Kind, Start};
+use crate::claude::lineage::Passage;
 use crate::claude::transcript::Usage;
 use crate::session::Call;
+use crate::session::idle::IdlePhase;
 use crate::sys::log;
 use crate::text::redact;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
-    let watch = &mut call.session.live.handoff;
-    let was_in_turn = watch.phase == watch::Phase::Working;
-    let step = watch.observe(event, call.position, &call.reply, call.now);
-    match (step, &event.kind) {
-        (Step::RetireSleeper, _) => {
-            if let Some(sleeper) = watch.sleeper.take() {
-                sleeper.terminate();
-            }
+    let idleness = &mut call.session.live.handoff;
+    let was_in_turn = idleness.phase == IdlePhase::Working;
+    match (idleness.observe(event, call.position, &call.reply, call.now), &event.kind) {
+        // An older registration says this itself.
+        (Reaction::AnnounceWake, _) if !call.registered.is_outdated => {
+            call.reply.tell(wording::WRITING)
         }
-        (Step::BlockStaleWake, _) => call.reply.refuse(wording::STALE_WAKE),
-        (Step::DenyTool, _) => call.reply.refuse(wording::NO_TOOLS),
-        (Step::SaveNote, Kind::Stop(stop)) => return save(call, &stop.message),
+        (Reaction::BlockStaleWake, _) => call.reply.refuse(wording::STALE_WAKE),
+        (Reaction::DenyTool, _) => call.reply.refuse(wording::NO_TOOLS),
+        (Reaction::SaveNote, Kind::Stop(stop)) => return save(call, &stop.message),
         _ => {}
     }
     match event.kind {
-        Kind::Prompt { from: Sender::Person, .. } if !call.reply.is_refusal() => outdate(call),
+        Kind::Prompt { author: Author::Person, .. } if !call.reply.is_refusal() => outdate(call),
         // A `!command` is the user's work too, and has no prompt event.
         Kind::Stop(_) if call.position.begins_turn() && !was_in_turn => outdate(call),
         Kind::SessionStart { source: Start::Clear, .. } => restore(call),
@@ -54,6 +53,7 @@ fn save(call: &mut Call<'_>, answer: &str) -> Result<()> {
         written_at: call.now,
         state: NoteState::Current,
         text: redact::excerpt(answer.trim(), note::MAX_BYTES),
+        unknown: Default::default(),
     };
     // Refuses to replace a note of a newer format.
     own_note(call)?;
@@ -82,10 +82,11 @@ fn outdate(call: &mut Call<'_>) -> Result<()> {
 
 fn restore(call: &mut Call<'_>) -> Result<()> {
     let store = &call.session.store;
-    let Some(cleared) = call.cleared.as_ref().filter(|_| call.config.settings.restore_on_clear)
-    else {
+    let origin = call.origin.as_ref().filter(|origin| origin.passage == Passage::Cleared);
+    let Some(origin) = origin.filter(|_| call.config.settings.restore_on_clear) else {
         return Ok(());
     };
+    let cleared = &origin.session_id;
     let _lock = store.lock(cleared)?;
     if let Some(mut note) = Note::load(store, cleared)?.filter(is_current) {
         note.mark(NoteState::Restored, store)?;

@@ -10,7 +10,7 @@ use crate::claude::SessionId;
 use crate::session::Store;
 use crate::sys::clock::Timestamp;
 use crate::sys::file::Durability;
-use crate::sys::record::{self, Record};
+use crate::sys::record::{self, Record, UnknownFields};
 use crate::text;
 
 pub const MAX_BYTES: usize = 64 << 10;
@@ -22,6 +22,8 @@ pub struct Note {
     pub written_at: Timestamp,
     pub state: NoteState,
     pub text: String,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -17,6 +17,9 @@ Use no tools and do no further work. In under 600 words, give:
 4. The one next step.
 Name files and commands exactly. Leave out secrets.";
 
+pub const WRITING: &str = "claude-hooks: writing a hand-off note before the prompt cache expires \
+    (to switch off, set handoff.enable = false).";
+
 pub const NO_TOOLS: &str =
     "Tools are off during a hand-off, since the user is away. Answer with the note itself.";
 

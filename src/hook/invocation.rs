@@ -4,13 +4,13 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use crate::claude::Source;
-use crate::sys;
+use crate::claude::env::{REVIEWER_MARKER, RUN_MARKER};
+use crate::claude::{Source, registration};
+use crate::session::Registered;
+use crate::sys::{self, stdin};
 
-/// Set for a reviewer's Claude Code, in which no hook of ours does anything.
-pub const REVIEWER_MARKER: &str = "CLAUDE_HOOKS_REVIEWER";
-/// Set by `claude-hooks run`, whose own registration is then the only one that acts.
-pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
+/// However long the registration allows, a writer this late has hung.
+const LONGEST_WAIT_FOR_INPUT: Duration = Duration::from_secs(30);
 
 pub struct Invocation {
     pub sleeper: bool,
@@ -18,6 +18,7 @@ pub struct Invocation {
     pub registration: String,
     /// The timeout that it is registered with.
     pub timeout: Option<Duration>,
+    is_outdated: bool,
     source: String,
     started: Instant,
 }
@@ -32,7 +33,11 @@ impl Invocation {
         let source = value("--source").unwrap_or(Source::User.name());
         let program = std::env::args_os().next().unwrap_or_default();
         let seconds = value("--timeout").and_then(|seconds| seconds.parse::<u32>().ok());
+        let revision = value("--revision").and_then(|revision| revision.parse().ok());
+        // A registration with no timeout among its arguments was written by hand.
+        let is_outdated = seconds.is_some() && revision < Some(registration::REVISION);
         Self {
+            is_outdated,
             sleeper: args.iter().any(|arg| arg == "--sleeper"),
             registration: format!("{source} {}", program.display()),
             timeout: seconds.map(|seconds| Duration::from_secs(seconds.into())),
@@ -46,7 +51,14 @@ impl Invocation {
         sys::flag(REVIEWER_MARKER) || (sys::flag(RUN_MARKER) && !serves_run)
     }
 
-    pub fn killed_at(&self) -> Option<Instant> {
-        self.started.checked_add(self.timeout?)
+    /// Leaves half of the hook's time for the event itself.
+    pub fn patience_for_input(&self) -> Duration {
+        self.timeout
+            .map_or(stdin::USUAL_PATIENCE, |timeout| LONGEST_WAIT_FOR_INPUT.min(timeout / 2))
+    }
+
+    pub fn registered(&self) -> Registered {
+        let killed_at = self.timeout.and_then(|timeout| self.started.checked_add(timeout));
+        Registered { killed_at, is_outdated: self.is_outdated }
     }
 }

@@ -1,131 +1,178 @@
-//! Steering a loop from outside the hook: from another terminal, or the agent's Bash tool.
+//! What the hooks, the command line and `run` all do to loops: start, steer and take up.
 
-use std::path::PathBuf;
+use anyhow::{Context, Result};
 
-use anyhow::{Context, Result, bail};
-
-use super::proof::changes;
-use super::wording::user;
-use super::{Ending, Loop, LoopFiles, Pause, Spec, State};
+use super::record::Seat;
+use super::rules::{Action, Effect, Extension, Input, Refusal, Sender};
+use super::store::{LockedLoop, Response, link};
+use super::{Loop, LoopId, Spec};
 use crate::claude::{SessionId, env};
-use crate::config::Settings;
+use crate::config::{Config, Settings};
+use crate::loops::record::ConfiguredLimits;
+use crate::proof::changes;
 use crate::session::Store;
-use crate::sys::clock;
-use crate::sys::record::{self, Unreadable};
+use crate::sys::clock::{self, Timestamp};
 
-/// The agent may claim, but may not lift the proofs that the user set. This guards
-/// against accidents; it is not a sandbox.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Caller {
-    User,
-    Agent,
-}
-
-impl Caller {
-    pub fn detect() -> Self {
-        if env::is_inside_session() { Self::Agent } else { Self::User }
+impl Sender {
+    /// Who runs this command. It guards against accidents, and is not a sandbox.
+    pub fn of_command() -> Self {
+        if env::is_inside_session() { Self::Agent } else { Self::Person }
     }
 }
 
-/// A new loop that is not stored yet. With a goal, this runs git.
-pub fn create(spec: Spec, id: SessionId, root: PathBuf, settings: &Settings) -> Loop {
-    let baseline = spec.goal.as_ref().and_then(|_| changes::baseline(&root));
-    Loop { baseline, ..Loop::new(spec, id, root, settings, clock::now()) }
+/// One sender's access to the loops.
+pub struct Control<'a> {
+    pub store: &'a Store,
+    pub config: &'a Config,
+    pub sender: Sender,
+    /// Where the sender is, or where it wants the loop to be.
+    pub seat: Option<Seat>,
+    pub is_seen: bool,
+    pub now: Timestamp,
 }
 
-/// Every stored loop of these sessions, oldest first, and the records that could not be read.
-pub fn list(
-    store: &Store,
-    sessions: impl Iterator<Item = SessionId>,
-    with_earlier: bool,
-) -> (Vec<Loop>, Vec<Unreadable>) {
-    let (mut loops, mut unreadable) = (Vec::new(), Vec::new());
-    for id in sessions {
-        let files = LoopFiles::of(store, &id);
-        let earlier = with_earlier.then(|| files.earlier()).into_iter().flatten();
-        for path in earlier.chain([files.current()]) {
-            match record::load::<Loop>(&path) {
-                Ok(found) => loops.extend(found),
-                Err(error) => unreadable.push(error),
+/// A loop after an input, and what it answered.
+pub struct Steered {
+    pub current: Loop,
+    pub response: Response,
+    /// The loop that a new one has ended.
+    pub superseded: Option<Loop>,
+}
+
+/// A loop that is ready to be started. With a goal, this runs git.
+pub fn draft(id: LoopId, spec: Spec, seat: Seat) -> Loop {
+    let baseline = spec.goal.as_ref().and_then(|_| changes::baseline(&seat.workspace_root));
+    let mut draft = Loop::draft(id, spec, seat, clock::now());
+    draft.baseline = baseline;
+    draft
+}
+
+impl Control<'_> {
+    fn settings(&self) -> &Settings {
+        &self.config.settings
+    }
+
+    fn input(&self, action: Action) -> Input {
+        Input { sender: self.sender, action, seat: self.seat.clone(), is_seen: self.is_seen }
+    }
+
+    /// Applies `action` and stores the outcome.
+    pub fn send(&self, locked: &mut LockedLoop, action: Action) -> Result<Response> {
+        if matches!(action, Action::EndRound(_) | Action::Resume(_)) {
+            self.offer_limits(locked);
+        }
+        let response = locked.apply(self.input(action), self.settings(), self.now);
+        locked.commit()?;
+        Ok(response)
+    }
+
+    /// Higher limits in the config are their author's word, which may or may not count.
+    fn offer_limits(&self, locked: &mut LockedLoop) {
+        let (held, offered) = (locked.get().configured, ConfiguredLimits::of(self.settings()));
+        if held.lower_of(offered) == offered {
+            return;
+        }
+        let is_untrusted = |key: &&str| self.config.is_from_untrusted_project(key);
+        let by_project = ["loop.hard_max", "loop.default_max"].iter().any(is_untrusted);
+        let sender = if by_project { Sender::ProjectFile } else { Sender::Person };
+        let input = Input { sender, action: Action::Reconfigure, seat: None, is_seen: false };
+        locked.apply(input, self.settings(), self.now);
+    }
+
+    /// Starts `draft` in place of `old`, the loop that its session holds. The caller has
+    /// that session's lock. If `old` refuses to make way, it is what comes back.
+    pub fn start(&self, old: Option<LockedLoop>, draft: Loop) -> Result<Steered> {
+        let (mut within, mut to_supersede) = (None, None);
+        if let Some(mut old) = old {
+            let was_open = !old.get().state.is_ended();
+            let input = Input { is_seen: false, ..self.input(Action::Replace) };
+            let response = old.apply(input, self.settings(), self.now);
+            if response.refusal.is_some() {
+                old.commit()?;
+                return Ok(Steered { current: old.into_inner(), response, superseded: None });
             }
+            within = response.effects.into_iter().find_map(|effect| match effect {
+                Effect::Bequeath(allowance) => Some(allowance),
+                _ => None,
+            });
+            to_supersede = was_open.then_some(old);
         }
+        // The old one ends last, so that a failure leaves it running.
+        let mut new = LockedLoop::for_draft(self.store, draft)?;
+        let response = self.send(&mut new, Action::Start { within })?;
+        let current = new.into_inner();
+        link::write(self.store, &current.session_id, Some(&current.id))?;
+        to_supersede.as_mut().map(LockedLoop::commit).transpose()?;
+        Ok(Steered { current, response, superseded: to_supersede.map(LockedLoop::into_inner) })
     }
-    loops.iter_mut().for_each(|it| it.pause_if_orphaned(it.updated_at));
-    loops.sort_by_key(|it| it.started_at);
-    (loops, unreadable)
-}
 
-pub fn start(store: &Store, new: &Loop, caller: Caller) -> Result<()> {
-    let _lock = store.lock(&new.session_id)?;
-    let files = LoopFiles::of(store, &new.session_id);
-    let mut old = match record::load::<Loop>(&files.current()) {
-        Ok(old) => old,
-        Err(unreadable) => bail!("{}; run this again", unreadable.set_aside()?),
-    };
-    if let Some(old) = old.as_mut().filter(|old| is_guarded(old, caller)) {
-        block(old, "it tried to replace the loop");
-        files.save(old)?;
-        bail!(
-            "only the user can replace a loop that has a check or a goal. {}",
-            user::state(old, new.started_at)
-        );
-    }
-    files.replace(old, new, new.started_at)
-}
-
-pub fn done(store: &Store, id: &SessionId, caller: Caller) -> Result<Loop> {
-    change(store, id, |it| match caller {
-        Caller::Agent => it.claimed = true,
-        Caller::User => it.end(Ending::Done, None, clock::now()),
-    })
-}
-
-pub fn cancel(store: &Store, id: &SessionId, caller: Caller) -> Result<Loop> {
-    change(store, id, |it| {
-        if is_guarded(it, caller) {
-            block(it, "it tried to cancel the loop");
-        } else {
-            it.end(Ending::Cancelled, None, clock::now());
+    /// Resumes `wanted` at this seat, or else in its own session. The caller has the lock
+    /// of that session, which must hold no other open loop.
+    pub fn resume(&self, mut wanted: LockedLoop, extension: Extension) -> Result<Steered> {
+        self.offer_limits(&mut wanted);
+        let response =
+            wanted.apply(self.input(Action::Resume(extension)), self.settings(), self.now);
+        if response.refusal.is_none() {
+            link::write(self.store, &wanted.get().session_id, Some(&wanted.get().id))?;
+            wanted.commit()?;
         }
-    })
-}
+        Ok(Steered { current: wanted.into_inner(), response, superseded: None })
+    }
 
-pub fn resume(store: &Store, id: &SessionId) -> Result<Loop> {
-    change(store, id, |it| {
-        if it.status != State::Active {
-            // Whichever Claude Code has the session now will take it.
-            (it.process, it.attached) = (None, false);
-            it.resume(clock::now());
+    /// The loop that `session` holds. The caller has the session's lock.
+    pub fn held_by(&self, session: &SessionId) -> Result<Option<LockedLoop>> {
+        let linked = match link::read(&link::path(self.store, session)) {
+            Ok(linked) => linked,
+            Err(unreadable) => anyhow::bail!("{}; run this again", unreadable.set_aside()?),
+        };
+        let Some(linked) = linked else { return Ok(None) };
+        let locked = self.lock(&link::resolve(self.store, linked)?)?;
+        Ok(locked.filter(|locked| locked.get().session_id == *session))
+    }
+
+    pub fn lock(&self, id: &LoopId) -> Result<Option<LockedLoop>> {
+        let mut locked = LockedLoop::open(self.store, id)?;
+        locked.iter_mut().for_each(|locked| locked.pause_if_orphaned(self.settings(), self.now));
+        Ok(locked)
+    }
+
+    /// Locks a loop that a search has found, in either format. The caller has no lock of
+    /// that loop's session.
+    pub fn lock_found(&self, found: &Loop) -> Result<LockedLoop> {
+        migrate(self.store, &found.session_id)?;
+        self.lock(&found.id)?.context("the loop's record is gone")
+    }
+
+    /// As [`Self::resume`], for a caller that has no lock.
+    pub fn resume_found(&self, found: &Loop, extension: Extension) -> Result<Steered> {
+        migrate(self.store, &found.session_id)?;
+        let session = self.seat.as_ref().map_or(&found.session_id, |seat| &seat.session_id);
+        let _lock = self.store.lock(session)?;
+        if let Some(busy) = self.held_by(session)?.and_then(|held| in_the_way(held, found)) {
+            return Ok(busy);
         }
-    })
-}
-
-fn is_guarded(it: &Loop, caller: Caller) -> bool {
-    caller == Caller::Agent && it.spec.needs_proof() && !it.status.is_ended()
-}
-
-fn block(it: &mut Loop, why: &str) {
-    it.pause(Pause::Blocked, Some(why), clock::now());
-}
-
-fn change(store: &Store, id: &SessionId, edit: impl FnOnce(&mut Loop)) -> Result<Loop> {
-    let files = LoopFiles::of(store, id);
-    let missing = || format!("session {id} has no loop");
-    // Taking the lock would create the folder.
-    files.load()?.with_context(missing)?;
-    let _lock = store.lock(id)?;
-    let mut it = files.load()?.with_context(missing)?;
-    if it.status.is_ended() {
-        bail!("{}", user::state(&it, it.updated_at));
+        self.resume(self.lock(&found.id)?.context("the loop's record is gone")?, extension)
     }
-    it.pause_if_orphaned(clock::now());
-    let before = it.status;
-    edit(&mut it);
-    if it.status == before {
-        files.save_quietly(&it)?;
-    } else {
-        it.stop_worker();
-        files.save(&it)?;
+}
+
+/// The refusal to resume `wanted` in a session that holds another open loop.
+pub fn in_the_way(held: LockedLoop, wanted: &Loop) -> Option<Steered> {
+    let current = held.into_inner();
+    let response = Response { effects: Vec::new(), refusal: Some(Refusal::SessionIsTaken) };
+    (current.id != wanted.id && !current.state.is_ended() && !wanted.state.is_final())
+        .then_some(Steered { current, response, superseded: None })
+}
+
+/// The id of the loop that `session` is linked to, once that is of the current format.
+/// The caller has no lock of that session.
+pub fn migrate(store: &Store, session: &SessionId) -> Result<Option<LoopId>> {
+    let path = link::path(store, session);
+    match link::read(&path)? {
+        Some(link::Linked::Id(id)) => Ok(Some(id)),
+        Some(link::Linked::InPlace(_)) => {
+            let _lock = store.lock(session)?;
+            link::read(&path)?.map(|linked| link::resolve(store, linked)).transpose()
+        }
+        None => Ok(None),
     }
-    Ok(it)
 }

@@ -4,28 +4,33 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::job::Job;
-use super::record::Entry;
-use super::template::MAX_VALUE_BYTES;
-use super::view::View;
+use super::Loop;
+use super::history::CommandOutcome;
+use super::view::LoopView;
+use crate::claude::event::Event;
 use crate::config::value::Folder;
+use crate::proof::template::MAX_VALUE_BYTES;
+use crate::proof::{CommandRun, Failure, Job};
 use crate::sys::child::Keep;
 use crate::sys::clock;
 use crate::text;
 
-/// Its output, or why it has none. `continuation` is what the agent would be told without it.
-pub fn run(job: &mut Job<'_>, continuation: &str) -> Result<String, String> {
+/// `continuation` is what the agent would be told without it.
+pub fn run(
+    job: &Job<'_>,
+    current: &Loop,
+    stop: &Event,
+    continuation: &str,
+) -> (Result<String, Failure>, CommandRun<CommandOutcome>) {
     let started = Instant::now();
-    let result = output(job, continuation);
-    let outcome = if result.is_ok() { "passed" } else { "failed" };
-    let detail = result.as_ref().err().map(String::as_str);
-    job.record(Entry::new("pre_loop_continue", Some(outcome), detail), started);
-    result.map_err(|why| format!("pre_loop_continue {why}"))
+    let result = output(job, input(job, current, stop, continuation), continuation);
+    let outcome = if result.is_ok() { CommandOutcome::Passed } else { CommandOutcome::Failed };
+    let detail = result.as_ref().err().map(Failure::to_string);
+    (result, CommandRun::since(started, outcome, detail))
 }
 
-fn output(job: &Job<'_>, continuation: &str) -> Result<String, String> {
+fn output(job: &Job<'_>, mut input: Value, continuation: &str) -> Result<String, Failure> {
     let settings = job.settings;
-    let mut input = input(job, continuation);
     let whole = input.to_string();
     let (_scratch, input_file) = job.scratch_file("input.json", &whole)?;
     if whole.len() > MAX_VALUE_BYTES {
@@ -42,33 +47,33 @@ fn output(job: &Job<'_>, continuation: &str) -> Result<String, String> {
     );
     let mut command = placeholders.command(&settings.pre_loop_command)?;
     command.current_dir(match settings.pre_loop_cwd {
-        Folder::SessionCwd => &job.event.cwd,
+        Folder::SessionCwd => job.cwd,
         Folder::WorkspaceRoot => &job.root,
     });
     let keep = Keep::Start(settings.pre_loop_output_bytes.0 as usize);
     let finished = job.ask(command, &whole, settings.pre_loop_timeout.0, keep)?;
     if !finished.succeeded() {
-        return Err(finished.failure());
+        return Err(Failure::of(&finished));
     }
     Ok(finished.stdout_text() + if finished.cut { "\n[cut]" } else { "" })
 }
 
 /// The fields are cc-loop's.
-fn input(job: &Job<'_>, continuation: &str) -> Value {
-    let (it, now) = (job.it, clock::now());
+fn input(job: &Job<'_>, current: &Loop, stop: &Event, continuation: &str) -> Value {
+    let now = clock::now();
     json!({
         "event_name": "pre_loop_continue",
-        "session_id": it.session_id,
-        "cwd": job.event.cwd.to_string_lossy(),
+        "session_id": current.session_id,
+        "cwd": job.cwd.to_string_lossy(),
         "workspace_root": job.root.to_string_lossy(),
-        "loop": View::of(it),
+        "loop": LoopView::of(current),
         "stop": {
-            "transcript_path": job.event.transcript.as_ref().map(|path| path.to_string_lossy()),
+            "transcript_path": stop.transcript.as_ref().map(|path| path.to_string_lossy()),
             "last_assistant_message": job.message,
         },
         "continuation_reason": continuation,
-        "remaining_seconds": it.spec.min_seconds.map(|_| it.time_left(now).as_secs()),
-        "aggressive": it.nudged,
+        "remaining_seconds": current.spec.min_seconds.map(|_| current.time_owed(now).as_secs()),
+        "aggressive": current.nudged,
         "continuing_at": now,
     })
 }

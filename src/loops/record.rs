@@ -1,127 +1,156 @@
-//! A loop as it is stored, and the changes that it can go through.
+//! A loop as it is now, and what can be asked of it. Only `rules` changes it.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, Pause, Spec, State};
+use super::{LoopId, LoopState, Spec};
 use crate::claude::SessionId;
 use crate::config::Settings;
+use crate::proof::changes::Baseline;
 use crate::session::Live;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
-use crate::sys::record::Record;
-use crate::text;
-
-const MAX_LOG_ENTRIES: usize = 1000;
-const MAX_DETAIL_BYTES: usize = 400;
+use crate::sys::record::{Record, UnknownFields};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loop {
+    pub id: LoopId,
+    /// The session that holds it.
     pub session_id: SessionId,
     pub workspace_root: PathBuf,
+    /// What was asked at the start. It never changes.
     pub spec: Spec,
-    pub status: State,
+    #[serde(rename = "status")]
+    pub state: LoopState,
     /// More about the reason for a pause or an end.
     pub detail: Option<String>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub continuations: u32,
-    /// The ceiling on continuations. Unless given, it is set once the floors are met.
+    /// Its own ceiling on continuations. Unless given, it is set once the floors are met.
     pub max: Option<u32>,
+    /// Counted from the start.
+    pub deadline_seconds: Option<u64>,
+    #[serde(default)]
+    pub configured: ConfiguredLimits,
     /// Rounds in a row with no tool call.
+    #[serde(default)]
     pub idle_rounds: u32,
+    #[serde(default)]
     pub nudged: bool,
     /// The agent ran `loop done` in this round.
+    #[serde(default)]
     pub claimed: bool,
-    /// The Claude Code that it holds.
+    /// The process whose stops this loop answers. With none, any in its session may take it.
     pub process: Option<Process>,
-    /// False for a loop started from outside, until a hook of its session sees it.
-    pub attached: bool,
+    /// When the agent in this conversation was first told of it.
+    pub briefed_at: Option<Timestamp>,
     /// The hook that is running a check, a review or a command for it.
     pub worker: Option<Process>,
     /// The user has seen the present pause or end.
+    #[serde(default)]
     pub announced: bool,
+    /// Once it has ended: what the agent may start after it.
+    #[serde(default)]
+    pub sequel: Sequel,
     /// For the reviewer: the repository as it was at the start.
     pub baseline: Option<Baseline>,
-    pub log: Vec<Entry>,
+    /// How much of the history file is valid. What follows is from a writer that was killed.
+    pub history_bytes: Option<u64>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
-impl Record for Loop {}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Baseline {
-    /// A commit, or the empty tree.
-    pub revision: String,
-    /// `git status --short`.
-    pub dirty: String,
+impl Record for Loop {
+    const VERSION: u32 = 2;
 }
 
-/// One line of `loop log`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub at: Timestamp,
-    pub round: u32,
-    /// What was decided (`continue`, `paused`, …), or which step ran (`check`, `review`, …).
-    pub decision: String,
-    /// The reason for the decision, or the outcome of the step.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub duration_ms: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cost_usd: Option<f64>,
+/// The config's limits, as low as they have been since a person last raised them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ConfiguredLimits {
+    pub default_max: u32,
+    pub hard_max: u32,
 }
 
-impl Entry {
-    pub fn new(decision: &str, reason: Option<&str>, detail: Option<&str>) -> Self {
+impl Default for ConfiguredLimits {
+    fn default() -> Self {
+        Self { default_max: u32::MAX, hard_max: u32::MAX }
+    }
+}
+
+impl ConfiguredLimits {
+    pub fn of(settings: &Settings) -> Self {
+        Self { default_max: settings.default_max.0, hard_max: settings.hard_max.0 }
+    }
+
+    pub fn lower_of(self, other: Self) -> Self {
         Self {
-            decision: decision.into(),
-            reason: reason.map(String::from),
-            detail: detail.map(brief).filter(|detail| !detail.is_empty()),
-            ..Self::default()
+            default_max: self.default_max.min(other.default_max),
+            hard_max: self.hard_max.min(other.hard_max),
         }
     }
 }
 
-fn brief(detail: &str) -> String {
-    text::one_line(detail, MAX_DETAIL_BYTES)
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Sequel {
+    /// A person has spoken since the end.
+    #[default]
+    Any,
+    /// A loop within what this one had left.
+    Remainder,
+    /// It was waiting for a person, or a person ended it.
+    None,
+}
+
+/// Where a loop can run: a session, in one Claude Code process.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Seat {
+    pub session_id: SessionId,
+    pub process: Option<Process>,
+    pub workspace_root: PathBuf,
+}
+
+impl From<&Live> for Seat {
+    fn from(live: &Live) -> Self {
+        Self {
+            session_id: live.session_id.clone(),
+            process: live.process.clone(),
+            workspace_root: live.workspace_root.clone(),
+        }
+    }
 }
 
 impl Loop {
-    pub fn new(
-        spec: Spec,
-        session_id: SessionId,
-        workspace_root: PathBuf,
-        settings: &Settings,
-        now: Timestamp,
-    ) -> Self {
-        let mut started = Self {
-            session_id,
-            workspace_root,
+    /// A loop that has not been started yet.
+    pub fn draft(id: LoopId, spec: Spec, seat: Seat, now: Timestamp) -> Self {
+        Self {
+            id,
+            session_id: seat.session_id,
+            workspace_root: seat.workspace_root,
             max: spec.max,
+            deadline_seconds: spec.deadline_seconds,
             spec,
-            status: State::Active,
+            state: LoopState::Active,
             detail: None,
             started_at: now,
             updated_at: now,
             continuations: 0,
+            configured: ConfiguredLimits::default(),
             idle_rounds: 0,
             nudged: false,
             claimed: false,
-            process: None,
-            attached: false,
+            process: seat.process,
+            briefed_at: None,
             worker: None,
             announced: true,
+            sequel: Sequel::Any,
             baseline: None,
-            log: Vec::new(),
-        };
-        started.settle_max(settings, now);
-        started.note(Entry::new("start", None, None), now);
-        started
+            history_bytes: Some(0),
+            unknown: UnknownFields::default(),
+        }
     }
 
     /// The given name, else the task's first words.
@@ -139,108 +168,71 @@ impl Loop {
         self.continuations.saturating_add(1)
     }
 
-    pub fn rounds_left(&self) -> u32 {
+    pub fn rounds_owed(&self) -> u32 {
         self.spec.rounds.unwrap_or(0).saturating_sub(self.round())
     }
 
     /// Until `min` has passed.
-    pub fn time_left(&self, now: Timestamp) -> Duration {
+    pub fn time_owed(&self, now: Timestamp) -> Duration {
         let min = Duration::from_secs(self.spec.min_seconds.unwrap_or(0));
         min.saturating_sub(clock::between(self.started_at, now))
     }
 
     pub fn floors_met(&self, now: Timestamp) -> bool {
-        self.rounds_left() == 0 && self.time_left(now).is_zero()
+        self.rounds_owed() == 0 && self.time_owed(now).is_zero()
+    }
+
+    /// The most continuations that it may have.
+    pub fn ceiling(&self) -> u32 {
+        self.max.unwrap_or(u32::MAX).min(self.configured.hard_max)
+    }
+
+    /// The ceiling, once it has one of its own.
+    pub fn shown_max(&self) -> Option<u32> {
+        self.max.map(|_| self.ceiling())
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {
-        let allowed = Duration::from_secs(self.spec.deadline_seconds?);
-        Some(clock::after(self.started_at, allowed))
+        Some(clock::after(self.started_at, Duration::from_secs(self.deadline_seconds?)))
     }
 
     pub fn is_overdue(&self, now: Timestamp) -> bool {
         self.deadline().is_some_and(|deadline| deadline <= now)
     }
 
-    /// Fixes the default ceiling as soon as it is known what the floors take.
-    pub(super) fn settle_max(&mut self, settings: &Settings, now: Timestamp) {
-        if self.max.is_none() && self.time_left(now).is_zero() {
-            let floors = self.continuations + self.rounds_left();
-            self.max = Some((floors + settings.default_max.0).min(settings.hard_max.0));
-        }
+    /// It was started from outside its session, and nothing has happened to it since.
+    pub fn has_never_run(&self) -> bool {
+        self.briefed_at.is_none() && self.updated_at == self.started_at
     }
 
-    /// Whether this session, in this process and project, is the loop's own.
-    pub fn belongs_to(&self, live: &Live) -> bool {
-        let (ours, theirs) = (&self.workspace_root, &live.workspace_root);
-        (self.process.is_none() || self.process == live.process)
-            && (ours.starts_with(theirs) || theirs.starts_with(ours))
+    pub fn shares_project_with(&self, seat: &Seat) -> bool {
+        let (ours, theirs) = (&self.workspace_root, &seat.workspace_root);
+        ours.starts_with(theirs) || theirs.starts_with(ours)
     }
 
-    pub fn holds(&self, live: &Live) -> bool {
-        self.status == State::Active && self.belongs_to(live)
+    pub fn seat(&self) -> Seat {
+        let Self { session_id, process, workspace_root, .. } = self;
+        let (session_id, process) = (session_id.clone(), process.clone());
+        Seat { session_id, process, workspace_root: workspace_root.clone() }
     }
 
-    pub fn attach(&mut self, live: &Live) {
-        self.process.clone_from(&live.process);
-        self.workspace_root.clone_from(&live.workspace_root);
-        self.attached = true;
+    /// Whether it is active, and answers the stops of `seat`.
+    pub fn runs_at(&self, seat: &Seat) -> bool {
+        let is_its_process = match self.process {
+            Some(_) => self.process == seat.process,
+            None => self.shares_project_with(seat),
+        };
+        self.state == LoopState::Active && self.session_id == seat.session_id && is_its_process
     }
 
-    /// Pauses a loop whose Claude Code was killed, which no event reports.
-    pub fn pause_if_orphaned(&mut self, now: Timestamp) {
-        if self.status == State::Active
+    pub fn runs_elsewhere(&self, seat: &Seat) -> bool {
+        self.state == LoopState::Active && !self.runs_at(seat)
+    }
+
+    /// Whether its Claude Code was killed, which no event reports.
+    pub fn is_orphaned(&self) -> bool {
+        self.state == LoopState::Active
             && self.process.as_ref().is_some_and(|process| !process.is_alive())
-        {
-            self.pause(Pause::SessionEnded, None, now);
-        }
-    }
-
-    /// Makes the hook that is running a command for this loop kill it and look again.
-    pub fn stop_worker(&mut self) {
-        if let Some(worker) = self.worker.take() {
-            worker.terminate();
-        }
-    }
-
-    pub fn pause(&mut self, reason: Pause, detail: Option<&str>, now: Timestamp) {
-        self.leave(State::Paused(reason), detail, now);
-    }
-
-    pub fn end(&mut self, reason: Ending, detail: Option<&str>, now: Timestamp) {
-        self.leave(State::Ended(reason), detail, now);
-    }
-
-    fn leave(&mut self, state: State, detail: Option<&str>, now: Timestamp) {
-        let entry = Entry::new(state.name(), state.reason().as_deref(), detail);
-        self.status = state;
-        self.detail.clone_from(&entry.detail);
-        self.claimed = false;
-        self.announced = false;
-        self.note(entry, now);
-    }
-
-    /// A loop whose deadline passed during the pause ends instead.
-    pub fn resume(&mut self, now: Timestamp) {
-        if self.is_overdue(now) {
-            return self.end(Ending::Deadline, None, now);
-        }
-        self.note(Entry::new("resume", self.status.reason().as_deref(), None), now);
-        self.status = State::Active;
-        self.detail = None;
-        self.idle_rounds = 0;
-        self.nudged = false;
-        self.announced = true;
-    }
-
-    pub fn note(&mut self, entry: Entry, now: Timestamp) {
-        if self.log.len() >= MAX_LOG_ENTRIES {
-            // The first entry is the start.
-            self.log.remove(1);
-        }
-        let round = self.round();
-        self.log.push(Entry { at: now, round, ..entry });
-        self.updated_at = now;
     }
 }
 

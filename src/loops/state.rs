@@ -1,17 +1,20 @@
 //! A loop's state, and the reason for it.
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(tag = "state", content = "reason", rename_all = "snake_case")]
-pub enum State {
+#[strum(serialize_all = "snake_case")]
+pub enum LoopState {
     Active,
     Paused(Pause),
     Ended(Ending),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Pause {
     ApiError,
     ContextFull,
@@ -25,8 +28,9 @@ pub enum Pause {
     Stale,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Ending {
     Done,
     Cancelled,
@@ -44,27 +48,32 @@ impl Pause {
     }
 }
 
-impl State {
+impl LoopState {
     pub fn is_ended(self) -> bool {
         matches!(self, Self::Ended(_))
     }
 
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Paused(_) => "paused",
-            Self::Ended(_) => "ended",
-        }
+    /// Whether nobody can take the loop up again.
+    pub fn is_final(self) -> bool {
+        self.is_ended()
+            && !matches!(self, Self::Ended(Ending::Cleared | Ending::Max | Ending::Deadline))
     }
 
-    pub fn reason(self) -> Option<String> {
-        let tagged = serde_json::to_value(self).ok()?;
-        Some(tagged.get("reason")?.as_str()?.into())
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn reason(self) -> Option<&'static str> {
+        match self {
+            Self::Active => None,
+            Self::Paused(pause) => Some(pause.into()),
+            Self::Ended(ending) => Some(ending.into()),
+        }
     }
 }
 
 /// `active`, or as in `paused (stalled)`.
-impl std::fmt::Display for State {
+impl std::fmt::Display for LoopState {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.reason() {
             Some(reason) => write!(f, "{} ({reason})", self.name()),

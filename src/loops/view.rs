@@ -4,20 +4,21 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Loop;
+use super::{Loop, LoopId};
 use crate::claude::SessionId;
 use crate::config::value::Effort;
 use crate::sys::clock::Timestamp;
 
 #[derive(Serialize)]
-pub struct View<'a> {
+pub struct LoopView<'a> {
+    id: &'a LoopId,
     session_id: &'a SessionId,
     name: String,
     slug: String,
     task: &'a str,
     workspace_root: &'a Path,
     state: &'static str,
-    reason: Option<String>,
+    reason: Option<&'static str>,
     detail: Option<&'a str>,
     continuations: u32,
     round: u32,
@@ -34,31 +35,32 @@ pub struct View<'a> {
     updated_at: Timestamp,
 }
 
-impl<'a> View<'a> {
-    pub fn of(it: &'a Loop) -> Self {
-        let spec = &it.spec;
+impl<'a> LoopView<'a> {
+    pub fn of(shown: &'a Loop) -> Self {
+        let spec = &shown.spec;
         Self {
-            session_id: &it.session_id,
-            name: it.name(),
-            slug: it.slug(),
+            id: &shown.id,
+            session_id: &shown.session_id,
+            name: shown.name(),
+            slug: shown.slug(),
             task: &spec.task,
-            workspace_root: &it.workspace_root,
-            state: it.status.name(),
-            reason: it.status.reason(),
-            detail: it.detail.as_deref(),
-            continuations: it.continuations,
-            round: it.round(),
-            max: it.max,
+            workspace_root: &shown.workspace_root,
+            state: shown.state.name(),
+            reason: shown.state.reason(),
+            detail: shown.detail.as_deref(),
+            continuations: shown.continuations,
+            round: shown.round(),
+            max: shown.shown_max(),
             criteria: spec.criteria.as_deref(),
             check: spec.check.as_deref(),
             goal: spec.goal(),
             rounds: spec.rounds,
             min_seconds: spec.min_seconds,
-            deadline_at: it.deadline(),
+            deadline_at: shown.deadline(),
             confirm_model: spec.confirm_model.as_deref(),
             confirm_reasoning_effort: spec.confirm_reasoning_effort,
-            started_at: it.started_at,
-            updated_at: it.updated_at,
+            started_at: shown.started_at,
+            updated_at: shown.updated_at,
         }
     }
 }

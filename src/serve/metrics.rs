@@ -2,21 +2,23 @@
 
 use std::time::Duration;
 
-use crate::status::{State, View};
+use crate::status::{SessionState, StatusView};
 use crate::sys::clock::{self, Timestamp};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 /// How far back errors are counted.
 pub const RECENT: Duration = Duration::from_secs(3600);
 
-pub fn render(view: &View, recent_errors: usize, now: Timestamp) -> String {
+pub fn render(view: &StatusView, recent_errors: usize, now: Timestamp) -> String {
     let by_state = |state: &str, count: usize| format!("{{state=\"{state}\"}} {count}");
-    let sessions = State::ALL.map(|state| by_state(state.name(), view.in_state(state).count()));
+    let sessions =
+        SessionState::ALL.map(|state| by_state(state.name(), view.in_state(state).count()));
     let loops = ["active", "paused"].map(|state| {
         let loops = view.sessions.iter().filter_map(|entry| entry.progress.as_ref());
         by_state(state, loops.filter(|progress| progress.state == state).count())
     });
-    let waits = view.in_state(State::Waiting).map(|entry| clock::between(entry.phase.since, now));
+    let waits =
+        view.in_state(SessionState::Waiting).map(|entry| clock::between(entry.phase.since, now));
     let longest_wait = [format!(" {}", waits.max().unwrap_or_default().as_secs())];
     [
         gauge("sessions", "Running sessions, by state.", &sessions),

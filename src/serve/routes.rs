@@ -15,7 +15,7 @@ use futures_util::StreamExt;
 
 use super::feed::Feed;
 use super::{metrics, page, token};
-use crate::status::{Observer, View};
+use crate::status::{Observer, StatusView};
 use crate::sys::{clock, log};
 
 struct Service {
@@ -80,7 +80,7 @@ async fn events(State(service): State<Arc<Service>>) -> impl IntoResponse {
 /// Takes a fresh view, away from the thread that serves: tmux or a disk can be slow.
 async fn look(
     service: Arc<Service>,
-    render: fn(&Service, View) -> Result<String>,
+    render: fn(&Service, StatusView) -> Result<String>,
 ) -> Result<String> {
     let work = move || {
         let view = service.observer.lock().unwrap_or_else(PoisonError::into_inner).view();

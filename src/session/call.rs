@@ -1,11 +1,12 @@
 //! One call of the hook, as the features see it.
 
+use std::io;
 use std::time::{Duration, Instant};
 
 use super::Session;
 use super::turn::Position;
-use crate::claude::SessionId;
-use crate::claude::event::{Event, Kind, Start};
+use crate::claude::event::{Event, Kind};
+use crate::claude::lineage::Origin;
 use crate::claude::reply::Reply;
 use crate::config::Config;
 use crate::sys::clock::{self, Timestamp};
@@ -24,12 +25,28 @@ pub struct Call<'a> {
     pub position: Position,
     /// The session's last activity before this event.
     pub last_active_at: Timestamp,
-    /// When the round that this event belongs to, or ends, began.
-    pub round_began_at: Timestamp,
-    /// At the start of a session made by `/clear`: the session that it replaces.
-    pub cleared: Option<SessionId>,
-    /// When Claude Code will kill this hook, if the registration says.
+    pub rounds_began_at: RoundStarts,
+    /// At the start of a session that comes from another.
+    pub origin: Option<Origin>,
+    /// When the last turn seems to have had no Stop: why it had one that was not saved.
+    pub unsaved_stop: Option<io::Error>,
+    pub registered: Registered,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RoundStarts {
+    /// Of the round that this event belongs to, or ends.
+    pub current: Timestamp,
+    pub previous: Timestamp,
+}
+
+/// What the hook's registration says about this call.
+#[derive(Clone, Copy, Debug)]
+pub struct Registered {
+    /// When Claude Code will kill this hook.
     pub killed_at: Option<Instant>,
+    /// An earlier release wrote it. Only a prompt's call can tell.
+    pub is_outdated: bool,
 }
 
 impl<'a> Call<'a> {
@@ -39,7 +56,7 @@ impl<'a> Call<'a> {
         config: &'a Config,
         mut session: Session,
         now: Timestamp,
-        killed_at: Option<Instant>,
+        registered: Registered,
     ) -> Self {
         let live = &mut session.live;
         let position = live.turn.observe(event);
@@ -55,21 +72,27 @@ impl<'a> Call<'a> {
         if is_activity {
             live.active_at = now;
         }
-        let round_began_at = live.round_began_at;
+        let rounds_began_at =
+            RoundStarts { current: live.round_began_at, previous: live.previous_round_began_at };
         if position.begins_turn() || matches!(event.kind, Kind::Stop(_)) {
-            live.round_began_at = now;
+            (live.previous_round_began_at, live.round_began_at) = (live.round_began_at, now);
         }
         if event.transcript.is_some() && event.is_main_agent() {
             live.transcript.clone_from(&event.transcript);
         }
-        let cleared = match event.kind {
+        let origin = match event.kind {
             Kind::SessionEnd(end) => {
                 live.ended = Some(end);
                 None
             }
-            Kind::SessionStart { source: Start::Clear, .. } => session.take_cleared(),
+            Kind::SessionStart { source, .. } => session.take_origin(event, source),
             _ => None,
         };
+        if let Some(origin) = &origin {
+            session.inherit_scheduled_prompts(&origin.session_id);
+        }
+        let unsaved_stop =
+            (position == Position::Interrupts).then(|| session.take_unsaved_stop()).flatten();
         let reply =
             if position == Position::Within { Reply::during_turn() } else { Reply::default() };
         Self {
@@ -80,18 +103,21 @@ impl<'a> Call<'a> {
             now,
             position,
             last_active_at,
-            round_began_at,
-            cleared,
-            killed_at,
+            rounds_began_at,
+            origin,
+            unsaved_stop,
+            registered,
         }
     }
 
     /// Tells the user of the records that were set aside, now or at the next event that can.
     pub fn report_damage(&mut self) {
-        let untold = &mut self.session.live.untold;
-        untold.append(&mut self.session.damage);
+        let pending_lines = &mut self.session.live.pending_lines;
+        pending_lines.append(&mut self.session.damage);
         if self.event.kind.shows_messages() {
-            untold.drain(..).for_each(|line| self.reply.tell(format!("claude-hooks: {line}")));
+            pending_lines
+                .drain(..)
+                .for_each(|line| self.reply.tell(format!("claude-hooks: {line}")));
         }
     }
 
@@ -105,14 +131,14 @@ impl<'a> Call<'a> {
         if !self.event.kind.shows_messages() {
             return;
         }
-        let told = &mut self.session.live.told;
+        let given_warnings = &mut self.session.live.given_warnings;
         let mut fingerprint = text::fingerprint(occasion);
         fingerprint.truncate(12);
-        if !told.contains(&fingerprint) {
-            if told.len() >= WARNINGS_REMEMBERED {
-                told.remove(0);
+        if !given_warnings.contains(&fingerprint) {
+            if given_warnings.len() >= WARNINGS_REMEMBERED {
+                given_warnings.remove(0);
             }
-            told.push(fingerprint);
+            given_warnings.push(fingerprint);
             log::warn(problem);
             self.reply.tell(format!("claude-hooks: {problem}"));
         }

@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::activity::Activity;
+use super::idle::Idleness;
 use super::turn::Turn;
 use crate::claude::SessionId;
-use crate::claude::event::{End, Event};
-use crate::handoff;
-use crate::status::Activity;
+use crate::claude::event::{End, Event, Kind};
 use crate::sys::clock::Timestamp;
 use crate::sys::file::Durability;
 use crate::sys::process::Process;
-use crate::sys::record::Record;
+use crate::sys::record::{Record, UnknownFields};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Live {
@@ -27,20 +27,31 @@ pub struct Live {
     pub active_at: Timestamp,
     /// The prompt that began the turn, or the last Stop if that is later.
     pub round_began_at: Timestamp,
+    #[serde(default)]
+    pub previous_round_began_at: Timestamp,
     /// Set while the process goes on with another session.
     pub ended: Option<End>,
     pub turn: Turn,
     /// Fingerprints of the warnings that the user has had.
-    pub told: Vec<String>,
+    #[serde(rename = "told")]
+    pub given_warnings: Vec<String>,
     /// Lines for the user that came up at an event that shows none.
-    pub untold: Vec<String>,
+    #[serde(rename = "untold")]
+    pub pending_lines: Vec<String>,
     /// A person has typed a prompt during this turn, and the model does not have it yet.
     pub prompt_queued: bool,
     /// When a header typed during a turn began to wait for the model.
     pub loop_queued_at: Option<Timestamp>,
-    pub handoff: handoff::Watch,
+    /// This record was made after the session's start, so an earlier one may have been lost.
+    #[serde(default)]
+    pub missed_start: bool,
+    /// The only sleeper that may wake this session.
+    pub sleeper: Option<Process>,
+    pub handoff: Idleness,
     /// `None` while the feature is off.
     pub status: Option<Activity>,
+    #[serde(flatten)]
+    unknown: UnknownFields,
 }
 
 impl Record for Live {
@@ -57,14 +68,18 @@ impl Live {
             owner: None,
             active_at: now,
             round_began_at: now,
+            previous_round_began_at: now,
             ended: None,
             turn: Turn::default(),
-            told: Vec::new(),
-            untold: Vec::new(),
+            given_warnings: Vec::new(),
+            pending_lines: Vec::new(),
             prompt_queued: false,
             loop_queued_at: None,
-            handoff: handoff::Watch::default(),
+            missed_start: !matches!(event.kind, Kind::SessionStart { .. }),
+            sleeper: None,
+            handoff: Idleness::default(),
             status: None,
+            unknown: UnknownFields::default(),
         }
     }
 

@@ -1,29 +1,37 @@
 //! A session's records, held under its lock for the length of one event.
 
+pub mod activity;
 mod call;
+pub mod idle;
 mod live;
+pub mod own_files;
 pub mod prune;
+mod scheduled;
 pub mod store;
 pub mod turn;
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 
-pub use call::Call;
+pub use call::{Call, Registered};
 pub use live::Live;
 pub use store::Store;
 
 use crate::claude::event::{End, Event, Kind, Start};
+use crate::claude::lineage::{self, Origin, Passage};
 use crate::claude::{SessionId, env};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
-use crate::sys::log;
-use crate::sys::record::{self, Record};
+use crate::sys::record::{self, Record, Unreadable};
+use crate::sys::{file, log};
 
 /// A holder that hangs would add its wait to every tool call.
 const TOOL_CALL_PATIENCE: Duration = Duration::from_millis(500);
+/// With an error's number after it, an empty file's name. A full disk still has room for that.
+const UNSAVED_STOP: &str = "unsaved-stop.";
 
 pub struct Session {
     pub store: Store,
@@ -33,7 +41,7 @@ pub struct Session {
     path: PathBuf,
     /// `live` as it is on disk.
     saved: Option<Live>,
-    /// The record that `/clear` ended. It goes once ours is saved, so that `status` sees no gap.
+    /// The record of this process's session before. It goes once ours is saved, so that `status` sees no gap.
     replaced: Option<PathBuf>,
     lock: Option<Lock>,
 }
@@ -46,7 +54,7 @@ impl Session {
         let lock = Lock::acquire(&store.session_dir(id), patience)?;
         let path = store.live_path(id, env::pid());
         let mut damage = Vec::new();
-        let saved = load_or_set_aside::<Live>(&path, &mut damage)?;
+        let saved = or_set_aside(record::load::<Live>(&path), &mut damage)?;
 
         let process = env::process();
         let restarts = |live: &Live| {
@@ -72,7 +80,12 @@ impl Session {
 
     /// Loads one of this session's records. A damaged one is set aside, and the user is told.
     pub fn load<T: Record>(&mut self, path: &Path) -> Result<Option<T>> {
-        load_or_set_aside(path, &mut self.damage)
+        self.or_set_aside(record::load(path))
+    }
+
+    /// As [`Self::load`], for a record that was loaded in some other way.
+    pub fn or_set_aside<T>(&mut self, loaded: Result<Option<T>, Unreadable>) -> Result<Option<T>> {
+        or_set_aside(loaded, &mut self.damage)
     }
 
     /// Writes the live record, if it has changed.
@@ -94,34 +107,71 @@ impl Session {
         Ok(())
     }
 
-    /// Runs slow work with the lock released. Any record may have changed by its end.
-    pub fn unlocked<T>(&mut self, work: impl FnOnce() -> T) -> Result<T> {
+    /// Leaves word that the turn has ended, though the live record could not be told.
+    pub fn mark_unsaved_stop(&self, error: &anyhow::Error) {
+        if let Some(number) = error.root_cause().downcast_ref().and_then(io::Error::raw_os_error) {
+            let _ = file::append(&self.dir().join(format!("{UNSAVED_STOP}{number}")), b"");
+        }
+    }
+
+    /// Why the last Stop was not saved, if it left word. Answers only once.
+    fn take_unsaved_stop(&self) -> Option<io::Error> {
+        file::list(&self.dir()).find_map(|path| {
+            let number = path.file_name()?.to_str()?.strip_prefix(UNSAVED_STOP)?.parse().ok()?;
+            let _ = std::fs::remove_file(&path);
+            Some(io::Error::from_raw_os_error(number))
+        })
+    }
+
+    /// Runs something slow with the lock released. Any record may have changed by its end.
+    pub fn run_unlocked<T>(&mut self, slow: impl FnOnce() -> T) -> Result<T> {
         self.save()?;
         self.lock = None;
-        let result = work();
+        let result = slow();
         self.lock = Some(self.store.lock(self.id())?);
-        if let Some(live) = load_or_set_aside::<Live>(&self.path, &mut self.damage)? {
-            self.saved = Some(live.clone());
-            self.live = live;
+        self.saved = or_set_aside(record::load::<Live>(&self.path), &mut self.damage)?;
+        if let Some(live) = &self.saved {
+            self.live = live.clone();
         }
         Ok(result)
     }
 
-    /// The session that `/clear` has just ended in this process. Answers only once.
-    pub fn take_cleared(&mut self) -> Option<SessionId> {
+    /// At a session's start: the session that it comes from. Answers only once.
+    fn take_origin(&mut self, event: &Event, source: Start) -> Option<Origin> {
+        match source {
+            Start::Clear => {
+                let before = self.take_predecessor(End::Clear)?;
+                let passage =
+                    if before.turn.shows_plan { Passage::PlanAccepted } else { Passage::Cleared };
+                Some(Origin { session_id: before.session_id, passage })
+            }
+            Start::Fork => match self.take_predecessor(End::Resume) {
+                Some(Live { session_id, .. }) => {
+                    Some(Origin { session_id, passage: Passage::Forked })
+                }
+                None => lineage::of_fork(event),
+            },
+            _ => None,
+        }
+    }
+
+    /// The session that has just ended in this process.
+    fn take_predecessor(&mut self, end: End) -> Option<Live> {
         let ours = env::pid().unwrap_or(0);
         let records = self.store.live_records(|_, pid| pid == ours);
-        let cleared = records.filter(|(_, live)| {
-            live.ended == Some(End::Clear) && live.process == self.live.process
-        });
-        let (path, live) = cleared.max_by_key(|(_, live)| live.active_at)?;
+        let ended = records
+            .filter(|(_, live)| live.ended == Some(end) && live.process == self.live.process);
+        let (path, live) = ended.max_by_key(|(_, live)| live.active_at)?;
         self.replaced = Some(path);
-        Some(live.session_id)
+        Some(live)
     }
 }
 
-fn load_or_set_aside<T: Record>(path: &Path, damage: &mut Vec<String>) -> Result<Option<T>> {
-    record::load(path).or_else(|unreadable| {
+fn or_set_aside<T>(
+    loaded: Result<Option<T>, Unreadable>,
+    damage: &mut Vec<String>,
+) -> Result<Option<T>> {
+    loaded.or_else(|unreadable| {
         let line = unreadable.set_aside()?;
         log::error(&line);
         damage.push(line);

@@ -1,10 +1,11 @@
 //! Removing old records, a little at a time, when a session starts.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::{Live, Store};
+use super::{Live, Store, own_files};
+use crate::claude::SessionId;
 use crate::sys::file::{self, Durability};
 use crate::sys::lock::Lock;
 use crate::sys::record;
@@ -14,45 +15,72 @@ const INTERVAL: Duration = Duration::from_secs(3600);
 const BUDGET: Duration = Duration::from_millis(200);
 pub const DAY: Duration = Duration::from_secs(86_400);
 
+/// One pass over the state folder.
+pub struct Sweep<'a> {
+    pub store: &'a Store,
+    /// The sessions whose process is alive.
+    pub running: Vec<SessionId>,
+    keep: Duration,
+    started: Instant,
+}
+
+impl Sweep<'_> {
+    pub fn has_time(&self) -> bool {
+        self.started.elapsed() < BUDGET
+    }
+
+    pub fn has_expired(&self, path: &Path) -> bool {
+        is_older(path, self.keep)
+    }
+
+    fn remove_dead_processes(&mut self) {
+        for path in own_files::live_records(self.store) {
+            match record::load::<Live>(&path) {
+                Ok(Some(Live { process: Some(process), session_id, .. })) => {
+                    if process.is_alive() {
+                        self.running.push(session_id);
+                    } else {
+                        let _ = fs::remove_file(path);
+                    }
+                }
+                _ => remove_if_older(&path, self.keep),
+            }
+        }
+    }
+
+    fn remove_unused_sessions(&self) {
+        for id in self.store.sessions().take_while(|_| self.has_time()) {
+            let folder = self.store.session_dir(&id);
+            // The folder's own time rules out most sessions, but an append does not renew it.
+            if self.has_expired(&folder)
+                && !self.running.contains(&id)
+                && file::list(&folder).all(|entry| self.has_expired(&entry))
+                && let Ok(_lock) = Lock::acquire(&folder, Duration::ZERO)
+            {
+                let own = own_files::of_session(&folder);
+                own.records.iter().for_each(|record| drop(file::remove(record)));
+                own.folders.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+            }
+        }
+    }
+}
+
 /// Drops the live records of dead processes, and all else that is `keep_days` old.
-pub fn run_if_due(store: &Store, keep_days: u32) {
-    let stamp = store.root().join("pruned");
+/// `sweep_loops` does its part once the sessions are done.
+pub fn run_if_due(store: &Store, keep_days: u32, sweep_loops: fn(&Sweep<'_>)) {
+    let stamp = store.pruned_path();
     if age(&stamp).is_some_and(|age| age < INTERVAL) {
         return;
     }
-    let keep = DAY * keep_days;
-    let started = Instant::now();
-    let in_time = |_: &_| started.elapsed() < BUDGET;
-
-    let mut running = Vec::new();
-    for path in file::list(&store.live_dir()) {
-        match record::load::<Live>(&path) {
-            Ok(Some(Live { process: Some(process), session_id, .. })) => {
-                if process.is_alive() {
-                    running.push(store.session_dir(&session_id));
-                } else {
-                    let _ = fs::remove_file(path);
-                }
-            }
-            _ => remove_if_older(&path, keep),
-        }
+    let mut sweep =
+        Sweep { store, running: Vec::new(), keep: DAY * keep_days, started: Instant::now() };
+    sweep.remove_dead_processes();
+    for path in own_files::named_by_fingerprint(&store.projects_dir()) {
+        remove_if_older(&path, sweep.keep);
     }
-    // CLAUDE_HOOKS_STATE_DIR may name a folder whose `projects` is someone's own.
-    let is_fingerprint = |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.len() == 64);
-    for path in file::list(&store.projects_dir()).filter(is_fingerprint) {
-        remove_if_older(&path, keep);
-    }
-    for folder in file::list(&store.sessions_dir()).take_while(in_time) {
-        // The folder's own time rules out most sessions, but an append does not renew it.
-        let unused = is_older(&folder, keep) && !running.contains(&folder);
-        if unused
-            && !file::list(&folder).any(|entry| !is_older(&entry, keep))
-            && let Ok(_lock) = Lock::acquire(&folder, Duration::ZERO)
-        {
-            let _ = fs::remove_dir_all(folder);
-        }
-    }
-    if started.elapsed() < BUDGET {
+    sweep.remove_unused_sessions();
+    sweep_loops(&sweep);
+    if sweep.has_time() {
         let _ = file::write_atomic(&stamp, b"", 0o600, Durability::Volatile);
     }
 }

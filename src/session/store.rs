@@ -28,12 +28,12 @@ impl Store {
         &self.root
     }
 
-    /// Holds what outlasts a process: the session's loops, snapshots and hand-off.
+    /// Holds what outlasts a process: the session's snapshots and hand-off, and which loop it has.
     pub fn session_dir(&self, id: &SessionId) -> PathBuf {
         self.sessions_dir().join(id.as_str())
     }
 
-    pub(super) fn sessions_dir(&self) -> PathBuf {
+    pub fn sessions_dir(&self) -> PathBuf {
         self.root.join("sessions")
     }
 
@@ -64,16 +64,46 @@ impl Store {
         wanted: F,
     ) -> impl Iterator<Item = (PathBuf, Live)> + use<F> {
         file::list(&self.live_dir()).filter_map(move |path| {
-            let name = path.file_name()?.to_str()?.strip_suffix(".json")?;
-            let (id, pid) = name.split_once('@')?;
-            wanted(id, pid.parse().ok()?).then_some(())?;
+            let (id, pid) = live_name(&path)?;
+            wanted(id, pid).then_some(())?;
             let live = record::load(&path).ok()??;
             Some((path, live))
         })
+    }
+
+    /// Holds a folder for each loop.
+    pub fn loops_dir(&self) -> PathBuf {
+        self.root.join("loops")
+    }
+
+    /// Holds an empty file for each loop that has not ended.
+    pub fn open_loops_dir(&self) -> PathBuf {
+        self.root.join("open-loops")
+    }
+
+    /// Holds, for each name and each project, which loop was the latest.
+    pub fn latest_loops_dir(&self) -> PathBuf {
+        self.root.join("latest-loops")
+    }
+
+    /// Says which sessions may still have loops of format 1.
+    pub fn migration_path(&self) -> PathBuf {
+        self.root.join("loop-migration.json")
+    }
+
+    /// Is dated when old records were last looked for.
+    pub(super) fn pruned_path(&self) -> PathBuf {
+        self.root.join("pruned")
     }
 
     /// Holds, for each project, which session wrote its latest hand-off.
     pub fn projects_dir(&self) -> PathBuf {
         self.root.join("projects")
     }
+}
+
+/// The session id and the pid that a live record is named after.
+pub fn live_name(path: &Path) -> Option<(&str, u32)> {
+    let (id, pid) = path.file_name()?.to_str()?.strip_suffix(".json")?.split_once('@')?;
+    Some((id, pid.parse().ok()?))
 }

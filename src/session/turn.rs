@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::claude::event::{Event, Kind, Start};
+use crate::claude::event::{End, Event, Kind, Start};
 use crate::claude::reply::Reply;
+use crate::claude::rewind::Bookmark;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Turn {
     pub prompt_id: Option<String>,
     /// The model is working, as far as events have told us.
@@ -15,6 +17,10 @@ pub struct Turn {
     /// Continuations in a row with no tool call, which is what Claude Code caps.
     pub bare_continuations: u32,
     pub compaction: Compaction,
+    /// A plan awaits the user's answer. In a session that has ended, the answer was yes.
+    pub shows_plan: bool,
+    /// Set until it is known whether the user rewound before this turn.
+    pub bookmark: Option<Bookmark>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +99,20 @@ impl Turn {
             }
             _ => {}
         }
+        if event.is_main_agent() {
+            self.shows_plan = self.shows_plan_after(event);
+        }
         position
+    }
+
+    fn shows_plan_after(&self, event: &Event) -> bool {
+        match &event.kind {
+            Kind::PermissionRequest(tool) => tool.presents_plan(),
+            // Accepting a plan with a cleared context looks like `/clear`, but within the turn.
+            Kind::SessionEnd(End::Clear) => self.shows_plan && event.prompt_id == self.prompt_id,
+            Kind::Notification { .. } => self.shows_plan,
+            _ => false,
+        }
     }
 
     /// Takes in our reply, which decides whether a turn starts or ends.

@@ -31,9 +31,16 @@ pub struct FileChange {
 }
 
 enum Action {
-    Write { content: Vec<u8>, mode: u32 },
-    Link { to: PathBuf },
+    Write {
+        content: Vec<u8>,
+        mode: u32,
+    },
+    Link {
+        to: PathBuf,
+    },
     Remove,
+    /// Some of what is in a folder.
+    RemoveWithin(Vec<PathBuf>),
 }
 
 impl Plan {
@@ -71,6 +78,24 @@ impl Plan {
         self.add(what, path, Action::Remove)
     }
 
+    /// As one change, however many `paths` there are.
+    pub(super) fn remove_within(
+        &mut self,
+        what: &'static str,
+        folder: &Path,
+        paths: Vec<PathBuf>,
+    ) -> Result<()> {
+        let Some(first) = paths.first() else { return Ok(()) };
+        check_folder(first)
+            .with_context(|| format!("nothing was changed: cannot change {}", folder.display()))?;
+        self.changes.push(FileChange {
+            what,
+            path: folder.into(),
+            action: Action::RemoveWithin(paths),
+        });
+        Ok(())
+    }
+
     pub(super) fn remove_if_empty(&mut self, folder: Option<&Path>) {
         self.folders_to_remove_if_empty.extend(folder.map(Path::to_path_buf));
     }
@@ -104,7 +129,7 @@ impl FileChange {
         let (done, planned) = match self.action {
             Action::Write { .. } => ("Wrote", "Would write"),
             Action::Link { .. } => ("Linked", "Would link"),
-            Action::Remove => ("Removed", "Would remove"),
+            Action::Remove | Action::RemoveWithin(_) => ("Removed", "Would remove"),
         };
         format!("{} {}: {}", if is_done { done } else { planned }, self.what, self.path.display())
     }
@@ -120,8 +145,8 @@ impl FileChange {
                 create_parents(path, is_public)?;
                 std::os::unix::fs::symlink(to, path)
             }
-            Action::Remove if path.symlink_metadata()?.is_dir() => fs::remove_dir_all(path),
-            Action::Remove => fs::remove_file(path),
+            Action::Remove => file::remove(path),
+            Action::RemoveWithin(paths) => paths.iter().try_for_each(|path| file::remove(path)),
         }
     }
 }

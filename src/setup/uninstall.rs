@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::plan::Plan;
 use super::{Target, is_our_skill, same_file, settings_file};
 use crate::claude::settings::{self, Scope, SettingsFile};
-use crate::sys::{file, paths};
+use crate::session::Store;
+use crate::session::own_files::{self, Own};
+use crate::sys::paths;
 
 pub fn plan(target: &Target, purge: bool) -> Result<Plan> {
     let mut plan = Plan::new(target.is_managed());
@@ -55,21 +57,11 @@ fn may_run(settings: &Path, binary: &Path) -> bool {
     })
 }
 
+/// `CLAUDE_HOOKS_STATE_DIR` can name a folder that holds other things too, such as the home.
 fn remove_records(plan: &mut Plan) -> Result<()> {
-    const OURS: [&str; 7] = ["sessions", "live", "projects", "trust", "pruned", "log", "errors"];
-    let Ok(state) = paths::state_dir()?.canonicalize() else { return Ok(()) };
-    // CLAUDE_HOOKS_STATE_DIR can name a folder that holds other things too, such as the home.
-    let is_foreign = |entry: &std::path::PathBuf| {
-        !entry.file_prefix().is_some_and(|name| OURS.iter().any(|ours| name == *ours))
-    };
-    if !state.ends_with("claude-hooks")
-        && let Some(foreign) = file::list(&state).find(is_foreign)
-    {
-        bail!(
-            "nothing was changed: the state folder also holds {}, which is not ours. \
-             Run this without --purge, and remove the records by hand",
-            foreign.display()
-        );
-    }
-    plan.remove("the records", &state)
+    let store = Store::locate()?;
+    let Own { records, folders } = own_files::all(&store);
+    plan.remove_within("the records", store.root(), records)?;
+    folders.iter().for_each(|folder| plan.remove_if_empty(Some(folder)));
+    Ok(())
 }

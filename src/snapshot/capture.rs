@@ -9,7 +9,7 @@ use super::record::OpenLoop;
 use super::repository::{Checkout, Repository};
 use super::{Snapshot, comm, files, project, trail};
 use crate::claude::work;
-use crate::loops::{LoopFiles, State};
+use crate::loops;
 use crate::session::Call;
 use crate::sys;
 
@@ -19,8 +19,8 @@ pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapsho
     let (cwd, live) = (&call.event.cwd, &call.session.live);
     let mut work = trail::read(&files(call).trail(), live.transcript.as_deref());
     work.todos.extend(work::open_tasks(&live.session_id));
-    let current = LoopFiles::of(&call.session.store, &live.session_id).load().ok().flatten();
-    let open = current.filter(|it| !it.status.is_ended() && call.config.settings.loop_enable);
+    let current = loops::find::in_session(&call.session.store, &live.session_id).ok().flatten();
+    let open = current.filter(|found| !found.state.is_ended() && call.config.settings.loop_enable);
     let variable = |name: &str| Some((name.into(), sys::var(name)?));
     let mut snapshot = Snapshot {
         session_id: live.session_id.clone(),
@@ -30,9 +30,7 @@ pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapsho
         cwd: cwd.clone(),
         workspace_root: live.workspace_root.clone(),
         work,
-        open_loop: open
-            .filter(|it| it.status != State::Active || it.belongs_to(live))
-            .map(OpenLoop::of),
+        open_loop: open.filter(|open| !open.runs_elsewhere(&live.into())).map(OpenLoop::of),
         git: None,
         manifests: Vec::new(),
         todo_file: None,
@@ -41,10 +39,11 @@ pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapsho
         hook_input: input.clone(),
         skipped: Vec::new(),
         summary: None,
+        unknown: Default::default(),
     };
     // A full disk can keep the lock from being released; then it is held, rather than lose all.
     if call.session.save().is_ok() {
-        call.session.unlocked(|| add_workspace(&mut snapshot))?;
+        call.session.run_unlocked(|| add_workspace(&mut snapshot))?;
     } else {
         add_workspace(&mut snapshot);
     }

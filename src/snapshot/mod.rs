@@ -19,8 +19,8 @@ use serde_json::Value;
 pub use files::SnapshotFiles;
 pub use record::Snapshot;
 
-use crate::claude::event::{Kind, Sender, Start, Tool};
-use crate::claude::work::Step;
+use crate::claude::event::{Author, Kind, Start, Tool};
+use crate::claude::work::WorkStep;
 use crate::session::Call;
 use crate::sys::{clock, log};
 use crate::text::redact;
@@ -31,12 +31,12 @@ const LONGEST_COMPACTION: Duration = Duration::from_secs(900);
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
     match &event.kind {
-        Kind::PostTool(Tool { step: Some(edit @ Step::Edit(_)), .. }) => remember(call, edit),
+        Kind::PostTool(Tool { step: Some(edit @ WorkStep::Edit(_)), .. }) => remember(call, edit),
         // A subagent has a context and a to-do list of its own.
         _ if !event.is_main_agent() => {}
         Kind::PostTool(Tool { step: Some(step), .. }) => remember(call, step),
-        Kind::Prompt { text, from: Sender::Person } if !call.reply.is_refusal() => {
-            remember(call, &Step::Request(text.clone()));
+        Kind::Prompt { text, author: Author::Person } if !call.reply.is_refusal() => {
+            remember(call, &WorkStep::Request(text.clone()));
         }
         // What this event prints becomes an instruction to the summariser, so it says nothing.
         Kind::PreCompact { trigger, input } => {
@@ -56,7 +56,7 @@ fn files(call: &Call<'_>) -> SnapshotFiles {
 }
 
 /// A failure is not worth a line yet: the transcript may make up for it.
-fn remember(call: &Call<'_>, step: &Step) {
+fn remember(call: &Call<'_>, step: &WorkStep) {
     if let Err(error) = trail::append(&files(call).trail(), step) {
         log::error(&format!("snapshot: {error:#}"));
     }

@@ -1,4 +1,4 @@
-//! A snapshot as it is stored, and as `snapshot show --json` prints it.
+//! A snapshot as it is stored, and as `snapshot show --json` prints open.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,7 +14,7 @@ use super::trail::Trail;
 use crate::claude::SessionId;
 use crate::loops::{Loop, wording};
 use crate::sys::clock::Timestamp;
-use crate::sys::record::Record;
+use crate::sys::record::{Record, UnknownFields};
 use crate::text::redact;
 
 pub const MAX_SUMMARY_BYTES: usize = 256 << 10;
@@ -44,6 +44,8 @@ pub struct Snapshot {
     pub skipped: Vec<String>,
     /// Claude Code's own, added once the compaction is over.
     pub summary: Option<String>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 impl Record for Snapshot {
@@ -65,16 +67,16 @@ pub struct OpenLoop {
 }
 
 impl OpenLoop {
-    pub fn of(it: Loop) -> Self {
+    pub fn of(open: Loop) -> Self {
         Self {
-            name: it.name(),
-            round: it.round(),
-            paused: it.status.reason(),
-            how_to_finish: wording::model::how_to_finish(&it.spec),
-            goal: it.spec.goal.filter(|goal| !goal.is_empty()),
-            task: it.spec.task,
-            criteria: it.spec.criteria,
-            check: it.spec.check,
+            name: open.name(),
+            round: open.round(),
+            paused: open.state.reason().map(String::from),
+            how_to_finish: wording::model::how_to_finish(&open.spec),
+            goal: open.spec.goal.filter(|goal| !goal.is_empty()),
+            task: open.spec.task,
+            criteria: open.spec.criteria,
+            check: open.spec.check,
         }
     }
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::claude::history;
-use crate::claude::work::{Step, Todo};
+use crate::claude::work::{Todo, WorkStep};
 use crate::sys::file::{self, Durability};
 use crate::sys::tail::Tail;
 use crate::text::redact::excerpt;
@@ -37,14 +37,14 @@ pub struct Trail {
 }
 
 impl Trail {
-    fn fold(steps: Vec<Step>) -> Self {
+    fn fold(steps: Vec<WorkStep>) -> Self {
         let (mut requests, mut edits, mut todos) = (Vec::new(), Vec::new(), Vec::new());
         for step in steps {
             match step {
-                Step::Request(text) if text.is_empty() => {}
-                Step::Request(text) => requests.push(text),
-                Step::Edit(path) => edits.push(path),
-                Step::Todos(open) => todos = open,
+                WorkStep::Request(text) if text.is_empty() => {}
+                WorkStep::Request(text) => requests.push(text),
+                WorkStep::Edit(path) => edits.push(path),
+                WorkStep::Todos(open) => todos = open,
             }
         }
         let first_request = requests.first().cloned();
@@ -58,11 +58,11 @@ impl Trail {
         }
     }
 
-    fn unfold(&self) -> impl Iterator<Item = Step> {
+    fn unfold(&self) -> impl Iterator<Item = WorkStep> {
         let requests = self.first_request.iter().chain(self.latest_requests.iter().rev());
-        (requests.cloned().map(Step::Request))
-            .chain(self.edited_files.iter().rev().cloned().map(Step::Edit))
-            .chain([Step::Todos(self.todos.clone())])
+        (requests.cloned().map(WorkStep::Request))
+            .chain(self.edited_files.iter().rev().cloned().map(WorkStep::Edit))
+            .chain([WorkStep::Todos(self.todos.clone())])
     }
 
     fn save(&self, path: &Path) -> Result<()> {
@@ -78,33 +78,33 @@ fn latest_distinct(items: Vec<String>, most: usize) -> Vec<String> {
 }
 
 /// `step`, fit to be stored.
-fn tidy(step: &Step) -> Step {
+fn tidy(step: &WorkStep) -> WorkStep {
     let item = |todo: &Todo| Todo { text: excerpt(&todo.text, MAX_ITEM_BYTES), ..*todo };
     match step {
-        Step::Request(text) => Step::Request(excerpt(text.trim(), MAX_REQUEST_BYTES)),
-        Step::Edit(path) => Step::Edit(excerpt(path, MAX_ITEM_BYTES)),
-        Step::Todos(open) => Step::Todos(open.iter().take(MAX_TODOS).map(item).collect()),
+        WorkStep::Request(text) => WorkStep::Request(excerpt(text.trim(), MAX_REQUEST_BYTES)),
+        WorkStep::Edit(path) => WorkStep::Edit(excerpt(path, MAX_ITEM_BYTES)),
+        WorkStep::Todos(open) => WorkStep::Todos(open.iter().take(MAX_TODOS).map(item).collect()),
     }
 }
 
 /// The newline goes first, so that a line cut short does not spoil the next.
-fn line(step: &Step) -> Result<Vec<u8>> {
+fn line(step: &WorkStep) -> Result<Vec<u8>> {
     Ok([b"\n", &serde_json::to_vec(step)?[..]].concat())
 }
 
-fn steps(path: &Path) -> Vec<Step> {
+fn steps(path: &Path) -> Vec<WorkStep> {
     let lines = Tail::open(path, 8 * FOLD_AT).into_iter().flatten();
-    let mut steps: Vec<Step> =
+    let mut steps: Vec<WorkStep> =
         lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
     steps.reverse();
     steps
 }
 
-pub fn append(path: &Path, step: &Step) -> Result<()> {
+pub fn append(path: &Path, step: &WorkStep) -> Result<()> {
     let line = line(&tidy(step))?;
     let mut recent =
         std::iter::once(path).flat_map(|path| Tail::open(path, RECENT_BYTES)).flatten();
-    if matches!(step, Step::Edit(_)) && recent.any(|noted| noted == line[1..]) {
+    if matches!(step, WorkStep::Edit(_)) && recent.any(|noted| noted == line[1..]) {
         return Ok(());
     }
     let size =
@@ -117,8 +117,8 @@ pub fn append(path: &Path, step: &Step) -> Result<()> {
 pub fn read(path: &Path, transcript: Option<&Path>) -> Trail {
     let noted = Trail::fold(steps(path));
     let Some(transcript) = transcript else { return noted };
-    let first = history::first_request(transcript).map(|text| tidy(&Step::Request(text)));
-    let noted_first = noted.first_request.clone().map(Step::Request);
+    let first = history::first_request(transcript).map(|text| tidy(&WorkStep::Request(text)));
+    let noted_first = noted.first_request.clone().map(WorkStep::Request);
     if noted_first.is_some() && (first.is_none() || first == noted_first) {
         return noted;
     }
@@ -137,12 +137,12 @@ mod tests {
 
     use super::*;
 
-    fn step() -> impl Strategy<Value = Step> {
+    fn step() -> impl Strategy<Value = WorkStep> {
         let todo = "[a-c]".prop_map(|text| Todo { text, in_progress: false });
         prop_oneof![
-            "[a-f]".prop_map(Step::Request),
-            "[a-f]".prop_map(Step::Edit),
-            prop::collection::vec(todo, 0..3).prop_map(Step::Todos),
+            "[a-f]".prop_map(WorkStep::Request),
+            "[a-f]".prop_map(WorkStep::Edit),
+            prop::collection::vec(todo, 0..3).prop_map(WorkStep::Todos),
         ]
     }
 

@@ -2,45 +2,16 @@
 //!
 //! An ordinary tool call leaves an [`Activity`] equal, and so costs no write.
 
-use serde::{Deserialize, Serialize};
-
-use super::tmux::Pane;
-use super::{Detail, Phase, State};
+use super::{Detail, Phase, SessionState};
 use crate::claude::dialog::{self, Dialog};
-use crate::claude::event::{BackgroundTask, Event, Kind, Sender};
+use crate::claude::event::{Author, BackgroundTask, Event, Kind};
 use crate::claude::reply::Reply;
+use crate::session::activity::{Activity, OpenDialog, Pane};
 use crate::session::turn::Position;
 use crate::sys::clock::Timestamp;
 use crate::text;
 
 const MAX_ERROR_BYTES: usize = 60;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Activity {
-    since: Timestamp,
-    /// The main agent is in a turn.
-    working: bool,
-    compacting: bool,
-    /// A background subagent has finished, and its result is about to begin a turn.
-    result_due: bool,
-    /// At most one for each agent.
-    requests: Vec<Request>,
-    /// The API error that ended the last turn.
-    pub error: Option<String>,
-    pub background: Vec<BackgroundTask>,
-    pub context_window: Option<u64>,
-    pub pane: Option<Pane>,
-}
-
-/// A dialog that is open, as far as events have told us.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Request {
-    dialog: Dialog,
-    /// `None` for the main agent.
-    agent: Option<String>,
-    tool: Option<String>,
-}
 
 impl Activity {
     pub fn new(pane: Option<Pane>, now: Timestamp) -> Self {
@@ -49,12 +20,14 @@ impl Activity {
 
     pub fn phase(&self) -> Phase {
         let (state, detail) = match self.requests.first() {
-            Some(request) => (State::Waiting, Some(request.dialog.into())),
-            None if self.compacting => (State::Busy, Some(Detail::Compacting)),
-            None if self.error.is_some() => (State::Waiting, Some(Detail::ApiError)),
-            None if self.working => (State::Busy, None),
-            None if self.result_due || self.has_subagent() => (State::Busy, Some(Detail::Subagent)),
-            None => (State::Idle, None),
+            Some(request) => (SessionState::Waiting, Some(request.dialog.into())),
+            None if self.compacting => (SessionState::Busy, Some(Detail::Compacting)),
+            None if self.error.is_some() => (SessionState::Waiting, Some(Detail::ApiError)),
+            None if self.working => (SessionState::Busy, None),
+            None if self.result_due || self.has_subagent() => {
+                (SessionState::Busy, Some(Detail::Subagent))
+            }
+            None => (SessionState::Idle, None),
         };
         Phase { state, detail, since: self.since }
     }
@@ -87,7 +60,7 @@ impl Activity {
         let begins_again = match event.kind {
             Kind::PermissionRequest(_) => true,
             Kind::Prompt { .. } => position.begins_turn() && !reply.is_refusal(),
-            Kind::Stop(_) => state == State::Idle,
+            Kind::Stop(_) => state == SessionState::Idle,
             _ => position == Position::Interrupts,
         };
         if state != before || begins_again {
@@ -101,8 +74,8 @@ impl Activity {
             Kind::Prompt { .. } if reply.is_refusal() => {
                 self.working &= position != Position::Interrupts;
             }
-            Kind::Prompt { from, .. } => {
-                if *from == Sender::Person {
+            Kind::Prompt { author, .. } => {
+                if *author == Author::Person {
                     // Whoever can type has no dialog in the way.
                     self.requests.clear();
                 }
@@ -152,11 +125,11 @@ impl Activity {
             Kind::PermissionRequest(tool) => {
                 self.requests.retain(|request| request.agent != *agent);
                 let (dialog, tool) = (Dialog::about(tool), Some(tool.name.clone()));
-                self.requests.push(Request { dialog, agent: agent.clone(), tool });
+                self.requests.push(OpenDialog { dialog, agent: agent.clone(), tool });
             }
             // Some dialogs are announced in no other way.
             Kind::Notification { kind } if self.requests.is_empty() && self.working => {
-                let request = |dialog| Request { dialog, agent: None, tool: None };
+                let request = |dialog| OpenDialog { dialog, agent: None, tool: None };
                 self.requests.extend(Dialog::of_notification(kind).map(request));
             }
             Kind::PreTool(_) => self.requests.retain(|request| request.agent != *agent),

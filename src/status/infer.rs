@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::tmux::Pane;
-use super::{Phase, State};
+use super::{Phase, SessionState};
 use crate::claude::traces;
+use crate::session::activity::Pane;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::file;
 use crate::sys::process::Process;
@@ -30,7 +30,7 @@ impl Guesses {
         let is_busy = written_at.is_some_and(|at| clock::between(at, now) < RECENT)
             || pane.and_then(Pane::screen).is_some_and(|screen| traces::shows_spinner(&screen));
         let guess = if is_busy {
-            Phase { state: State::Busy, detail: None, since: now }
+            Phase { state: SessionState::Busy, detail: None, since: now }
         } else {
             Phase::idle(written_at.unwrap_or(now))
         };

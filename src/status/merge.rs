@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Activity, Detail, Phase, State};
+use super::{Detail, Phase, SessionState};
 use crate::claude::session_file::{Doing, Report};
 use crate::session::Live;
+use crate::session::activity::Activity;
 use crate::sys::clock::{self, Timestamp};
 
 /// The file passes through `busy` at every slash command, and through `idle` between a
@@ -24,24 +25,28 @@ pub fn phase(live: &Live, activity: &Activity, report: Option<Report>, now: Time
     let has_settled = now < report.at || clock::between(report.at, now) >= BLIP;
     let believe_file = match (hook.state, file.state) {
         // No event reports an Esc during /compact, so this may be later work.
-        (State::Busy, State::Busy)
+        (SessionState::Busy, SessionState::Busy)
             if hook.detail == Some(Detail::Compacting)
                 && clock::between(hook.since, report.at) > BLIP
                 && !live.turn.open =>
         {
             true
         }
-        (State::Busy, State::Busy) => return Phase { since: file.since, ..hook },
+        (SessionState::Busy, SessionState::Busy) => return Phase { since: file.since, ..hook },
         // The file knows nothing of errors.
-        (State::Waiting, State::Idle) if hook.detail == Some(Detail::ApiError) => false,
-        (State::Busy, State::Idle) if hook.detail == Some(Detail::Subagent) => {
+        (SessionState::Waiting, SessionState::Idle) if hook.detail == Some(Detail::ApiError) => {
+            false
+        }
+        (SessionState::Busy, SessionState::Idle) if hook.detail == Some(Detail::Subagent) => {
             is_newer && has_settled
         }
-        (State::Idle, State::Busy) if is_newer => has_settled,
+        (SessionState::Idle, SessionState::Busy) if is_newer => has_settled,
         // Someone else's Stop hook is still running, or has continued the turn.
-        (State::Idle, State::Busy) => report.is_kept_current && live.turn.prompt_id.is_some(),
+        (SessionState::Idle, SessionState::Busy) => {
+            report.is_kept_current && live.turn.prompt_id.is_some()
+        }
         // A tool that runs beside the one in the dialog does not close the dialog.
-        (State::Busy, State::Waiting) => is_newer || report.is_kept_current,
+        (SessionState::Busy, SessionState::Waiting) => is_newer || report.is_kept_current,
         _ => is_newer,
     };
     if believe_file { file } else { hook }
@@ -50,10 +55,10 @@ pub fn phase(live: &Live, activity: &Activity, report: Option<Report>, now: Time
 /// With no file to ask, only time can end a `busy` that no event will end.
 fn expire(hook: Phase, live: &Live, activity: &Activity, now: Timestamp) -> Phase {
     let limit = match hook.state {
-        State::Busy if hook.detail == Some(Detail::Subagent) && !activity.has_subagent() => {
+        SessionState::Busy if hook.detail == Some(Detail::Subagent) && !activity.has_subagent() => {
             RESULT_PATIENCE
         }
-        State::Busy if live.process.is_none() => BUSY_EXPIRY,
+        SessionState::Busy if live.process.is_none() => BUSY_EXPIRY,
         _ => return hook,
     };
     let expired = clock::between(live.active_at, now) >= limit;
@@ -62,16 +67,16 @@ fn expire(hook: Phase, live: &Live, activity: &Activity, now: Timestamp) -> Phas
 
 impl Phase {
     pub(super) fn idle(since: Timestamp) -> Self {
-        Self { state: State::Idle, detail: None, since }
+        Self { state: SessionState::Idle, detail: None, since }
     }
 }
 
 impl From<Report> for Phase {
     fn from(report: Report) -> Self {
         let (state, detail) = match report.doing {
-            Doing::Working => (State::Busy, None),
-            Doing::Asking(dialog) => (State::Waiting, Some(dialog.into())),
-            Doing::Nothing => (State::Idle, None),
+            Doing::Working => (SessionState::Busy, None),
+            Doing::Asking(dialog) => (SessionState::Waiting, Some(dialog.into())),
+            Doing::Nothing => (SessionState::Idle, None),
         };
         Self { state, detail, since: report.at }
     }

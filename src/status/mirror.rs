@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::view::Channel;
-use super::{Source, State, View};
+use super::{SessionState, Source, StatusView};
 use crate::sys::clock::Timestamp;
 use crate::sys::file::{self, Durability};
 use crate::text;
@@ -27,7 +27,7 @@ pub struct Mirror {
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ChannelFile {
-    state: State,
+    state: SessionState,
     source: Source,
     since: Timestamp,
 }
@@ -38,13 +38,13 @@ impl Mirror {
     }
 
     /// Gives the failure to report, unless it is the same as last time.
-    pub fn update(&mut self, view: &View) -> Option<String> {
+    pub fn update(&mut self, view: &StatusView) -> Option<String> {
         let failure = self.write(view).err().map(|error| format!("status.dir: {error:#}"));
         let earlier = std::mem::replace(&mut self.last_failure, failure.clone());
         failure.filter(|failure| Some(failure) != earlier.as_ref())
     }
 
-    fn write(&mut self, view: &View) -> Result<()> {
+    fn write(&mut self, view: &StatusView) -> Result<()> {
         fs::create_dir_all(&self.folder)
             .with_context(|| format!("cannot create {}", self.folder.display()))?;
         if self.shared_lock.is_none() {

@@ -1,7 +1,7 @@
 //! What every session is doing.
 //!
 //! Hooks keep an [`Activity`] per session. An [`Observer`] weighs it against what else can
-//! be seen, by the rules in `merge`, and makes the one [`View`] that every output shows.
+//! be seen, by the rules in `merge`, and makes the one [`StatusView`] that every output shows.
 
 mod activity;
 mod infer;
@@ -17,18 +17,18 @@ mod watch;
 
 use anyhow::Result;
 
-pub use activity::Activity;
 pub use mirror::Mirror;
 pub use observer::Observer;
-pub use view::{Detail, Entry, Phase, Progress, Source, State, View};
+pub use view::{Detail, Phase, Progress, SessionState, SessionView, Source, StatusView};
 pub use watch::Watcher;
 
 use crate::session::Call;
+use crate::session::activity::{Activity, Pane};
 use crate::sys;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let live = &mut call.session.live;
-    let begin = || Activity::new(tmux::Pane::from_variables(sys::var), call.now);
+    let begin = || Activity::new(Pane::from_variables(sys::var), call.now);
     let activity = live.status.get_or_insert_with(begin);
     activity.observe(call.event, call.position, &call.reply, call.now);
     Ok(())

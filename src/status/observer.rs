@@ -6,17 +6,22 @@ use std::time::Duration;
 
 use super::infer::{self, Guesses};
 use super::memo::Memo;
-use super::tmux::{Pane, Servers};
-use super::{Activity, Detail, Entry, Phase, Progress, Source, State, View, merge, roster};
+use super::tmux::Servers;
+use super::{
+    Detail, Phase, Progress, SessionState, SessionView, Source, StatusView, merge, roster,
+};
+use crate::claude::env::REVIEWER_MARKER;
 use crate::claude::session_file::SessionFile;
 use crate::claude::transcript::Usage;
 use crate::claude::{SessionId, traces};
-use crate::hook::REVIEWER_MARKER;
-use crate::loops::{Loop, LoopFiles};
+use crate::loops::find;
+use crate::loops::record::Seat;
+use crate::loops::store::link;
+use crate::session::activity::{Activity, Pane};
 use crate::session::{Live, Store};
+use crate::sys;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
-use crate::sys::{self, record};
 
 /// The transcript lags, and a changeover or a subagent's result may never come.
 const AFTERMATH: Duration = Duration::from_secs(6);
@@ -30,7 +35,9 @@ pub struct Observer {
     servers: Servers,
     guesses: Guesses,
     usage: Memo<Usage>,
-    loops: Memo<(Option<Process>, Progress)>,
+    /// Where the loop that a link names is stored.
+    links: Memo<PathBuf>,
+    loops: Memo<(Seat, Progress)>,
 }
 
 /// What a view was made from, and so what can make it untrue.
@@ -50,22 +57,22 @@ impl Inputs {
 
 /// A session, before tmux has been asked where it is.
 struct Found {
-    entry: Entry,
+    entry: SessionView,
     process: Option<Process>,
     pane: Option<Pane>,
 }
 
 impl Observer {
     pub fn new(store: Store, claude_dir: Option<PathBuf>) -> Self {
-        let (reader, servers, guesses, usage, loops) = Default::default();
-        Self { store, claude_dir, reader, servers, guesses, usage, loops }
+        let (reader, servers, guesses, usage, links, loops) = Default::default();
+        Self { store, claude_dir, reader, servers, guesses, usage, links, loops }
     }
 
-    pub fn view(&mut self) -> View {
+    pub fn view(&mut self) -> StatusView {
         self.look().0
     }
 
-    pub(super) fn look(&mut self) -> (View, Inputs) {
+    pub(super) fn look(&mut self) -> (StatusView, Inputs) {
         let roster = self.reader.read(&self.store, self.claude_dir.as_deref());
         let mut inputs = Inputs { folders: roster.folders.clone(), ..Inputs::default() };
         let now = clock::now();
@@ -86,7 +93,7 @@ impl Observer {
         }
         let place = |Found { mut entry, process, pane }| {
             let Phase { state, since, .. } = entry.phase;
-            if state == State::Busy || clock::between(since, now) < AFTERMATH {
+            if state == SessionState::Busy || clock::between(since, now) < AFTERMATH {
                 inputs.expire_in(TICK);
             }
             entry.channel = pane.as_ref().and_then(|pane| self.servers.channel_of(pane));
@@ -95,8 +102,9 @@ impl Observer {
             inputs.processes.extend(process);
             entry
         };
-        let view = View::new(found.into_iter().map(place).collect());
+        let view = StatusView::new(found.into_iter().map(place).collect());
         self.usage.forget_unused();
+        self.links.forget_unused();
         self.loops.forget_unused();
         self.guesses.forget_the_dead();
         (view, inputs)
@@ -121,29 +129,38 @@ impl Observer {
         }
         let phase = merge::phase(live, activity, report, now);
         let id = Some(live.session_id.clone());
-        let mut entry = Entry::new(id, phase, Source::Hook, &live.workspace_root);
+        let mut entry = SessionView::new(id, phase, Source::Hook, &live.workspace_root);
         entry.error = activity.error.clone().filter(|_| phase.detail == Some(Detail::ApiError));
         entry.background.clone_from(&activity.background);
-        entry.background.retain(|task| phase.state != State::Idle || !task.is_subagent());
+        entry.background.retain(|task| phase.state != SessionState::Idle || !task.is_subagent());
         self.add_usage(&mut entry, live.transcript.as_deref(), activity.context_window);
 
-        let loop_files = LoopFiles::of(&self.store, &live.session_id);
-        let latest = self.loops.get(&loop_files.current(), |path| {
-            let it: Loop = record::load(path).ok()??;
-            Some((it.process.clone(), Progress::of(&it)?))
-        });
-        // One session id can be live in two processes, and an active loop holds only one.
-        entry.progress = latest.and_then(|(holder, progress)| {
-            let is_paused = progress.reason.is_some();
-            (is_paused || holder.is_none() || holder == live.process).then_some(progress)
-        });
-        if phase.state == State::Idle && entry.progress.as_ref().is_some_and(Progress::is_blocked) {
-            entry.phase = Phase { state: State::Waiting, detail: Some(Detail::Question), ..phase };
+        entry.progress = self.open_loop(live, inputs);
+        if phase.state == SessionState::Idle
+            && entry.progress.as_ref().is_some_and(Progress::is_blocked)
+        {
+            entry.phase =
+                Phase { state: SessionState::Waiting, detail: Some(Detail::Question), ..phase };
         }
-        inputs.folders.push(loop_files.folder);
 
         let process = live.process.clone().or_else(|| Some(file?.process.clone()));
         Found { entry, process, pane: activity.pane.clone() }
+    }
+
+    fn open_loop(&mut self, live: &Live, inputs: &mut Inputs) -> Option<Progress> {
+        let store = &self.store;
+        inputs.folders.push(store.session_dir(&live.session_id));
+        let link = link::path(store, &live.session_id);
+        let record = self.links.get(&link, |link| find::record_behind(store, link))?;
+        inputs.folders.extend(record.parent().map(PathBuf::from));
+        let (seat, progress) = self.loops.get(&record, |_| {
+            let linked = find::linked_to(store, &live.session_id).ok()??;
+            Some((linked.seat(), Progress::of(&linked)?))
+        })?;
+        // One session id can be live in two processes, and an active loop runs in only one.
+        let is_paused = progress.reason.is_some();
+        let is_here = is_paused || seat.process.is_none() || seat.process == live.process;
+        (seat.session_id == live.session_id && is_here).then_some(progress)
     }
 
     fn self_reported(
@@ -164,7 +181,7 @@ impl Observer {
             self.guesses.phase(&file.process, pane.as_ref(), Some(&transcript), now)
         });
         let mut entry =
-            Entry::new(Some(file.session_id.clone()), phase, Source::Inferred, &file.cwd);
+            SessionView::new(Some(file.session_id.clone()), phase, Source::Inferred, &file.cwd);
         self.add_usage(&mut entry, Some(&transcript), None);
         Some(Found { entry, process: Some(file.process.clone()), pane })
     }
@@ -186,12 +203,17 @@ impl Observer {
                 Some(traces::transcript(claude_dir, &cwd, &id))
             });
             let phase = self.guesses.phase(&process, Some(pane), transcript.as_deref(), now);
-            let entry = Entry::new(None, phase, Source::Inferred, &cwd);
+            let entry = SessionView::new(None, phase, Source::Inferred, &cwd);
             found.push(Found { entry, process: Some(process), pane: Some(pane.clone()) });
         }
     }
 
-    fn add_usage(&mut self, entry: &mut Entry, transcript: Option<&Path>, window: Option<u64>) {
+    fn add_usage(
+        &mut self,
+        entry: &mut SessionView,
+        transcript: Option<&Path>,
+        window: Option<u64>,
+    ) {
         if let Some(usage) = transcript.and_then(|path| self.usage.get(path, Usage::read)) {
             entry.context_tokens = Some(usage.context_tokens);
             entry.context_percent = window.map(|window| usage.percent_of(window));

@@ -4,7 +4,7 @@
 
 use serde_json::json;
 
-use super::{Detail, Entry, Progress, Source, State, View};
+use super::{Detail, Progress, SessionState, SessionView, Source, StatusView};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration};
 
@@ -14,15 +14,15 @@ const NAMED_IN_BAR: usize = 4;
 const LINES_IN_TOOLTIP: usize = 30;
 
 /// The shapes differ, so that colour is never needed.
-fn dot(state: State) -> char {
+fn dot(state: SessionState) -> char {
     match state {
-        State::Waiting => '◆',
-        State::Busy => '●',
-        State::Idle => '○',
+        SessionState::Waiting => '◆',
+        SessionState::Busy => '●',
+        SessionState::Idle => '○',
     }
 }
 
-pub fn table(view: &View, now: Timestamp, coloured: bool) -> String {
+pub fn table(view: &StatusView, now: Timestamp, coloured: bool) -> String {
     if view.sessions.is_empty() {
         return "No sessions.".into();
     }
@@ -48,9 +48,9 @@ pub fn table(view: &View, now: Timestamp, coloured: bool) -> String {
         return plain;
     }
     let styles = view.sessions.iter().map(|entry| match entry.phase.state {
-        State::Waiting => "1;33",
-        State::Busy => "32",
-        State::Idle => "0",
+        SessionState::Waiting => "1;33",
+        SessionState::Busy => "32",
+        SessionState::Idle => "0",
     });
     let lines = plain.lines().zip(std::iter::once("2").chain(styles));
     let lines: Vec<_> = lines.map(|(line, style)| format!("\x1b[{style}m{line}\x1b[0m")).collect();
@@ -58,12 +58,12 @@ pub fn table(view: &View, now: Timestamp, coloured: bool) -> String {
 }
 
 /// For `#(…)` in tmux's status line.
-pub fn tmux(view: &View) -> String {
+pub fn tmux(view: &StatusView) -> String {
     let parts = summary(view).into_iter().map(|(state, part)| {
         let style = match state {
-            State::Waiting => "fg=yellow,bold",
-            State::Busy => "fg=green",
-            State::Idle => "dim",
+            SessionState::Waiting => "fg=yellow,bold",
+            SessionState::Busy => "fg=green",
+            SessionState::Idle => "dim",
         };
         format!("#[{style}]{}#[default]", part.replace('#', "##"))
     });
@@ -71,7 +71,7 @@ pub fn tmux(view: &View) -> String {
 }
 
 /// For a custom module of Waybar with `"return-type": "json"`, which reads Pango markup.
-pub fn waybar(view: &View) -> String {
+pub fn waybar(view: &StatusView) -> String {
     let escape =
         |text: String| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     let parts: Vec<_> = summary(view).into_iter().map(|(_, part)| part).collect();
@@ -102,11 +102,11 @@ pub fn status_line(
 }
 
 /// Names the waiting sessions, and counts the others.
-fn summary(view: &View) -> Vec<(State, String)> {
+fn summary(view: &StatusView) -> Vec<(SessionState, String)> {
     let mut parts = Vec::new();
-    for state in State::ALL {
+    for state in SessionState::ALL {
         let mut entries = view.in_state(state);
-        let is_named = state == State::Waiting;
+        let is_named = state == SessionState::Waiting;
         let named = entries.by_ref().take(if is_named { NAMED_IN_BAR } else { 0 });
         parts.extend(named.map(|entry| (state, format!("{} {}", dot(state), label(entry)))));
         if let others @ 1.. = entries.count() {
@@ -121,11 +121,11 @@ fn short(name: &str) -> String {
     text::one_line(name, MAX_NAME_BYTES)
 }
 
-fn label(entry: &Entry) -> String {
+fn label(entry: &SessionView) -> String {
     short(entry.channel.as_deref().unwrap_or_else(|| entry.project()))
 }
 
-fn remarks(entry: &Entry) -> Option<String> {
+fn remarks(entry: &SessionView) -> Option<String> {
     let detail = entry.phase.detail.map(|detail| match detail {
         Detail::Permission => "permission",
         Detail::Question => "question",

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Activity;
 use super::memo::Memo;
 use crate::claude::session_file::{self, SessionFile};
 use crate::claude::traces;
+use crate::session::activity::Activity;
 use crate::session::{Live, Store};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;

@@ -6,23 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
+use crate::session::activity::Pane;
 use crate::sys;
-use crate::sys::child::{self, Ending, Finished, Keep, Limits};
+use crate::sys::child::{self, Exit, Finished, Keep, Limits};
 
 const LIMITS: Limits<'_> =
     Limits { timeout: Duration::from_secs(1), keep: Keep::Start(4 << 20), abort: None };
 /// A burst of events asks tmux once.
 const FRESH_FOR: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Pane {
-    pub socket: PathBuf,
-    /// The server's pid. A new server on the same socket gives out the same pane ids.
-    pub server: u32,
-    pub id: String,
-}
 
 impl Pane {
     pub fn from_variables(var: impl Fn(&str) -> Option<String>) -> Option<Self> {
@@ -66,7 +57,7 @@ impl Servers {
             let panes = match run_tmux(&socket, &["list-panes", "-a", "-F", format]) {
                 Some(answer) if answer.succeeded() => Some(parse(&socket, &answer.stdout)),
                 // A server that is slow has not lost its sessions.
-                Some(Finished { ending: Ending::TimedOut(_), .. }) => earlier.remove(&socket),
+                Some(Finished { exit: Exit::TimedOut(_), .. }) => earlier.remove(&socket),
                 _ => None,
             };
             self.by_socket.extend(panes.map(|panes| (socket, panes)));

@@ -8,21 +8,21 @@ use serde::{Deserialize, Serialize};
 use crate::claude::SessionId;
 use crate::claude::dialog::Dialog;
 use crate::claude::event::BackgroundTask;
-use crate::loops::{self, Loop, Pause};
+use crate::loops::{Loop, LoopId, LoopState, Pause};
 use crate::sys::clock::Timestamp;
 
 const VERSION: u32 = 1;
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct View {
+pub struct StatusView {
     version: u32,
     /// The most urgent first.
-    pub sessions: Vec<Entry>,
+    pub sessions: Vec<SessionView>,
     pub channels: BTreeMap<String, Channel>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
-pub struct Entry {
+pub struct SessionView {
     /// `None` for a Claude Code that is known only from its pane.
     pub session_id: Option<SessionId>,
     #[serde(flatten)]
@@ -44,7 +44,7 @@ pub struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Phase {
-    pub state: State,
+    pub state: SessionState,
     pub detail: Option<Detail>,
     pub since: Timestamp,
 }
@@ -52,7 +52,7 @@ pub struct Phase {
 /// In order of urgency.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum SessionState {
     Waiting,
     Busy,
     Idle,
@@ -80,7 +80,7 @@ pub enum Source {
 /// A tmux session, which shows the most urgent of the sessions in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Channel {
-    pub state: State,
+    pub state: SessionState,
     pub source: Source,
     #[serde(skip)]
     pub since: Timestamp,
@@ -89,17 +89,18 @@ pub struct Channel {
 /// A loop that has not ended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Progress {
+    pub id: LoopId,
     pub name: String,
     pub state: &'static str,
-    pub reason: Option<String>,
+    pub reason: Option<&'static str>,
     pub round: u32,
     pub continuations: u32,
     pub rounds: Option<u32>,
     pub max: Option<u32>,
 }
 
-impl View {
-    pub fn new(mut sessions: Vec<Entry>) -> Self {
+impl StatusView {
+    pub fn new(mut sessions: Vec<SessionView>) -> Self {
         sessions.sort_by(|a, b| a.rank().cmp(&b.rank()));
         let mut channels = BTreeMap::new();
         for entry in &sessions {
@@ -112,12 +113,12 @@ impl View {
         Self { version: VERSION, sessions, channels }
     }
 
-    pub fn in_state(&self, state: State) -> impl Iterator<Item = &Entry> {
+    pub fn in_state(&self, state: SessionState) -> impl Iterator<Item = &SessionView> {
         self.sessions.iter().filter(move |entry| entry.phase.state == state)
     }
 }
 
-impl Entry {
+impl SessionView {
     pub(super) fn new(id: Option<SessionId>, phase: Phase, source: Source, cwd: &Path) -> Self {
         Self {
             session_id: id,
@@ -139,7 +140,7 @@ impl Entry {
     /// The longest wait is first, and among the others the latest change.
     fn rank(&self) -> impl Ord {
         let Phase { state, since, .. } = self.phase;
-        let direction = if state == State::Waiting { 1 } else { -1 };
+        let direction = if state == SessionState::Waiting { 1 } else { -1 };
         (state, direction * since.as_millisecond(), &self.session_id, self.pid)
     }
 
@@ -149,7 +150,7 @@ impl Entry {
     }
 }
 
-impl State {
+impl SessionState {
     pub const ALL: [Self; 3] = [Self::Waiting, Self::Busy, Self::Idle];
 
     pub fn name(self) -> &'static str {
@@ -174,18 +175,19 @@ impl From<Dialog> for Detail {
 impl Progress {
     /// The agent has stopped to ask for help.
     pub(super) fn is_blocked(&self) -> bool {
-        self.reason == loops::State::Paused(Pause::Blocked).reason()
+        self.reason == LoopState::Paused(Pause::Blocked).reason()
     }
 
-    pub fn of(it: &Loop) -> Option<Self> {
-        (!it.status.is_ended()).then(|| Self {
-            name: it.name(),
-            state: it.status.name(),
-            reason: it.status.reason(),
-            round: it.round(),
-            continuations: it.continuations,
-            rounds: it.spec.rounds,
-            max: it.max,
+    pub fn of(open: &Loop) -> Option<Self> {
+        (!open.state.is_ended()).then(|| Self {
+            id: open.id.clone(),
+            name: open.name(),
+            state: open.state.name(),
+            reason: open.state.reason(),
+            round: open.round(),
+            continuations: open.continuations,
+            rounds: open.spec.rounds,
+            max: open.shown_max(),
         })
     }
 }

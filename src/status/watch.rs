@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::observer::TICK;
-use super::{Observer, View};
+use super::{Observer, StatusView};
 use crate::sys::folder_watch::FolderWatch;
 use crate::sys::process::Process;
 use crate::sys::wait;
@@ -32,7 +32,7 @@ impl Watcher {
     }
 
     /// The view as it is now. Any later change ends the next [`Self::wait`].
-    pub fn view(&mut self) -> View {
+    pub fn view(&mut self) -> StatusView {
         if let Some(folder_watch) = &self.folder_watch {
             // What the events say does not matter, since everything is looked at again.
             folder_watch.forget_changes();

@@ -33,13 +33,13 @@ pub struct Limits<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum Exit {
     Exited(ExitStatus),
     TimedOut(Duration),
     Aborted,
 }
 
-impl std::fmt::Display for Ending {
+impl std::fmt::Display for Exit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Exited(status) => match status.code() {
@@ -54,7 +54,7 @@ impl std::fmt::Display for Ending {
 
 #[derive(Debug)]
 pub struct Finished {
-    pub ending: Ending,
+    pub exit: Exit,
     pub stdout: Vec<u8>,
     /// Whether some of stdout was dropped.
     pub cut: bool,
@@ -64,7 +64,7 @@ pub struct Finished {
 
 impl Finished {
     pub fn succeeded(&self) -> bool {
-        matches!(self.ending, Ending::Exited(status) if status.success())
+        matches!(self.exit, Exit::Exited(status) if status.success())
     }
 
     pub fn stdout_text(&self) -> String {
@@ -76,8 +76,8 @@ impl Finished {
         let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
         let said = text::plain_output(&String::from_utf8_lossy(said));
         match text::one_line(&text::clip_start(said.trim(), 300), 300) {
-            said if said.is_empty() => self.ending.to_string(),
-            said => format!("{}: {said}", self.ending),
+            said if said.is_empty() => self.exit.to_string(),
+            said => format!("{}: {said}", self.exit),
         }
     }
 }
@@ -103,10 +103,10 @@ pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Resul
             break None;
         }
         if limits.abort.is_some_and(Abort::is_requested) {
-            break Some(Ending::Aborted);
+            break Some(Exit::Aborted);
         }
         let Some(left) = limits.timeout.checked_sub(started.elapsed()) else {
-            break Some(Ending::TimedOut(limits.timeout));
+            break Some(Exit::TimedOut(limits.timeout));
         };
         let pipes = [&stdout.pipe, &stderr.pipe].into_iter().flatten();
         let fds: Vec<_> = (pipes.map(AsFd::as_fd))
@@ -115,7 +115,7 @@ pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Resul
             .collect();
         let timeout = if pidfd.is_some() { left } else { TICK };
         if wait::readable(&fds, Some(timeout)).is_err() {
-            break Some(Ending::Aborted);
+            break Some(Exit::Aborted);
         }
         stdout.read_ready();
         stderr.read_ready();
@@ -135,7 +135,7 @@ pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Resul
     stdout.read_ready();
     stderr.read_ready();
     Ok(Finished {
-        ending: cut_short.unwrap_or(Ending::Exited(status)),
+        exit: cut_short.unwrap_or(Exit::Exited(status)),
         cut: stdout.cut,
         stdout: stdout.kept,
         stderr: stderr.kept,

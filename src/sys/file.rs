@@ -82,6 +82,11 @@ pub fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }
 
+/// A file, a link, or a folder with all that is in it.
+pub fn remove(path: &Path) -> io::Result<()> {
+    if path.symlink_metadata()?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+}
+
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
@@ -128,12 +133,32 @@ pub fn write_atomic(
 
 /// Adds to the end of a private file, and gives its new size. A FIFO cannot make it wait.
 pub fn append(path: &Path, content: &[u8]) -> io::Result<u64> {
-    survive_size_limits();
-    let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NONBLOCK;
-    let mode = Mode::RUSR | Mode::WUSR;
-    let mut file = File::from(rustix::fs::open(path, flags | OFlags::CLOEXEC, mode)?);
+    let mut file = open_to_append(path)?;
     file.write_all(content)?;
     file.stream_position()
+}
+
+/// Keeps the first `length` bytes of a private file, adds `content`, and gives the new size.
+pub fn append_after(path: &Path, length: u64, content: &[u8]) -> io::Result<u64> {
+    let mut file = open_to_append(path)?;
+    if file.metadata()?.len() > length {
+        file.set_len(length)?;
+    }
+    file.write_all(content)?;
+    file.stream_position()
+}
+
+fn open_to_append(path: &Path) -> io::Result<File> {
+    survive_size_limits();
+    let flags = OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::NONBLOCK;
+    Ok(rustix::fs::open(path, flags | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR)?.into())
+}
+
+/// Dates a file or a folder. Pruning goes by that date.
+pub fn set_modified_at(path: &Path, time: Timestamp) {
+    if let (Ok(file), Ok(time)) = (File::open(path), time.try_into()) {
+        let _ = file.set_modified(time);
+    }
 }
 
 /// Makes a write past `ulimit -f` an error, where it would be a fatal signal.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::child::{self, Ending, Finished, Keep, Limits};
+use super::child::{self, Exit, Finished, Keep, Limits};
 use crate::text::duration;
 
 const OVERRIDES: [&str; 7] = [
@@ -39,7 +39,7 @@ impl<'a> Git<'a> {
         let mut git = Self { folder, started: Instant::now(), timeout, config: Vec::new() };
         let query = ["config", "--null", "--get-regexp", r"^filter\.|^remote\..*\.url$"];
         let found = git.run(&query, MAX_CONFIG_BYTES)?;
-        let none = matches!(found.ending, Ending::Exited(status) if status.code() == Some(1));
+        let none = matches!(found.exit, Exit::Exited(status) if status.code() == Some(1));
         ensure!(found.succeeded() || none, "git config {}", found.failure());
         let cut = found.cut;
         git.config = found.stdout;
@@ -94,7 +94,7 @@ impl<'a> Git<'a> {
         let timeout = self.timeout.saturating_sub(self.started.elapsed());
         let limits = Limits { timeout, keep: Keep::Start(max_bytes), abort: None };
         let finished = child::run(git, &[], &limits).context("cannot run git")?;
-        let in_time = !matches!(finished.ending, Ending::TimedOut(_));
+        let in_time = !matches!(finished.exit, Exit::TimedOut(_));
         ensure!(in_time, "git {verb} was cut off after {}", duration::show(self.timeout));
         Ok(finished)
     }

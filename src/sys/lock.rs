@@ -14,6 +14,11 @@ pub struct Lock {
 }
 
 impl Lock {
+    /// As [`Self::acquire`], but `None` if there is no such folder.
+    pub fn if_present(path: &Path, patience: Duration) -> Result<Option<Self>> {
+        path.is_dir().then(|| Self::acquire(path, patience)).transpose()
+    }
+
     /// Makes the folder if needed. Gives up after `patience`, since a holder can hang.
     pub fn acquire(path: &Path, patience: Duration) -> Result<Self> {
         let started = Instant::now();

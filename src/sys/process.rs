@@ -67,6 +67,11 @@ impl Process {
         std::fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
     }
 
+    pub fn arguments(&self) -> Vec<String> {
+        let all = std::fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();
+        String::from_utf8_lossy(&all).split_terminator('\0').map(String::from).collect()
+    }
+
     /// Looks up variables in the environment that the process was started with.
     pub fn variables(&self) -> impl Fn(&str) -> Option<String> + use<> {
         let all = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();

@@ -1,11 +1,13 @@
 //! Versioned JSON files: everything that we store.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use super::file::{self, Durability};
 
@@ -16,6 +18,19 @@ pub trait Record: Serialize + DeserializeOwned {
     const VERSION: u32 = 1;
     const DURABILITY: Durability = Durability::Ordered;
     const INDENTED: bool = false;
+}
+
+/// The fields that a later release has added. Flattened into a record, they survive a save.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct UnknownFields(BTreeMap<String, Value>);
+
+impl<'de> Deserialize<'de> for UnknownFields {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut fields = BTreeMap::deserialize(deserializer)?;
+        // `save` writes its own.
+        fields.remove("version");
+        Ok(Self(fields))
+    }
 }
 
 #[derive(Debug)]
@@ -63,23 +78,37 @@ impl Unreadable {
 }
 
 pub fn load<T: Record>(path: &Path) -> Result<Option<T>, Unreadable> {
-    let loaded = match file::read(path, MAX_BYTES) {
-        Ok(bytes) => bytes.as_deref().map(parse).transpose(),
-        Err(error) => Err(Cause::Io(error)),
-    };
-    loaded.map_err(|cause| Unreadable { path: path.into(), cause })
+    Unparsed::read(path)?.map(|unparsed| unparsed.parse()).transpose()
 }
 
-fn parse<T: Record>(bytes: &[u8]) -> Result<T, Cause> {
-    #[derive(Deserialize)]
-    struct Header {
-        version: u32,
+/// A record of which only the version is known, for a file whose shape has changed.
+pub struct Unparsed<'a> {
+    pub version: u32,
+    path: &'a Path,
+    bytes: Vec<u8>,
+}
+
+impl<'a> Unparsed<'a> {
+    pub fn read(path: &'a Path) -> Result<Option<Self>, Unreadable> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let unreadable = |cause| Unreadable { path: path.into(), cause };
+        let bytes = file::read(path, MAX_BYTES).map_err(Cause::Io).map_err(unreadable)?;
+        let Some(bytes) = bytes else { return Ok(None) };
+        let Header { version } =
+            serde_json::from_slice(&bytes).map_err(Cause::Damaged).map_err(unreadable)?;
+        Ok(Some(Self { version, path, bytes }))
     }
-    let Header { version } = serde_json::from_slice(bytes).map_err(Cause::Damaged)?;
-    if version > T::VERSION {
-        return Err(Cause::Newer(version));
+
+    pub fn parse<T: Record>(&self) -> Result<T, Unreadable> {
+        let parsed = match self.version {
+            newer if newer > T::VERSION => Err(Cause::Newer(newer)),
+            _ => serde_json::from_slice(&self.bytes).map_err(Cause::Damaged),
+        };
+        parsed.map_err(|cause| Unreadable { path: self.path.into(), cause })
     }
-    serde_json::from_slice(bytes).map_err(Cause::Damaged)
 }
 
 pub fn save<T: Record>(path: &Path, record: &T) -> anyhow::Result<()> {

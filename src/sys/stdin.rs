@@ -1,23 +1,32 @@
-//! Standard input, bounded in size and time.
+//! One JSON value on standard input, bounded in size and time.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
+use serde::de::IgnoredAny;
 
 use super::wait;
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(1);
-const LONGEST_READ: Duration = Duration::from_secs(5);
+/// For a caller that has no time limit of its own.
+pub const USUAL_PATIENCE: Duration = Duration::from_secs(5);
+/// After this much silence, a whole value is taken though its writer has not closed.
+const SILENCE: Duration = Duration::from_secs(1);
 
-/// All of it, or what came before a writer that never closes fell silent.
-pub fn read(limit: usize) -> Result<Vec<u8>> {
+/// All of it, or what has come within `patience`. A busy writer may begin late, or pause.
+pub fn read_json(limit: usize, patience: Duration) -> Result<Vec<u8>> {
     let stdin = rustix::stdio::stdin();
     let started = Instant::now();
     let mut input = Vec::new();
     let mut too_large = false;
-    while started.elapsed() < LONGEST_READ && wait::readable(&[stdin], Some(LONGEST_SILENCE))?[0] {
+    while let Some(left) = patience.checked_sub(started.elapsed()) {
+        if !wait::readable(&[stdin], Some(left.min(SILENCE)))?[0] {
+            if too_large || serde_json::from_slice::<IgnoredAny>(&input).is_ok() {
+                break;
+            }
+            continue;
+        }
         input.reserve(4096);
         match rustix::io::read(stdin, spare_capacity(&mut input)) {
             Ok(0) => break,

@@ -24,6 +24,13 @@ impl Tail {
         Ok(Self { file, position: size, floor: size.saturating_sub(reach), buffer: Vec::new() })
     }
 
+    /// The same for the file as it was when it had `size` bytes.
+    pub fn before(path: &Path, size: u64, reach: u64) -> io::Result<Self> {
+        let whole = Self::open(path, reach)?;
+        let position = size.min(whole.position);
+        Ok(Self { position, floor: position.saturating_sub(reach), ..whole })
+    }
+
     /// Doubles the buffer towards the file's start, so a long line takes linear time.
     fn read_more(&mut self) -> Option<()> {
         let wanted = FIRST_READ.max(self.buffer.len() as u64);

@@ -40,8 +40,12 @@ fn stop_event(session: &Session) -> String {
 }
 
 fn stored_loop(session: &Session) -> Value {
-    let path = session.home.state().join(format!("sessions/{}/loop.json", session.id));
-    std::fs::read(path).map_or(Value::Null, |json| serde_json::from_slice(&json).unwrap())
+    let load = |path: String| {
+        let json = std::fs::read(session.home.state().join(path));
+        json.map_or(Value::Null, |json| serde_json::from_slice(&json).unwrap())
+    };
+    let link = load(format!("sessions/{}/loop.json", session.id));
+    link["loop"].as_str().map_or(Value::Null, |id| load(format!("loops/{id}/loop.json")))
 }
 
 fn random_event(rng: &mut fastrand::Rng, session: &Session) -> Value {
@@ -105,7 +109,9 @@ fn events_that_are_repeated_reordered_or_cut_short_break_no_invariant() {
                         || after["continuations"] == before["continuations"].as_u64().unwrap() + 1
                 );
             }
-            if after["status"]["reason"] == "done" && after["log"] != before["log"] {
+            if after["status"]["reason"] == "done"
+                && (&after["id"], &after["status"]) != (&before["id"], &before["status"])
+            {
                 assert!(
                     after["spec"]["claim_optional"] == true
                         || event["last_assistant_message"] == "[[LOOP_DONE]]"
@@ -135,6 +141,8 @@ fn a_hook_killed_at_any_moment_leaves_whole_records() {
             assert!(!records(&home).is_empty());
             let after = stored_loop(&session)["continuations"].as_u64().unwrap();
             assert!((before..=before + 1).contains(&after));
+            let logged = home.loop_decisions().iter().filter(|it| *it == "continue").count();
+            assert_eq!(logged as u64, after);
         }
     }
 }
@@ -171,17 +179,23 @@ fn damage_to_any_record_is_set_aside() {
     for mut rng in seeds() {
         let (home, session) = looping();
         for _ in 0..15 {
-            let paths = home.sh(&format!("find {} -name '*.json' | sort", home.state().display()));
-            let path = rng.choice(paths.lines().collect::<Vec<_>>()).unwrap();
+            let read_by_a_stop = [
+                home.loop_folder().join("loop.json"),
+                home.state().join(format!("sessions/{}/loop.json", session.id)),
+                home.state().join(format!("live/{}@{}.json", session.id, session.pid())),
+            ];
+            let path = rng.choice(&read_by_a_stop).unwrap();
             let mut bytes = std::fs::read(path).unwrap();
-            let at = rng.usize(..bytes.len());
+            let at = rng.usize(..bytes.len() - 2);
             match rng.u8(..3) {
                 0 => bytes.truncate(at),
                 1 => bytes.fill(0),
-                _ => bytes[at] = b'"',
+                _ => bytes[at] = 1,
             }
-            write(path, bytes);
-            session.work("more");
+            write(path, &bytes);
+            let told = session.work("more");
+            let (_, kept) = told.message().split_once("It is kept as ").expect("no word of it");
+            assert_eq!(std::fs::read(kept.lines().next().unwrap()).unwrap(), bytes);
             session.prompt("/persist go");
             assert!(session.work("more").continues());
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const WAKE: &str = "<task-notification>\n<summary>x</summary>\n</task-notification>\n<system-reminder>\nclaude-hooks cache hand-off: write\n</system-reminder>";
+const WAKE: &str = "<task-notification>\n<summary>x</summary>\n</task-notification>\n<system-reminder>\nclaude-hooks wake: write\n</system-reminder>";
 const NOTE: &str = "Aim: mend the lexer. Next: run the suite.";
 
 fn after(seconds: &str) -> Home {
@@ -41,7 +41,7 @@ fn idle(home: &Home) -> Session {
 fn handed_off(home: &Home) -> Session {
     let session = idle(home);
     assert_contains(sleeper(&session).finish().failure(2), "Write a hand-off note");
-    assert!(session.prompt(WAKE).is_silent());
+    assert_contains(session.prompt(WAKE).message(), "writing a hand-off note");
     assert_contains(session.tool("Bash", json!({})).deny_reason(), "Tools are off");
     assert_contains(session.stop(NOTE).message(), "hand-off saved");
     session
@@ -94,7 +94,7 @@ fn a_bad_or_overlong_delay_never_wakes() {
 }
 
 #[test]
-fn the_registered_timeout_exceeds_the_longest_delay() {
+fn the_sleeper_is_registered_for_over_a_week_and_for_no_reason_in_particular() {
     let table: Value = serde_json::from_str(include_str!("../../modules/hooks.json")).unwrap();
     let sleeper = table["registrations"]
         .as_array()
@@ -102,11 +102,9 @@ fn the_registered_timeout_exceeds_the_longest_delay() {
         .iter()
         .find(|it| it["args"][0] == "--sleeper")
         .unwrap();
-    assert!(
-        sleeper["timeout"].as_u64().unwrap()
-            > claude_hooks::config::value::Delay::LONGEST.as_secs()
-    );
-    assert_eq!(sleeper["options"]["rewakeMessage"], claude_hooks::claude::prompt::WAKE_MESSAGE);
+    assert!(sleeper["timeout"].as_u64().unwrap() > 7 * 86_400);
+    assert_contains(WAKE, sleeper["options"]["rewakeMessage"].as_str().unwrap());
+    assert_lacks(sleeper["options"]["rewakeSummary"].as_str().unwrap(), "hand-off");
 }
 
 #[test]
@@ -163,7 +161,7 @@ fn a_stale_record_that_names_another_process_leaves_it_alone() {
     let session = idle(&home);
     let bystander = Running::start(home.command("sleep").arg("900"), "");
     let mut record: Value = serde_json::from_str(&read(live_record(&session))).unwrap();
-    record["handoff"]["sleeper"] =
+    record["sleeper"] =
         json!({ "pid": bystander.pid(), "start": 1, "boot": record["process"]["boot"] });
     write(live_record(&session), record.to_string());
     let sleeper = waiting(&session);
@@ -195,7 +193,7 @@ fn a_loop_defers_the_wake_to_its_last_round_however_slow_its_check() {
     let sleeper = waiting(&session);
     assert_contains(session.work("two").message(), "ended (done)");
     sleeper.finish().failure(2);
-    assert!(session.prompt(WAKE).is_silent());
+    assert_contains(session.prompt(WAKE).message(), "writing a hand-off note");
 }
 
 #[test]
@@ -285,15 +283,14 @@ fn a_new_session_gets_a_pointer_and_a_cold_resume_a_reminder() {
 
 #[test]
 fn a_subagents_dialog_holds_the_wake_back() {
-    use claude_hooks::handoff::watch::{Timer, Watch};
+    use claude_hooks::pure::{Alarm, Delay, Idleness, Settings};
     let session = idle(&after("1"));
     let wakes = || {
         let record: Value = serde_json::from_str(&read(live_record(&session))).unwrap();
-        let mut watch: Watch = serde_json::from_value(record["handoff"].clone()).unwrap();
-        let after = Some(claude_hooks::config::value::Delay::secs(1));
-        let settings =
-            claude_hooks::config::Settings { handoff_after: after, ..Default::default() };
-        watch.on_timer(None, &settings, jiff::Timestamp::MAX) == Timer::Wake
+        let mut watch: Idleness = serde_json::from_value(record["handoff"].clone()).unwrap();
+        let after = Some(Delay::secs(1));
+        let settings = Settings { handoff_after: after, ..Default::default() };
+        watch.on_timer(None, &settings, jiff::Timestamp::MAX) == Alarm::Now
     };
     session.send("PermissionRequest", json!({ "agent_id": "sub" }));
     assert!(!wakes());

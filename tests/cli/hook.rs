@@ -46,6 +46,15 @@ fn half_a_surrogate_pair_does_not_lose_the_event() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "only a debug build can be made to panic")]
+fn a_panic_exits_zero_and_is_logged() {
+    let home = Home::new();
+    let session = Session::new(&home.with_env("CLAUDE_HOOKS_TEST_PANIC", "1"));
+    assert!(session.prompt("/persist go").is_silent());
+    assert_contains(read(home.state().join("errors.jsonl")), "panic at src/hook.rs");
+}
+
+#[test]
 fn an_empty_environment_exits_zero() {
     let home = Home::new();
     let event = Session::new(&home).event("Stop", json!({})).to_string();

@@ -208,19 +208,6 @@ fn records_stay_unless_purged() {
 }
 
 #[test]
-fn purge_refuses_a_state_folder_that_holds_other_things() {
-    let mut home = Home::new();
-    let state = home.dir().join("mixed");
-    home.set_env("CLAUDE_HOOKS_STATE_DIR", &state);
-    home.session().prompt("/persist tidy up");
-    let thesis = write(state.join("thesis.tex"), "years of work");
-    assert_contains(home.run(&["uninstall", "--purge"]).failure(1), "thesis.tex");
-    fs::remove_file(thesis).unwrap();
-    home.text(&["uninstall", "--purge"]);
-    assert!(!state.exists());
-}
-
-#[test]
 fn a_managed_install_is_readable_by_all_and_takes_only_the_hosts_settings() {
     let home = Home::new();
     home.system_config("[hooks]\nstop_timeout_seconds = 77\n");

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-const DONE: &str = "Finished.\n[[LOOP_DONE]]";
-const FINISHED_WORK: &str = "<task-notification>\n<task-id>b1</task-id>\n</task-notification>";
+pub const DONE: &str = "Finished.\n[[LOOP_DONE]]";
+pub const FINISHED_WORK: &str = "<task-notification>\n<task-id>b1</task-id>\n</task-notification>";
 
 pub fn started(prompt: &str) -> (Home, Session) {
     let home = Home::new();
@@ -71,7 +71,7 @@ fn a_continuation_fits_the_output_limit_and_points_to_the_whole_task() {
     let reply = session.work("more");
     assert!(reply.context().encode_utf16().count() <= 10_000);
     assert!(reply.context().ends_with("[[LOOP_BLOCKED why]]."));
-    let file = home.state().join(format!("sessions/{}/task.md", session.id));
+    let file = home.loop_folder().join("task.md");
     assert_contains(reply.context(), file.to_str().unwrap());
     assert!(read(file).contains(&task) && home.last_loop()["task"] == task);
 }
@@ -160,7 +160,7 @@ fn an_api_error_or_a_block_pauses_until_a_person_prompts() {
     assert!(!session.work("noted").continues());
     let reply = session.prompt("try again");
     assert_contains(reply.message(), "resumed");
-    assert_contains(reply.context(), "Task: go");
+    assert_contains(reply.context(), "\"go\" is resumed");
 
     assert_contains(
         session.work("[[LOOP_BLOCKED: which \x1b[31mkey?]]").message(),

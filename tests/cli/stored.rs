@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn sample(name: &str) -> String {
+pub fn sample(name: &str) -> String {
     read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(name))
 }
 
 /// Puts a sample in the state folder, moved to this home's project.
-fn place(home: &Home, name: &str, at: &str) -> PathBuf {
+pub fn place(home: &Home, name: &str, at: &str) -> PathBuf {
     let moved = sample(name).replace("/home/user/project", home.project().to_str().unwrap());
     write(home.state().join(at), moved)
 }
@@ -40,7 +40,7 @@ fn a_loop_of_format_1_is_shown_whole_and_goes_on() {
 fn a_note_of_format_1_is_pointed_to_and_restored() {
     let home = Home::new();
     place(&home, "handoff.json", "sessions/sample/handoff.json");
-    let project = claude_hooks::text::fingerprint(home.project().to_str().unwrap());
+    let project = claude_hooks::pure::fingerprint(home.project().to_str().unwrap());
     place(&home, "project.json", &format!("projects/{project}.json"));
     assert_contains(Session::new(&home).start("startup").message(), "--session sample");
     assert_contains(Session::with_id(&home, "sample").clear().1.context(), "Next: run the suite.");
@@ -50,7 +50,7 @@ fn a_note_of_format_1_is_pointed_to_and_restored() {
 fn a_config_and_its_trust_of_format_1_still_apply() {
     let home = Home::new();
     let file = home.project_file("cc-loop.toml", sample("cc-loop.toml"));
-    let name = claude_hooks::text::fingerprint(file.to_str().unwrap());
+    let name = claude_hooks::pure::fingerprint(file.to_str().unwrap());
     place(&home, "trust.json", &format!("trust/{name}.json"));
     write(home.etc().join("claude-hooks/config.toml"), sample("config.toml"));
     let shown = home.json(&["config", "show"]);

@@ -6,6 +6,7 @@ each_release!(
     an_idle_session_is_woken_once_and_clear_starts_from_the_note,
     clear_or_a_kill_leaves_no_sleeper,
     a_headless_run_is_neither_delayed_nor_changed,
+    the_first_releases_registration_still_loops_and_wakes,
 );
 
 const NOTE: &str = "Aim: mend the lexer. Next: run the suite.";
@@ -93,4 +94,19 @@ fn two_hundred_rapid_stops_leave_one_sleeper() {
     until("one sleeper", || sleepers(&lab).len() == 1);
     terminal.kill();
     until("no sleeper", || sleepers(&lab).is_empty());
+}
+
+fn the_first_releases_registration_still_loops_and_wakes(release: Release) {
+    let mut lab = Lab::new(release, |_| Answer::text(NOTE));
+    let settings = include_str!("../fixtures/v1/settings.json");
+    let settings =
+        settings.replace("/home/user/.local/share/claude-hooks/bin/claude-hooks", BINARY);
+    write(lab.claude_dir().join("settings.json"), settings);
+    lab.set_env("CC_HANDOFF_AFTER_SEC", "1");
+    let terminal = lab.terminal(&[]);
+    terminal.submit("[[CC_LOOP name=a rounds=2]] go");
+    terminal.wait_for("hand-off saved");
+    assert!(terminal.shows("An older release registered these hooks"));
+    assert!(terminal.shows("ended (done) after 2 rounds"));
+    assert_eq!(terminal.count("handoff.enable = false"), 1);
 }

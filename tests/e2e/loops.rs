@@ -42,7 +42,7 @@ fn done_in_round(last: usize) -> impl FnMut(usize) -> Answer + Send + 'static {
 }
 
 /// Holds the end of round 2 at the gate, and would claim in round 4.
-fn held_in_round_two(release: Release) -> (Lab, Gate) {
+pub fn held_in_round_two(release: Release) -> (Lab, Gate) {
     let gate = Gate::new();
     let (held, mut ending) = (gate.clone(), done_in_round(4));
     let script = move |round| if round == 2 { ending(round).held(&held) } else { ending(round) };
@@ -271,7 +271,7 @@ fn transcript(lab: &Lab) -> String {
 }
 
 #[track_caller]
-fn until_transcript_holds(lab: &Lab, text: &str) {
+pub fn until_transcript_holds(lab: &Lab, text: &str) {
     until(&format!("{text} in the transcript"), || transcript(lab).contains(text));
 }
 

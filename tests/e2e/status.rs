@@ -251,9 +251,9 @@ fn a_session_without_hooks_is_listed_from_its_own_file(release: Release) {
     gate.reached();
     status.expect("busy");
     assert_eq!(status.session()["source"], "inferred");
-    assert!(claude_hooks::claude::traces::shows_spinner(&terminal.screen()));
+    assert!(claude_hooks::pure::shows_spinner(&terminal.screen()));
     gate.open();
     status.expect("idle");
-    assert!(!claude_hooks::claude::traces::shows_spinner(&terminal.screen()));
+    assert!(!claude_hooks::pure::shows_spinner(&terminal.screen()));
     terminal.wait_for("context 25% · cache 5");
 }

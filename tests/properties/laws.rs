@@ -2,12 +2,9 @@
 
 use std::io::Write;
 
-use claude_hooks::claude::transcript::{self, Usage};
-use claude_hooks::claude::{event::Event, prompt_queue};
-use claude_hooks::loops::Spec;
-use claude_hooks::loops::syntax::{self, Request, marker};
-use claude_hooks::sys::tail::Tail;
-use claude_hooks::text::duration;
+use claude_hooks::pure::syntax::{self, Request, marker};
+use claude_hooks::pure::transcript::{self, Usage};
+use claude_hooks::pure::{Bookmark, Event, Spec, Tail, duration, prompt_queue};
 
 fn quoted(value: &str) -> String {
     format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""))
@@ -37,7 +34,8 @@ pub fn started_by(prompt: &str) -> Option<Spec> {
     match syntax::parse(prompt)?.1 {
         Ok(Request::Start(spec)) => Some(*spec),
         Ok(_) => None,
-        Err(why) => {
+        Err(invalid) => {
+            let why = invalid.to_string();
             assert!(why.len() < 400 && !why.contains(char::is_control), "{why:?}");
             None
         }
@@ -102,9 +100,11 @@ pub fn transcript(bytes: &[u8]) {
         )
     };
     let whole = read(file.path());
+    let bookmark = Bookmark::at_end_of(file.path()).unwrap();
     file.write_all(b"\n{\"type\":\"assistant\",\"message\":{\"usage\":{\"input_tokens\":9")
         .unwrap();
     assert_eq!(read(file.path()), whole);
+    assert_eq!(bookmark.went_back_before(Default::default(), file.path()), None);
 }
 
 /// An event that is accepted names a session that is safe as a folder.

@@ -4,9 +4,10 @@
 
 mod found;
 mod laws;
+mod loops;
 mod parsers;
-mod sequences;
 mod status;
+mod wakes;
 
 use proptest::test_runner::{Config, RngSeed};
 

@@ -1,7 +1,6 @@
-use claude_hooks::config;
-use claude_hooks::loops::template::Placeholders;
-use claude_hooks::sys::file::decode;
-use claude_hooks::text::{self, duration};
+use claude_hooks::pure::{
+    Author, Event, Kind, Placeholders, decode, duration, one_line, parse_config, plain_output,
+};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -80,8 +79,20 @@ proptest! {
     }
 
     #[test]
+    fn an_editors_blocks_are_no_part_of_a_prompt(
+        blocks in vec(("opened_file|selection", soup("a.txt|<|>|\n|[[CC_LOOP done]]|</b>"), "\n{0,2}"), 0..3),
+        typed in "[a-z\\[/][ -~\n]{0,20}",
+    ) {
+        let blocks: String = blocks.iter().map(|(name, text, gap)| format!("<ide_{name}>{text}</ide_{name}>{gap}")).collect();
+        let event = serde_json::json!({ "hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": blocks + &typed });
+        let kind = Event::parse(event.to_string().as_bytes()).unwrap().unwrap().kind;
+        let is_as_typed = matches!(&kind, Kind::Prompt { text, author: Author::Person } if *text == typed);
+        prop_assert!(is_as_typed, "{kind:?}");
+    }
+
+    #[test]
     fn a_config_file_names_only_lines_that_it_has(text in soup("[loop]\n|a = 1\n|b.c = [1]\n|\n|#|=|\"|[|'''")) {
-        let lines = match config::file::parse(&text) {
+        let lines = match parse_config(&text) {
             Ok(entries) => entries.iter().map(|entry| entry.line).collect(),
             Err(error) => vec![error.line],
         };
@@ -105,8 +116,8 @@ proptest! {
 
     #[test]
     fn a_line_for_a_terminal_is_short_and_inert(text in soup("\x1b[31m|\n|\r| |語|\u{9b}|word"), limit in 3..40usize) {
-        let line = text::one_line(&text, limit);
+        let line = one_line(&text, limit);
         prop_assert!(line.len() <= limit && !line.contains(char::is_control));
-        prop_assert!(!text::plain_output(&text).contains('\x1b'));
+        prop_assert!(!plain_output(&text).contains('\x1b'));
     }
 }

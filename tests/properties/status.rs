@@ -1,14 +1,10 @@
 //! What the status reads from outside, and the state machine under any order of events.
 
-use claude_hooks::claude::event::Event;
-use claude_hooks::claude::reply::Reply;
-use claude_hooks::claude::session_file::SessionFile;
-use claude_hooks::claude::{status_line, traces};
-use claude_hooks::serve::Address;
-use claude_hooks::session::turn::Turn;
-use claude_hooks::status::{Activity, State};
-use claude_hooks::sys::clock::Timestamp;
-use claude_hooks::sys::process::Process;
+use claude_hooks::pure::{
+    Activity, Address, Event, Process, Reply, SessionFile, SessionState, Turn, shows_spinner,
+    status_line,
+};
+use jiff::Timestamp;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -51,14 +47,14 @@ proptest! {
         };
         for (name, agent, turn) in history {
             let state = take(event(name, agent, turn, &json!([{ "id": "x", "type": "subagent" }]))).phase().state;
-            prop_assert!(name != "PermissionRequest" || state == State::Waiting);
+            prop_assert!(name != "PermissionRequest" || state == SessionState::Waiting);
         }
         let mut next = |name| take(event(name, None, 9, &json!([])));
         let working = next("UserPromptSubmit");
-        prop_assert_eq!(working.phase().state, State::Busy);
+        prop_assert_eq!(working.phase().state, SessionState::Busy);
         prop_assert_eq!(&next("PreToolUse"), &working);
         prop_assert_eq!(&next("PostToolUse"), &working);
-        prop_assert_eq!(next("Stop").phase().state, State::Idle);
+        prop_assert_eq!(next("Stop").phase().state, SessionState::Idle);
     }
 
     #[test]
@@ -78,7 +74,7 @@ proptest! {
     #[test]
     fn a_spinner_is_seen_only_at_the_start_of_a_line(frame in "[·✢✳✶✻✽*]", verb in "[A-Za-zé ]{1,12}", noise in "[a-z❯─ \n]{0,15}") {
         let (spinner, finished) = (format!("{frame} {verb}… (3s)"), format!("{frame} {verb} for 3s"));
-        let shows = |line: &str| traces::shows_spinner(&[&noise, line, &noise].join("\n"));
+        let shows = |line: &str| shows_spinner(&[&noise, line, &noise].join("\n"));
         prop_assert_eq!([shows(&spinner), shows(&format!("> {spinner}")), shows(&finished)], [true, false, false]);
     }
 

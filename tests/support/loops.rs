@@ -1,5 +1,7 @@
 //! What the tests of loops ask of a home.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use super::{Home, read, until_some};
@@ -15,15 +17,26 @@ impl Home {
     /// `active`, or the state and its reason, as in `paused stalled`.
     #[track_caller]
     pub fn loop_state(&self) -> String {
-        let it = self.last_loop();
-        let words = [&it["state"], &it["reason"]].into_iter().filter_map(Value::as_str);
-        words.collect::<Vec<_>>().join(" ")
+        let last = self.last_loop();
+        words([&last["state"], &last["reason"]])
     }
 
     #[track_caller]
     pub fn loop_log(&self) -> Vec<Value> {
-        let id = self.last_loop()["session_id"].as_str().unwrap().to_owned();
+        let id = self.last_loop()["id"].as_str().unwrap().to_owned();
         self.json(&["loop", "log", &id]).as_array().unwrap().clone()
+    }
+
+    /// The folder of the loop that was started last.
+    #[track_caller]
+    pub fn loop_folder(&self) -> PathBuf {
+        self.state().join("loops").join(self.last_loop()["id"].as_str().unwrap())
+    }
+
+    /// The decisions in its log, each with its reason if it has one.
+    #[track_caller]
+    pub fn loop_decisions(&self) -> Vec<String> {
+        self.loop_log().iter().map(|entry| words([&entry["decision"], &entry["reason"]])).collect()
     }
 
     /// Dates each loop's start and each session's last activity `seconds` ago.
@@ -31,7 +44,7 @@ impl Home {
         let then = seconds_ago(seconds);
         let edit = format!(r#"s/"(started|updated|active)_at":"[^"]*"/"\1_at":"{then}"/g"#);
         self.sh(&format!(
-            "cd {}; sed -Ei '{edit}' sessions/*/loop.json live/*",
+            "cd {}; sed -Ei '{edit}' loops/*/loop.json live/*",
             self.state().display()
         ));
     }
@@ -42,6 +55,10 @@ impl Home {
         let file = self.project().join(name);
         until_some(name, || file.exists().then(|| read(&file).trim().parse().ok())?)
     }
+}
+
+fn words(values: [&Value; 2]) -> String {
+    values.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" ")
 }
 
 pub fn verdict(completed: bool, reason: &str) -> Value {

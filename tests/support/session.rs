@@ -197,10 +197,16 @@ impl Session {
     /// `/clear`: gives the next session of this process, and the answer to its start.
     #[track_caller]
     pub fn clear(&self) -> (Self, Reply) {
-        self.end("clear");
+        self.send("SessionEnd", json!({ "reason": "clear", "prompt_id": uuid() }));
+        self.succeeded_by("clear")
+    }
+
+    /// The next session of this process, and the answer to its start.
+    #[track_caller]
+    pub fn succeeded_by(&self, source: &str) -> (Self, Reply) {
         let mut next = Self::in_process(&self.home, &uuid(), Arc::clone(&self.process));
         next.args.clone_from(&self.args);
-        let reply = next.start("clear");
+        let reply = next.start(source);
         (next, reply)
     }
 }

@@ -1,92 +1,92 @@
 //! A loop's settings as flags, for `loop start` and `run`.
 
-use anyhow::{Result, bail, ensure};
+use std::io::Read;
+
+use anyhow::{Context, Result};
+use clap::{Arg, ArgMatches, Command};
 
 use crate::cli::Usage;
-use crate::config::Settings;
 use crate::loops::Spec;
-use crate::loops::control::Caller;
+use crate::loops::invalid::Invalid;
+use crate::loops::setting::{SETTINGS, Shape};
 use crate::loops::spec::MAX_TASK_BYTES;
-use crate::loops::wording::user;
+use crate::sys::file;
 
 #[derive(clap::Args)]
 pub struct LoopFlags {
     /// What to work on; - reads it from stdin
-    #[arg(value_name = "TASK", required_unless_present = "task_flag")]
+    #[arg(value_name = "TASK")]
     task: Option<String>,
     /// The same as TASK
     #[arg(long = "task", value_name = "TASK", conflicts_with = "task", allow_hyphen_values = true)]
     task_flag: Option<String>,
-    /// The loop's name [default: the task's first words]
-    #[arg(long)]
-    name: Option<String>,
-    /// What counts as done
-    #[arg(long, value_name = "TEXT")]
-    criteria: Option<String>,
-    /// A shell command that must exit 0
-    #[arg(long, value_name = "COMMAND")]
-    check: Option<String>,
-    /// What an independent reviewer must confirm; "" means the task
-    #[arg(long, value_name = "TEXT")]
-    goal: Option<String>,
-    /// The most continuations [default: 50 after the floors are met]
-    #[arg(long, value_name = "N")]
-    max: Option<String>,
-    /// Do not finish sooner than this, such as 1h30m
-    #[arg(long, value_name = "DURATION")]
-    min: Option<String>,
-    /// Do not finish in fewer rounds
-    #[arg(long, value_name = "N")]
-    rounds: Option<String>,
-    /// Start no round later than this
-    #[arg(long, value_name = "DURATION")]
-    deadline: Option<String>,
-    /// The reviewer's model
-    #[arg(long, value_name = "MODEL")]
-    confirm_model: Option<String>,
-    /// The reviewer's effort: low, medium, high, xhigh or max
-    #[arg(long, value_name = "EFFORT")]
-    confirm_reasoning_effort: Option<String>,
+    #[command(flatten)]
+    settings: SettingFlags,
+}
+
+/// Each key that was given, with its value.
+struct SettingFlags(Vec<(&'static str, String)>);
+
+impl clap::Args for SettingFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(SETTINGS.iter().map(|setting| {
+            let flag = Arg::new(setting.key).long(setting.long_flag()).help(setting.help);
+            match setting.shape {
+                Shape::Word(name) => flag.value_name(name),
+                Shape::Prose => flag.value_name("TEXT"),
+                Shape::Count => flag.value_name("N"),
+                Shape::Duration => flag.value_name("DURATION"),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for SettingFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = SETTINGS.iter().flat_map(|setting| {
+            let values = matches.get_many::<String>(setting.key).into_iter().flatten();
+            values.map(|value| (setting.key, value.clone()))
+        });
+        Ok(Self(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| *self = given)
+    }
 }
 
 impl LoopFlags {
-    pub fn into_spec(self, settings: &Settings) -> Result<Spec> {
-        ensure!(settings.loop_enable, user::SWITCHED_OFF);
-        if self.check.is_some() && Caller::detect() == Caller::Agent {
-            bail!(
-                "only the user can set a check, as it runs with no permission prompt: type /persist <task> --check \"…\""
-            );
-        }
+    /// Not validated yet, since a resumed loop needs no task.
+    pub fn into_spec(self) -> Result<Spec> {
         let task = match self.task.or(self.task_flag).unwrap_or_default() {
             dash if dash == "-" => read_task()?,
             task => task,
         };
-        let mut spec = Spec { task, ..Spec::default() };
-        for (key, value) in [
-            ("name", self.name),
-            ("criteria", self.criteria),
-            ("check", self.check),
-            ("goal", self.goal),
-            ("max", self.max),
-            ("min", self.min),
-            ("rounds", self.rounds),
-            ("deadline", self.deadline),
-            ("confirm_model", self.confirm_model),
-            ("confirm_reasoning_effort", self.confirm_reasoning_effort),
-        ] {
-            if let Some(value) = value {
-                spec.set(key, &value).map_err(Usage)?;
-            }
-        }
-        spec.validate(settings).map_err(Usage)?;
-        Ok(spec)
+        Ok(Spec { task, ..spec_of(self.settings.0)? })
     }
 }
 
-/// Reads a little past the limit, so that validation refuses the task and nothing is cut.
+pub fn spec_of(settings: impl IntoIterator<Item = (&'static str, String)>) -> Result<Spec, Usage> {
+    let mut spec = Spec::default();
+    settings.into_iter().try_for_each(|(key, value)| spec.set(key, &value))?;
+    Ok(spec)
+}
+
+impl From<Invalid> for Usage {
+    fn from(invalid: Invalid) -> Self {
+        Self(invalid.to_string())
+    }
+}
+
 fn read_task() -> Result<String> {
-    use std::io::Read;
+    // Room for the longest task in UTF-16.
+    const MAX_BYTES: usize = 2 * MAX_TASK_BYTES + 2;
     let mut bytes = Vec::new();
-    std::io::stdin().take(2 * MAX_TASK_BYTES as u64 + 8).read_to_end(&mut bytes)?;
-    Ok(crate::sys::file::decode(&bytes))
+    std::io::stdin().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    anyhow::ensure!(bytes.len() <= MAX_BYTES, Usage::from(Invalid::TaskTooLarge));
+    file::decode_strictly(&bytes).context("cannot read the task on stdin")
 }

@@ -1,67 +1,70 @@
 //! Which loop, or which session, a command line means.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail};
 
-use super::tables;
 use crate::claude::{SessionId, env};
 use crate::cli::{Usage, current_dir, output};
-use crate::loops::wording::user;
-use crate::loops::{Loop, LoopFiles, control};
+use crate::loops::Loop;
+use crate::loops::find::{self, Search};
+use crate::loops::record::Seat;
 use crate::session::Store;
 use crate::sys;
+
+const WHICH_LOOP: &str = "name the loop, or pass --session; `claude-hooks loop status` lists them";
 
 pub fn own_session() -> Result<Option<SessionId>, Usage> {
     let id = sys::var(env::SESSION_ID).map(|id| id.parse()).transpose();
     id.map_err(|why| Usage(format!("{}: {why}", env::SESSION_ID)))
 }
 
-/// The loops that `name` could mean, oldest first; with no name, all of them.
-pub fn matching(store: &Store, name: Option<&str>, with_earlier: bool) -> Vec<Loop> {
-    let id = name.and_then(|name| name.parse::<SessionId>().ok());
-    let (mut loops, unreadable) = match id.filter(|id| LoopFiles::of(store, id).current().exists())
-    {
-        Some(id) => control::list(store, [id].into_iter(), with_earlier),
-        None => control::list(store, store.sessions(), with_earlier),
-    };
-    unreadable.iter().for_each(|error| output::note(format!("claude-hooks: {error}")));
+/// Runs a search, and names the records that it could not read.
+pub fn search<'a, T>(store: &'a Store, find: impl FnOnce(&mut Search<'a>) -> T) -> T {
+    let mut search = Search::new(store);
+    let found = find(&mut search);
+    let errors: BTreeSet<String> = search.unreadable.iter().map(ToString::to_string).collect();
+    errors.iter().for_each(|error| output::note(format!("claude-hooks: {error}")));
+    found
+}
+
+pub fn one(store: &Store, name: &str) -> Result<Loop> {
+    search(store, |search| search.called(name))?.with_context(|| {
+        format!("no loop has the name, id or session \"{name}\"; `claude-hooks loop status --all` lists them")
+    })
+}
+
+/// The named loop, else this session's.
+pub fn to_change(store: &Store, name: Option<String>) -> Result<Loop> {
     if let Some(name) = name {
-        loops.retain(|it| it.name() == name || it.session_id.as_str().starts_with(name));
+        return one(store, &name);
     }
-    loops
+    let session = own_session()?.ok_or_else(|| Usage(WHICH_LOOP.into()))?;
+    find::in_session(store, &session)?.with_context(|| format!("session {session} has no loop"))
 }
 
-/// The one loop meant: the only one running that matches, else the last that ended.
-pub fn find(store: &Store, name: Option<String>) -> Result<Loop> {
-    let name = match name.filter(|name| !name.is_empty()) {
-        Some(name) => name,
-        None => own_session()?.map(|id| id.to_string()).ok_or_else(|| {
-            Usage("name the loop, or pass --session; `claude-hooks loop status` lists them".into())
-        })?,
-    };
-    let (mut ended, mut running): (Vec<_>, Vec<_>) =
-        matching(store, Some(&name), true).into_iter().partition(|it| it.status.is_ended());
-    if running.len() > 1 {
-        bail!(
-            "\"{name}\" could mean any of these; give more of the session's id:\n{}",
-            tables::loops(&running)
-        );
+/// The same, else this project's latest.
+pub fn to_read(store: &Store, name: Option<String>) -> Result<Loop> {
+    if let Some(name) = name {
+        return one(store, &name);
     }
-    let found = running.pop().or(ended.pop());
-    found.with_context(|| format!("no loop has the name or session \"{name}\"; `claude-hooks loop status --all` lists them"))
+    if let Some(own) =
+        own_session()?.map(|session| find::in_session(store, &session)).transpose()?.flatten()
+    {
+        return Ok(own);
+    }
+    // Claude Code may have been started anywhere from here up to the project's top.
+    let cwd = current_dir()?;
+    let top = env::workspace_root(&cwd);
+    let roots = cwd.ancestors().take_while(|folder| folder.starts_with(&top));
+    let latest = search(store, |search| {
+        roots.filter_map(|root| search.latest_in_project(root)).max_by_key(|found| found.updated_at)
+    });
+    Ok(latest.ok_or_else(|| Usage(format!("this project has no loop; {WHICH_LOOP}")))?)
 }
 
-/// An ended loop's session may have a newer loop, which is not the one that was named.
-pub fn running(it: Loop) -> Result<SessionId> {
-    if it.status.is_ended() {
-        bail!("{}", user::state(&it, it.updated_at));
-    }
-    Ok(it.session_id)
-}
-
-/// The session to start a loop in, and its workspace root.
-pub fn session(store: &Store, session: Option<SessionId>) -> Result<(SessionId, PathBuf)> {
+/// The session to start a loop in. Whichever of its processes stops next takes the loop.
+pub fn seat(store: &Store, session: Option<SessionId>) -> Result<Seat> {
     let Some(id) = session.map_or_else(own_session, |id| Ok(Some(id)))? else {
         bail!(Usage("pass --session; `claude-hooks status` lists the sessions".into()));
     };
@@ -73,7 +76,7 @@ pub fn session(store: &Store, session: Option<SessionId>) -> Result<(SessionId, 
     if lives.windows(2).any(|pair| pair[0].session_id != pair[1].session_id) {
         bail!("several sessions start with {id}; give more of the id");
     }
-    Ok(match lives.pop() {
+    let (session_id, workspace_root) = match lives.pop() {
         Some(live) => (live.session_id, live.workspace_root),
         None => {
             output::note(format!(
@@ -81,5 +84,6 @@ pub fn session(store: &Store, session: Option<SessionId>) -> Result<(SessionId, 
             ));
             (id, env::workspace_root(&current_dir()?))
         }
-    })
+    };
+    Ok(Seat { session_id, process: None, workspace_root })
 }

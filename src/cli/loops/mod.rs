@@ -1,21 +1,25 @@
 pub mod flags;
-mod lookup;
+pub mod lookup;
 pub mod tables;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use self::flags::LoopFlags;
-use self::lookup::{find, matching, own_session, running};
-use super::{Globals, output};
+use super::{Globals, Usage, output};
 use crate::claude::SessionId;
-use crate::loops::Loop;
-use crate::loops::control::{self, Caller};
-use crate::loops::view::View;
-use crate::loops::wording::user;
+use crate::config::Config;
+use crate::loops::control::{self, Control, Steered};
+use crate::loops::find::{self, Search};
+use crate::loops::record::Seat;
+use crate::loops::rules::{Action, Refusal, Sender};
+use crate::loops::view::LoopView;
+use crate::loops::wording::user::{self, Surface};
+use crate::loops::{Loop, LoopId, LoopState, Spec};
 use crate::session::Store;
 use crate::sys::clock;
+use crate::text;
 
 const OTHER_WAY_TO_CLAIM: &str =
     "To claim without a command, end your message with the line [[LOOP_DONE]]";
@@ -51,62 +55,137 @@ enum Command {
     Done(Target),
     /// End a loop, and kill its check or reviewer
     Cancel(Target),
-    /// Make a paused loop active again
-    Resume(Target),
-    /// Show each round, check and review
+    /// Take up a loop that has paused, was cleared, or has reached a ceiling
+    Resume {
+        #[command(flatten)]
+        target: Target,
+        /// Allow this many more continuations
+        #[arg(long, value_name = "N")]
+        max: Option<String>,
+        /// Allow this much more time, from now
+        #[arg(long, value_name = "DURATION")]
+        deadline: Option<String>,
+    },
+    /// Show each round, check and review [default: this session's loop, else this project's latest]
     Log(Target),
 }
 
 #[derive(clap::Args)]
 struct Target {
-    /// A loop's name, or a unique start of its session's id
+    /// A loop's name, or a unique start of its id or its session's
     #[arg(value_name = "LOOP")]
     name: Option<String>,
 }
 
-pub fn run(args: Args, globals: &Globals) -> Result<()> {
-    let store = Store::locate()?;
-    let Args { session, json, command } = args;
-    let named = |target: Target| target.name.or(session.as_ref().map(SessionId::to_string));
-    let find = |target: Target| find(&store, named(target));
-    let caller = Caller::detect();
+pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<()> {
+    let store = &Store::locate()?;
+    let named = |target: Target| {
+        let name = target.name.filter(|name| !name.is_empty());
+        name.or(session.as_ref().map(SessionId::to_string))
+    };
     let changed = match command {
         Command::Status { target, all, workspace_root } => {
-            return status(&store, named(target), all, workspace_root, json);
+            return status(store, named(target), all, workspace_root, json);
         }
-        Command::Log(target) => {
-            let it = find(target)?;
-            return if json { output::json(&it.log) } else { output::say(tables::log(&it)) };
+        Command::Log(target) => return log(store, &lookup::to_read(store, named(target))?, json),
+        Command::Start(flags) => {
+            let seat = lookup::seat(store, session)?;
+            let config = globals.config(&seat.workspace_root);
+            ensure!(config.settings.loop_enable, user::SWITCHED_OFF);
+            start(from_command_line(store, &config), flags.into_spec()?, seat, Surface::Terminal)?
         }
-        Command::Start(flags) => start(&store, *flags, session.clone(), globals)?,
-        Command::Resume(target) => control::resume(&store, &running(find(target)?)?)?,
-        Command::Cancel(target) => control::cancel(&store, &running(find(target)?)?, caller)?,
-        Command::Done(target) => match control::done(&store, &running(find(target)?)?, caller) {
+        Command::Resume { target, max, deadline } => {
+            let given = [("max", max), ("deadline", deadline)];
+            let more =
+                flags::spec_of(given.into_iter().filter_map(|(key, value)| Some((key, value?))))?;
+            let found = lookup::to_change(store, named(target))?;
+            let config = globals.config(&found.workspace_root);
+            let resumed =
+                from_command_line(store, &config).resume_found(&found, more.as_extension()?);
+            obeyed(resumed?, Surface::Terminal)?
+        }
+        Command::Cancel(target) => steer(store, named(target), Action::Cancel, globals)?,
+        Command::Done(target) => match steer(store, named(target), Action::Finish, globals) {
             // A sandboxed Bash tool cannot write to the state folder.
-            Err(error) if caller == Caller::Agent => bail!("{error:#}. {OTHER_WAY_TO_CLAIM}"),
+            Err(error) if Sender::of_command() == Sender::Agent && !error.is::<Usage>() => {
+                bail!("{error:#}. {OTHER_WAY_TO_CLAIM}")
+            }
             result => result?,
         },
     };
-    match json {
-        true => output::json(&View::of(&changed)),
-        false if changed.claimed => {
-            output::say("The claim is noted, and is judged when you end your message.")
+    if json { output::json(&LoopView::of(&changed)) } else { output::say(describe(&changed)) }
+}
+
+fn describe(changed: &Loop) -> String {
+    let state = user::state(changed, Surface::Terminal, clock::now());
+    match changed.state {
+        _ if changed.claimed => {
+            "The claim is noted, and is judged when you end your message.".into()
         }
-        false => output::say(user::state(&changed, clock::now())),
+        LoopState::Active
+            if changed.briefed_at.is_none() && Sender::of_command() == Sender::Person =>
+        {
+            format!(
+                "{state}\nIt goes on at the next prompt or stop in session {}.",
+                changed.session_id
+            )
+        }
+        _ => state,
     }
 }
 
-fn start(
-    store: &Store,
-    flags: LoopFlags,
-    session: Option<SessionId>,
-    globals: &Globals,
-) -> Result<Loop> {
-    let (id, root) = lookup::session(store, session)?;
-    let settings = globals.config(&root).settings;
-    let it = control::create(flags.into_spec(&settings)?, id, root, &settings);
-    control::start(store, &it, Caller::detect())?;
-    Ok(it)
+fn from_command_line<'a>(store: &'a Store, config: &'a Config) -> Control<'a> {
+    Control {
+        store,
+        config,
+        sender: Sender::of_command(),
+        seat: None,
+        is_seen: false,
+        now: clock::now(),
+    }
+}
+
+pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> Result<Loop> {
+    ensure!(
+        spec.check.is_none() || control.sender == Sender::Person,
+        "only the user can set a check, as it runs with no permission prompt: type /persist <task> --check \"…\""
+    );
+    spec.validate(&control.config.settings).map_err(Usage::from)?;
+    let draft = control::draft(LoopId::random(), spec, seat);
+    let control = Control { now: draft.started_at, ..control };
+    let _lock = control.store.lock(&draft.session_id)?;
+    obeyed(control.start(control.held_by(&draft.session_id)?, draft)?, surface)
+}
+
+pub fn obeyed(Steered { current, response, .. }: Steered, surface: Surface) -> Result<Loop> {
+    match response.refusal {
+        Some(refusal) => bail!("{}", user::refusal(&current, refusal, surface, clock::now())),
+        None => Ok(current),
+    }
+}
+
+fn steer(store: &Store, name: Option<String>, action: Action, globals: &Globals) -> Result<Loop> {
+    let found = lookup::to_change(store, name)?;
+    let config = globals.config(&found.workspace_root);
+    let control = from_command_line(store, &config);
+    let mut locked = control.lock_found(&found)?;
+    let mut response = control.send(&mut locked, action)?;
+    // The agent's cancel has become a call for the user, which is an answer and no failure.
+    response.refusal.take_if(|refusal| *refusal == Refusal::HasProof);
+    obeyed(Steered { current: locked.into_inner(), response, superseded: None }, Surface::Terminal)
+}
+
+fn log(store: &Store, found: &Loop, json: bool) -> Result<()> {
+    let history = find::history(store, found)?;
+    if history.unreadable > 0 {
+        let lines = text::count(history.unreadable, "line");
+        output::note(format!("claude-hooks: left out {lines} of the history that cannot be read"));
+    }
+    if json {
+        output::json(&history.entries)
+    } else {
+        output::say(tables::log(found, &history.entries))
+    }
 }
 
 fn status(
@@ -116,16 +195,16 @@ fn status(
     root: Option<PathBuf>,
     json: bool,
 ) -> Result<()> {
-    let own = own_session()?.filter(|_| !all && root.is_none());
+    let own = lookup::own_session()?.filter(|_| !all && root.is_none());
     let name = name.or(own.map(|id| id.to_string()));
     let root = root.map(|root| root.canonicalize().unwrap_or(root));
-    let mut loops = matching(store, name.as_deref(), all);
-    loops.retain(|it| {
-        (all || !it.status.is_ended())
-            && root.as_ref().is_none_or(|root| *root == it.workspace_root)
+    let mut loops = lookup::search(store, if all { Search::all } else { Search::open });
+    loops.retain(|listed| {
+        name.as_ref().is_none_or(|name| listed.answers_to(name))
+            && root.as_ref().is_none_or(|root| *root == listed.workspace_root)
     });
     if json {
-        output::json(&loops.iter().map(View::of).collect::<Vec<_>>())
+        output::json(&loops.iter().map(LoopView::of).collect::<Vec<_>>())
     } else if loops.is_empty() {
         output::say(if all {
             "No loops."

@@ -1,29 +1,30 @@
 //! Loops and their logs, for people.
 
 use crate::loops::Loop;
-use crate::loops::record::Entry;
+use crate::loops::history::{Happening, HistoryEntry};
 use crate::sys::clock;
 use crate::text::table::table;
 use crate::text::{self, duration};
 
 pub fn loops(loops: &[Loop]) -> String {
-    let rows = loops.iter().map(|it| {
-        let max = it.max.map_or("-".into(), |max| max.to_string());
+    let rows = loops.iter().map(|listed| {
+        let max = listed.shown_max().map_or("-".into(), |max| max.to_string());
         [
-            it.session_id.short().into(),
-            it.name(),
-            it.status.to_string(),
-            format!("{}/{max}", it.continuations),
-            clock::local(it.started_at),
-            text::one_line(&it.spec.task, 50),
+            listed.id.to_string(),
+            listed.session_id.short().into(),
+            listed.name(),
+            listed.state.to_string(),
+            format!("{}/{max}", listed.continuations),
+            clock::local(listed.started_at),
+            text::one_line(&listed.spec.task, 50),
         ]
     });
-    table(["SESSION", "NAME", "STATE", "CONTINUED", "STARTED", "TASK"], rows)
+    table(["ID", "SESSION", "NAME", "STATE", "CONTINUED", "STARTED", "TASK"], rows)
 }
 
-pub fn log(it: &Loop) -> String {
-    let mut round_began = it.started_at;
-    let rows = it.log.iter().map(|entry| {
+pub fn log(shown: &Loop, entries: &[HistoryEntry]) -> String {
+    let mut round_began = shown.started_at;
+    let rows = entries.iter().map(|entry| {
         // A step took its own time; a decision closes the time since the one before.
         let took = match entry.duration_ms {
             Some(ms) => format!("{:.1}s", ms as f64 / 1000.0),
@@ -37,16 +38,34 @@ pub fn log(it: &Loop) -> String {
             entry.round.to_string(),
             took,
             describe(entry),
+            entry.by.map(<&str>::from).unwrap_or_default().into(),
             entry.cost_usd.map(|cost| format!("${cost:.4}")).unwrap_or_default(),
-            entry.detail.clone().unwrap_or_default(),
+            detail(entry).unwrap_or_default(),
         ]
     });
-    table(["TIME", "ROUND", "TOOK", "DECISION", "COST", "DETAIL"], rows)
+    table(["TIME", "ROUND", "TOOK", "DECISION", "BY", "COST", "DETAIL"], rows)
 }
 
-pub fn describe(entry: &Entry) -> String {
-    match &entry.reason {
-        Some(reason) => format!("{} ({reason})", entry.decision),
-        None => entry.decision.clone(),
+pub fn describe(entry: &HistoryEntry) -> String {
+    match entry.happening.reason() {
+        Some(reason) => format!("{} ({reason})", entry.happening.decision()),
+        None => entry.happening.decision().into(),
+    }
+}
+
+pub fn detail(entry: &HistoryEntry) -> Option<String> {
+    match &entry.happening {
+        Happening::Moved { from, to } => {
+            Some(format!("from session {} to {}", from.short(), to.short()))
+        }
+        Happening::Limits { max, deadline_at } => {
+            let until = deadline_at.map(|deadline| format!(", until {}", clock::local(deadline)));
+            Some(format!(
+                "up to {}{}",
+                text::count(*max, "continuation"),
+                until.unwrap_or_default()
+            ))
+        }
+        _ => entry.detail.clone(),
     }
 }

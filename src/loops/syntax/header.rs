@@ -1,24 +1,29 @@
 //! `[[CC_LOOP name="…" key="value"]]`, then the task.
 
-use super::{Request, Spec, is_word_char, quoted, strip_prefix_any_case, trim_task, verb};
+use super::{
+    Request, Resumption, Spec, is_word_char, quoted, strip_prefix_any_case, trim_task, verb,
+};
 use crate::config::file::normalize;
+use crate::loops::invalid::{BadValue, Invalid};
 use crate::text;
 
-pub fn parse(prompt: &str) -> Option<Result<Request, String>> {
+pub fn parse(prompt: &str) -> Option<Result<Request, Invalid>> {
     let tag = prompt.strip_prefix("[[")?.trim_start();
     let rest = ["CC_LOOP", "CC-LOOP"].iter().find_map(|name| strip_prefix_any_case(tag, name))?;
     (!rest.starts_with(is_word_char)).then(|| request(rest))
 }
 
-fn request(mut rest: &str) -> Result<Request, String> {
+fn request(mut rest: &str) -> Result<Request, Invalid> {
     if let Some((word, after)) = rest.split_once("]]")
         && let Some(request) = verb(word.trim())
     {
         return match after.trim() {
             "" => Ok(request),
-            _ => Err(format!("[[CC_LOOP {}]] must be sent by itself", word.trim())),
+            _ => Err(Invalid::CommandWithTask(word.trim().into())),
         };
     }
+    let after_resume = strip_prefix_any_case(rest.trim_start(), "resume ");
+    rest = after_resume.unwrap_or(rest);
     let mut spec = Spec::default();
     let task = loop {
         rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
@@ -27,8 +32,11 @@ fn request(mut rest: &str) -> Result<Request, String> {
             None => rest = attribute(rest, &mut spec)?,
         }
     };
-    if spec.name.is_none() {
-        return Err("the header has no name".into());
+    match after_resume {
+        Some(_) if task.is_empty() => return Resumption::request(spec.name.clone(), &spec),
+        Some(_) => return Err(Invalid::CommandWithTask("resume".into())),
+        None if spec.name.is_none() => return Err(Invalid::NoName),
+        None => {}
     }
     spec.task = match (task, &spec.goal) {
         ("", Some(goal)) => goal.clone(),
@@ -39,13 +47,14 @@ fn request(mut rest: &str) -> Result<Request, String> {
 }
 
 /// Reads one `key=value` into `spec`, and gives what follows.
-fn attribute<'a>(text: &'a str, spec: &mut Spec) -> Result<&'a str, String> {
+fn attribute<'a>(text: &'a str, spec: &mut Spec) -> Result<&'a str, Invalid> {
     let (key, rest) = text.split_at(text.find(|c| !is_word_char(c)).unwrap_or(text.len()));
     let Some(rest) = rest.trim_start().strip_prefix('=').filter(|_| !key.is_empty()) else {
         let found = text::one_line(text.lines().next().unwrap_or_default(), 40);
-        return Err(match found.as_str() {
-            "" => "the header is not closed with ]]".into(),
-            _ => format!("expected key=\"value\" or ]] at \"{found}\""),
+        return Err(if found.is_empty() {
+            Invalid::UnclosedHeader
+        } else {
+            Invalid::NotAnAttribute(found)
         });
     };
     let key = normalize(&text::clip(key, 40));
@@ -54,14 +63,14 @@ fn attribute<'a>(text: &'a str, spec: &mut Spec) -> Result<&'a str, String> {
     let line = rest.split('\n').next().unwrap_or_default();
     let (value, length) = match quoted::read(line) {
         Some(read) => {
-            let (value, after) = read.map_err(|why| format!("{key}: {why}"))?;
+            let (value, after) = read.map_err(|cause| cause.of_key(&key))?;
             (value, line.len() - after.len())
         }
         None => {
             let word = line.split(char::is_whitespace).next().unwrap_or_default();
             let word = word.split("]]").next().unwrap_or_default();
             if word.is_empty() || word.contains('=') {
-                return Err(format!("{key}: expected a value, in quotes if it holds a space or ="));
+                return Err(BadValue::Missing.of_key(&key));
             }
             (word.trim_end_matches(',').into(), word.len())
         }

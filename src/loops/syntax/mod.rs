@@ -7,6 +7,8 @@ mod quoted;
 mod slash;
 
 use super::Spec;
+use super::invalid::Invalid;
+use super::rules::Extension;
 use crate::config::Settings;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,12 +17,28 @@ pub enum Request {
     Status,
     Done,
     Cancel,
-    Resume,
+    Resume(Resumption),
     Trust,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Resumption {
+    /// `None` for the session's own loop.
+    pub name: Option<String>,
+    pub extension: Extension,
+}
+
+impl Resumption {
+    const PLAIN: Self =
+        Self { name: None, extension: Extension { continuations: None, seconds: None } };
+
+    fn request(name: Option<String>, settings: &Spec) -> Result<Request, Invalid> {
+        Ok(Request::Resume(Self { name, extension: settings.as_extension()? }))
+    }
+}
+
 impl Request {
-    pub fn validated(self, settings: &Settings) -> Result<Self, String> {
+    pub fn validated(self, settings: &Settings) -> Result<Self, Invalid> {
         if let Self::Start(spec) = &self {
             spec.validate(settings)?;
         }
@@ -39,12 +57,12 @@ const VERBS: [(&str, Request); 6] = [
     ("done", Request::Done),
     ("cancel", Request::Cancel),
     ("stop", Request::Cancel),
-    ("resume", Request::Resume),
+    ("resume", Request::Resume(Resumption::PLAIN)),
     ("trust", Request::Trust),
 ];
 
 /// `None` for an ordinary prompt. An error says what is invalid or ambiguous.
-pub fn parse(prompt: &str) -> Option<(Spelling, Result<Request, String>)> {
+pub fn parse(prompt: &str) -> Option<(Spelling, Result<Request, Invalid>)> {
     let prompt = prompt
         .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
     let slash = || Some((Spelling::Slash, slash::parse(prompt)?));
@@ -52,10 +70,30 @@ pub fn parse(prompt: &str) -> Option<(Spelling, Result<Request, String>)> {
     slash().or_else(header)
 }
 
-/// A prompt that says nothing but "go on".
-pub fn is_bare_continue(prompt: &str) -> bool {
-    let word = prompt.trim().trim_end_matches(['.', '!']);
-    word.eq_ignore_ascii_case("continue")
+/// A prompt that says nothing but "go on", however politely.
+pub fn says_go_on(prompt: &str) -> bool {
+    const PADDING: [&str; 12] = [
+        "ok", "okay", "yes", "please", "pls", "now", "just", "thanks", "thank", "you", "the",
+        "loop",
+    ];
+    const PHRASES: [&str; 8] = [
+        "continue",
+        "continue working",
+        "resume",
+        "proceed",
+        "go on",
+        "carry on",
+        "keep going",
+        "keep working",
+    ];
+    if prompt.len() > 80 || prompt.contains('?') {
+        return false;
+    }
+    let lower = prompt.to_lowercase();
+    let words = lower.split(|c: char| !c.is_alphanumeric());
+    let words: Vec<&str> =
+        words.filter(|word| !word.is_empty() && !PADDING.contains(word)).collect();
+    PHRASES.contains(&words.join(" ").as_str())
 }
 
 fn verb(word: &str) -> Option<Request> {

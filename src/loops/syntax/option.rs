@@ -2,73 +2,66 @@
 
 use super::{is_word_char, quoted};
 use crate::config::file::normalize;
-use crate::loops::spec::KEYS;
-use crate::text::{self, duration};
+use crate::loops::invalid::Invalid;
+use crate::loops::setting::{Setting, Shape};
+use crate::text::duration;
 
 /// After these, an option's name is something that the task talks about.
 const PROSE: [&str; 6] = ["flag", "flags", "option", "argument", "parameter", "switch"];
 /// What other tools call `--max`.
 const OTHER_MAXES: [&str; 4] = ["max_iterations", "max_rounds", "max_turns", "max_continuations"];
 const QUOTES: [char; 4] = ['"', '\'', '“', '‘'];
-const OR_BACKTICKS: &str = "If it is part of the task, put it in `backticks`";
 
-pub struct Opt<'a> {
-    pub key: &'static str,
+pub struct TypedOption<'a> {
+    pub setting: &'static Setting,
     pub value: String,
     /// The text after the value.
     pub rest: &'a str,
     is_quoted: bool,
 }
 
-impl<'a> Opt<'a> {
+impl<'a> TypedOption<'a> {
     /// The option that `text` starts with, if it does.
-    pub fn read(text: &'a str) -> Result<Option<Self>, String> {
-        let Some((key, after)) = name(text)? else { return Ok(None) };
+    pub fn read(text: &'a str) -> Result<Option<Self>, Invalid> {
+        let Some((setting, after)) = name(text)? else { return Ok(None) };
         let is_space = |c: char| c.is_whitespace() && c != '\n';
         let after = after.trim_start_matches(is_space);
         let after = after.strip_prefix('=').unwrap_or(after).trim_start_matches(is_space);
         Ok(Some(match quoted::read(after) {
             Some(read) => {
-                let (value, rest) = read.map_err(|why| format!("{key}: {why}"))?;
-                Self { key, value, rest, is_quoted: true }
+                let (value, rest) = read.map_err(|cause| cause.of_key(setting.key))?;
+                Self { setting, value, rest, is_quoted: true }
             }
             None => {
-                let (value, rest) = after.split_at(unquoted_length(key, after)?);
-                Self { key, value: value.into(), rest, is_quoted: false }
+                let (value, rest) = after.split_at(unquoted_length(setting, after)?);
+                Self { setting, value: value.into(), rest, is_quoted: false }
             }
         }))
     }
 
     pub fn is_bare_check(&self) -> bool {
-        self.key == "check" && !self.is_quoted
+        self.setting.key == "check" && !self.is_quoted
     }
 
     /// Whether its value is prose that ran on until something stopped it.
     pub fn is_open_ended(&self) -> bool {
-        takes_prose(self.key) && !self.is_quoted
+        self.setting.shape == Shape::Prose && !self.is_quoted
     }
 
-    pub fn unclear(&self) -> String {
-        format!(
-            "it is not clear where {} ends. Put its value in quotes. {OR_BACKTICKS}",
-            flag(self.key)
-        )
+    pub fn unclear(&self) -> Invalid {
+        Invalid::UnclearEnd(flag(self.setting.key))
     }
 }
 
 /// In the middle of a long task an option is prose. One that ends its line, with a number
 /// or a quoted value, was probably not meant so.
-pub fn refuse_if_meant(text: &str) -> Result<(), String> {
+pub fn refuse_if_meant(text: &str) -> Result<(), Invalid> {
     let nearby = &text[..text.floor_char_boundary(300)];
-    let Ok(Some(option)) = Opt::read(nearby) else { return Ok(()) };
+    let Ok(Some(option)) = TypedOption::read(nearby) else { return Ok(()) };
     let ends_line = option.rest.trim_start_matches([' ', '\t', '\r']).starts_with('\n');
-    if ends_line
-        && (option.is_quoted || (takes_number(option.key) && suits(option.key, &option.value)))
-    {
-        return Err(format!(
-            "to be an option, {} must start its line. {OR_BACKTICKS}",
-            flag(option.key)
-        ));
+    let is_number = takes_number(option.setting) && suits(option.setting, &option.value);
+    if ends_line && (option.is_quoted || is_number) {
+        return Err(Invalid::InMidLine(flag(option.setting.key)));
     }
     Ok(())
 }
@@ -81,19 +74,14 @@ fn flag(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
 }
 
-fn takes_prose(key: &str) -> bool {
-    matches!(key, "criteria" | "goal")
+fn takes_number(setting: &Setting) -> bool {
+    matches!(setting.shape, Shape::Count | Shape::Duration)
 }
 
-fn takes_number(key: &str) -> bool {
-    matches!(key, "max" | "min" | "rounds" | "deadline")
-}
-
-/// The key of the option that `text` starts with, and the text after its name.
-fn name(text: &str) -> Result<Option<(&'static str, &str)>, String> {
-    let misspelt = |typed: &str, key| {
-        Err(format!("there is no option {typed}; did you mean {}? {OR_BACKTICKS}", flag(key)))
-    };
+/// The option that `text` starts with, and the text after its name.
+fn name(text: &str) -> Result<Option<(&'static Setting, &str)>, Invalid> {
+    let misspelt =
+        |typed: &str, key| Err(Invalid::Misspelt { typed: typed.into(), meant: flag(key) });
     // macOS and word processors turn two hyphens into a dash.
     let Some(named) = ["--", "—", "–"].iter().find_map(|dash| text.strip_prefix(dash)) else {
         let as_in_header = |key: &&str| {
@@ -113,20 +101,20 @@ fn name(text: &str) -> Result<Option<(&'static str, &str)>, String> {
         return Ok(None);
     }
     let name = normalize(name);
-    let other_max = OTHER_MAXES.contains(&name.as_str()).then_some(("max", 1));
-    match other_max.or_else(|| text::nearest(&name, KEYS)) {
-        Some((key, 0)) => Ok(Some((key, after))),
-        Some((key, edits)) if edits <= 1 + key.len() / 8 && suits(key, given) => {
-            misspelt(&flag(&name), key)
+    let other_max = Setting::named("max").filter(|_| OTHER_MAXES.contains(&name.as_str()));
+    match other_max.map(|max| (max, 1)).or_else(|| Setting::nearest(&name)) {
+        Some((setting, 0)) => Ok(Some((setting, after))),
+        Some((setting, edits)) if edits <= 1 + setting.key.len() / 8 && suits(setting, given) => {
+            misspelt(&flag(&name), setting.key)
         }
         _ => Ok(None),
     }
 }
 
-/// Whether `value` makes a near miss of `key` a slip of the hand, and not the task's own flag.
-fn suits(key: &str, value: &str) -> bool {
-    match key {
-        _ if takes_number(key) => value.starts_with(|c: char| c.is_ascii_digit()),
+/// Whether `value` makes a near miss of `setting` a slip of the hand, and not the task's own flag.
+fn suits(setting: &Setting, value: &str) -> bool {
+    match setting.key {
+        _ if takes_number(setting) => value.starts_with(|c: char| c.is_ascii_digit()),
         "name" | "goal" => value.starts_with(QUOTES),
         _ => !value.is_empty(),
     }
@@ -134,10 +122,11 @@ fn suits(key: &str, value: &str) -> bool {
 
 /// One word. But prose runs on to the next option or the end of the line, and a duration
 /// for as long as it is one.
-fn unquoted_length(key: &str, text: &str) -> Result<usize, String> {
-    let most_words = match key {
-        _ if takes_prose(key) => usize::MAX,
-        "min" | "deadline" => 8,
+fn unquoted_length(setting: &Setting, text: &str) -> Result<usize, Invalid> {
+    let Setting { key, shape, .. } = *setting;
+    let most_words = match shape {
+        Shape::Prose => usize::MAX,
+        Shape::Duration => 8,
         _ => 1,
     };
     let mut ends = Vec::new();
@@ -150,13 +139,11 @@ fn unquoted_length(key: &str, text: &str) -> Result<usize, String> {
         end = text.len() - word.len() + first_word(word).len();
         ends.push(end);
     }
-    let is_whole = |end: &&usize| takes_prose(key) || duration::parse(&text[..**end]).is_ok();
+    let is_whole = |end: &&usize| shape == Shape::Prose || duration::parse(&text[..**end]).is_ok();
     match ends.iter().rfind(is_whole).or(ends.first()) {
         // A shell would run the command's output.
-        _ if key == "check" && text.starts_with('`') => {
-            Err("put the check in \"quotes\", not backticks".into())
-        }
-        None if key != "goal" => Err(format!("{} needs a value. {OR_BACKTICKS}", flag(key))),
+        _ if key == "check" && text.starts_with('`') => Err(Invalid::CheckInBackticks),
+        None if key != "goal" => Err(Invalid::NoValue(flag(key))),
         length => Ok(length.copied().unwrap_or(0)),
     }
 }

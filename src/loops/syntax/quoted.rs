@@ -1,10 +1,12 @@
 //! A value in quotes: double, single, or the curly ones that editors put in their place.
 
+use crate::loops::invalid::BadValue;
+
 /// The value at the start of `text` and what follows it, or `None` if it has no opening quote.
 ///
 /// A backslash escapes a quote or a backslash. Before anything else it is itself, so that
 /// a regular expression or a Windows path needs no care.
-pub fn read(text: &str) -> Option<Result<(String, &str), String>> {
+pub fn read(text: &str) -> Option<Result<(String, &str), BadValue>> {
     let opener = text.chars().next()?;
     // An editor may have curled only one of the pair.
     let (own, alike): (&[char], &[char]) = match opener {
@@ -16,10 +18,10 @@ pub fn read(text: &str) -> Option<Result<(String, &str), String>> {
     };
     let inside = &text[opener.len_utf8()..];
     let read = until(inside, own).or_else(|| until(inside, alike));
-    Some(read.unwrap_or_else(|| Err(format!("the quote {opener} is never closed"))))
+    Some(read.unwrap_or(Err(BadValue::UnclosedQuote(opener))))
 }
 
-fn until<'a>(text: &'a str, closers: &[char]) -> Option<Result<(String, &'a str), String>> {
+fn until<'a>(text: &'a str, closers: &[char]) -> Option<Result<(String, &'a str), BadValue>> {
     let mut value = String::new();
     let mut chars = text.chars();
     while let Some(c) = chars.next() {
@@ -36,11 +38,7 @@ fn until<'a>(text: &'a str, closers: &[char]) -> Option<Result<(String, &'a str)
             Some(_) if matches!(c, '\'' | '’') && value.ends_with(char::is_alphanumeric) => {
                 value.push(c)
             }
-            Some(_) => {
-                return Some(Err(format!(
-                    "text follows the closing quote; write \\{c} for a quote inside a value"
-                )));
-            }
+            Some(_) => return Some(Err(BadValue::TextAfterQuote(c))),
         }
     }
     None

@@ -3,8 +3,9 @@
 //! Options are read on the first line, on the last, and on lines that start with one.
 //! Text in quotes or backticks, and all that follows a leading `--`, is the task's.
 
-use super::option::{self, Opt, first_word};
-use super::{Request, Spec, VERBS, strip_prefix_any_case, trim_task, verb};
+use super::option::{self, TypedOption, first_word};
+use super::{Request, Resumption, Spec, VERBS, strip_prefix_any_case, trim_task, verb};
+use crate::loops::invalid::Invalid;
 use crate::loops::spec::MAX_TASK_BYTES;
 use crate::text;
 
@@ -16,15 +17,18 @@ const CHECKERS: [&str; 12] = [
     "sort",
 ];
 
-pub fn parse(prompt: &str) -> Option<Result<Request, String>> {
+pub fn parse(prompt: &str) -> Option<Result<Request, Invalid>> {
     let commands = ["/persist:persist", "/persist"];
     let rest = commands.iter().find_map(|name| strip_prefix_any_case(prompt, name))?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| request(rest))
 }
 
-fn request(arguments: &str) -> Result<Request, String> {
+fn request(arguments: &str) -> Result<Request, Invalid> {
     if let Some(request) = verb(arguments.trim()) {
         return Ok(request);
+    }
+    if let Some(request) = resumption(arguments.trim()) {
+        return request;
     }
     refuse_near_command(arguments.trim())?;
     let mut spec = Spec::default();
@@ -33,32 +37,43 @@ fn request(arguments: &str) -> Result<Request, String> {
     Ok(Request::Start(spec.into()))
 }
 
+/// `resume`, at most a name, and options. With more words it is a task.
+fn resumption(arguments: &str) -> Option<Result<Request, Invalid>> {
+    let rest = strip_prefix_any_case(arguments, "resume").filter(|rest| rest.starts_with(' '))?;
+    let mut spec = Spec::default();
+    let name = match take_options(rest, &mut spec) {
+        Ok(words) if words.split_whitespace().count() > 1 => return None,
+        Ok(words) => words.split_whitespace().next().map(String::from),
+        Err(invalid) => return Some(Err(invalid)),
+    };
+    Some(Resumption::request(name.or(spec.name.clone()), &spec))
+}
+
 /// "cancel it" is no task; "cancel the old orders" is one.
-fn refuse_near_command(arguments: &str) -> Result<(), String> {
+fn refuse_near_command(arguments: &str) -> Result<(), Invalid> {
     let more_words = arguments.split_whitespace().skip(1).take(3).count();
     let word = first_word(arguments).trim_matches(['-', '.', '!', '?']);
     let word = text::clip(word, 20).to_ascii_lowercase();
-    let hint = match text::nearest(&word, VERBS.map(|(verb, _)| verb)) {
+    match text::nearest(&word, VERBS.map(|(verb, _)| verb)) {
         Some((verb, edits)) if (edits, more_words) == (1, 0) || (edits == 0 && more_words < 3) => {
-            format!("did you mean /persist {verb}?")
+            Err(Invalid::NearCommand(verb))
         }
         _ if more_words == 0 && GUESSED_VERBS.contains(&word.as_str()) => {
-            format!("there is no /persist {word}.")
+            Err(Invalid::NoSuchCommand(word))
         }
-        _ => return Ok(()),
-    };
-    Err(format!("{hint} If it is the task, put -- before it"))
+        _ => Ok(()),
+    }
 }
 
 /// Moves the options into `spec`, and gives the text that is left.
-fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, String> {
+fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, Invalid> {
     let first = arguments.len() - arguments.trim_start().len();
     let first_line_end = arguments[first..].find('\n').map_or(arguments.len(), |end| first + end);
     let last_line_start = arguments.rfind('\n').unwrap_or(0);
     let mut task = String::new();
     let mut rest = arguments;
     // The option just read, if nothing but options has come since on its line.
-    let mut previous: Option<Opt<'_>> = None;
+    let mut previous: Option<TypedOption<'_>> = None;
     let mut unclosed = Vec::new();
     // An overlong task is refused later, and need not be searched to its end.
     while !rest.is_empty() && task.len() <= MAX_TASK_BYTES {
@@ -67,7 +82,7 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, String> {
         let offset = arguments.len() - word.len();
         let starts_line = gap.contains('\n');
         let follows_prose =
-            !starts_line && previous.as_ref().map_or(!task.is_empty(), Opt::is_open_ended);
+            !starts_line && previous.as_ref().map_or(!task.is_empty(), TypedOption::is_open_ended);
 
         if task.is_empty() && first_word(word) == "--" {
             return Ok(word[2..].into());
@@ -77,7 +92,7 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, String> {
             && (first_line_end..last_line_start).contains(&offset)
         {
             option::refuse_if_meant(word)?;
-        } else if let Some(option) = Opt::read(word)? {
+        } else if let Some(option) = TypedOption::read(word)? {
             let before = arguments[..offset].split_whitespace().next_back().unwrap_or_default();
             let may_be_quoted_log = offset > first_line_end;
             if option.is_bare_check()
@@ -86,7 +101,7 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, String> {
             {
                 return Err(option.unclear());
             }
-            spec.set(option.key, &option.value)?;
+            spec.set(option.setting.key, &option.value)?;
             rest = option.rest;
             previous = Some(option);
             continue;

@@ -1,5 +1,4 @@
 //! All that a loop says, apart from the logic that decides when.
 
 pub mod model;
-pub mod reviewer;
 pub mod user;

@@ -6,7 +6,9 @@ use std::path::Path;
 
 use crate::claude::reply::MAX_CHARS;
 use crate::config::Settings;
+use crate::loops::rules::{Briefing, News};
 use crate::loops::{Loop, Spec};
+use crate::proof::Feedback;
 use crate::sys::clock::Timestamp;
 use crate::text;
 
@@ -14,26 +16,9 @@ const TASK_BYTES: usize = 2500;
 const FIELD_BYTES: usize = 600;
 const GUIDANCE_BYTES: usize = 1500;
 
-/// What a round has to add to the standing instructions.
-#[derive(Debug, Default)]
-pub struct News {
-    pub nudge: bool,
-    /// The agent claimed before the floors were met.
-    pub too_early: bool,
-    pub feedback: Option<Feedback>,
-    /// From `pre_loop_continue`: its output, or a warning.
-    pub command_output: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Feedback {
-    Check { ending: String, output: String },
-    Review { reason: String, missing: Vec<String>, guidance: String },
-}
-
 /// What the standing instructions are made from.
 pub struct Brief<'a> {
-    pub it: &'a Loop,
+    pub current: &'a Loop,
     pub settings: &'a Settings,
     /// Where [`overflow`] was written.
     pub overflow: &'a Path,
@@ -64,8 +49,16 @@ fn is_cut(spec: &Spec) -> bool {
 }
 
 impl Brief<'_> {
-    pub fn opening(&self) -> String {
-        let spec = &self.it.spec;
+    pub fn briefing(&self, kind: Briefing) -> String {
+        match kind {
+            Briefing::Opening if self.current.continuations == 0 => self.opening(),
+            Briefing::Opening | Briefing::Resumption => self.resumption(),
+            Briefing::Reminder => self.reminder(),
+        }
+    }
+
+    fn opening(&self) -> String {
+        let spec = &self.current.spec;
         let heading = self.heading("has started");
         let mut lines = vec![heading + " When you stop, you are sent back until it is finished."];
         lines.extend(self.task());
@@ -76,16 +69,26 @@ impl Brief<'_> {
                     .into(),
             );
         }
-        lines.push(how_to_finish(&self.it.spec));
+        lines.push(how_to_finish(&self.current.spec));
         lines.join("\n")
     }
 
-    pub fn resumption(&self) -> String {
+    fn resumption(&self) -> String {
         let heading = self.heading("is resumed") + " Heed the user's message, and carry on.";
-        [vec![heading], self.task(), vec![how_to_finish(&self.it.spec)]].concat().join("\n")
+        [vec![heading], self.task(), vec![how_to_finish(&self.current.spec)]].concat().join("\n")
     }
 
-    pub fn continuation(&self, news: &News) -> String {
+    fn reminder(&self) -> String {
+        format!(
+            "{} Heed the user's message, and carry on with the loop's task. {}\n\
+             If this conversation has no such loop, ignore this note.",
+            self.heading("is resumed"),
+            how_to_finish(&self.current.spec)
+        )
+    }
+
+    /// `command_output` is from `pre_loop_continue`.
+    pub fn continuation(&self, news: &News, command_output: Option<&str>) -> String {
         let mut lines = vec![self.heading("goes on")];
         lines.extend(self.task());
         if news.too_early {
@@ -100,30 +103,30 @@ impl Brief<'_> {
             );
         }
         lines.extend(self.configured());
-        let ending = how_to_finish(&self.it.spec);
+        let ending = how_to_finish(&self.current.spec);
 
         // The two reports share what room is left.
         let used: usize = lines.iter().map(|line| line.len() + 1).sum();
         let mut room = MAX_CHARS.saturating_sub(used + ending.len() + 100);
-        let wanted = news.command_output.as_ref().map_or(0, String::len);
-        if let Some(feedback) = &news.feedback {
+        let wanted = command_output.map_or(0, str::len);
+        if let Some((_, feedback)) = &news.failure {
             let report = feedback.report(room - wanted.min(room / 2));
             room = room.saturating_sub(report.len());
             lines.push(report);
         }
-        lines.extend(news.command_output.iter().map(|output| text::clip(output, room).into()));
+        lines.extend(command_output.map(|output| text::clip(output, room).into()));
         lines.push(ending);
         lines.join("\n")
     }
 
     fn heading(&self, what: &str) -> String {
-        let name = text::one_line(&self.it.name(), 60);
-        let progress = super::user::progress(self.it, self.now);
+        let name = text::one_line(&self.current.name(), 60);
+        let progress = super::user::progress(self.current, self.now);
         format!("The user's claude-hooks loop \"{name}\" {what} ({progress}).")
     }
 
     fn task(&self) -> Vec<String> {
-        let spec = &self.it.spec;
+        let spec = &self.current.spec;
         let mut lines: Vec<String> = fields(spec)
             .map(|(label, value, budget)| format!("{label}: {}", text::clip(value, budget)))
             .collect();
@@ -133,7 +136,7 @@ impl Brief<'_> {
         if spec.criteria.is_none()
             && !spec.needs_proof()
             && !spec.claim_optional
-            && self.it.continuations > 0
+            && self.current.continuations > 0
         {
             lines.push("Done when: the concrete criteria that you stated are met. If you have not, state them now.".into());
         }

@@ -1,48 +1,85 @@
 //! What a loop tells the user.
 
+use std::io;
+use std::path::Path;
+
 use crate::claude::env::CONTINUATION_CAP;
+use crate::claude::registration::OUTDATED_LIMITS;
+use crate::loops::invalid::Invalid;
+use crate::loops::rules::{News, Refusal};
 use crate::loops::syntax::Spelling;
-use crate::loops::{Ending, Loop, Pause, State};
+use crate::loops::{Ending, Loop, LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration};
 
 pub const NO_LOOP: &str = "No loop is running in this session. Start one with /persist <task>.";
 pub const SWITCHED_OFF: &str = "loops are switched off; `claude-hooks config show` says where";
 pub const QUEUE_CANCELLED: &str = "The loop that was waiting to start is cancelled.";
-const HOW_TO_STOP: &str = "To stop: [[CC_LOOP cancel]]";
+pub const AT_NEXT_PROMPT: &str = "It goes on after your next prompt, such as \"continue\".";
+pub const ONLY_TEXT: &str = "that prompt was scheduled, so it is only text and steers no loop. \
+    If you typed it, use other words, or `claude-hooks loop` in another terminal";
+pub const REWOUND: &str = "you rewound the conversation to before it started";
+pub const MISSED_STOP: &str =
+    "the last round's end was not recorded; `claude-hooks doctor` may say why";
+/// Every line about a loop starts with the first, and has the second while the loop runs.
+pub const TITLE_OPENING: &str = "Loop \"";
+pub const HOW_TO_STOP: &str = "To stop: [[CC_LOOP cancel]]";
 
-fn title(it: &Loop) -> String {
-    format!("Loop \"{}\"", text::one_line(&it.name(), 60))
+/// Where a line is read, which decides the commands that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Surface {
+    Session,
+    Terminal,
+    Run,
+}
+
+impl Surface {
+    fn resume(self, current: &Loop, flags: &str) -> String {
+        match self {
+            Self::Session => format!("/persist resume{flags}"),
+            Self::Terminal => format!("`claude-hooks loop resume {}{flags}`", current.id),
+            Self::Run => format!("`claude-hooks run --resume {}{flags}`", current.id),
+        }
+    }
+}
+
+fn title(current: &Loop) -> String {
+    format!("{TITLE_OPENING}{}\"", text::one_line(&current.name(), 60))
 }
 
 /// "round 2 of 3, continuation 1/52, 5m to the deadline"
-pub fn progress(it: &Loop, now: Timestamp) -> String {
-    let mut parts = vec![match it.spec.rounds.filter(|&rounds| rounds >= it.round()) {
-        Some(rounds) => format!("round {} of {rounds}", it.round()),
-        None => format!("round {}", it.round()),
+pub fn progress(current: &Loop, now: Timestamp) -> String {
+    let round = current.round();
+    let mut parts = vec![match current.spec.rounds.filter(|&rounds| rounds >= round) {
+        Some(rounds) => format!("round {round} of {rounds}"),
+        None => format!("round {round}"),
     }];
-    parts.extend(it.max.map(|max| match it.continuations {
+    parts.extend(current.shown_max().map(|max| match current.continuations {
         0 => format!("up to {}", text::count(max, "continuation")),
         used => format!("continuation {used}/{max}"),
     }));
-    if !it.time_left(now).is_zero() {
-        parts.push(format!("at least {} more", duration::show(it.time_left(now))));
+    if !current.time_owed(now).is_zero() {
+        parts.push(format!("at least {} more", duration::show(current.time_owed(now))));
     }
-    let to_deadline = it.deadline().map(|deadline| duration::show(clock::between(now, deadline)));
+    let to_deadline =
+        current.deadline().map(|deadline| duration::show(clock::between(now, deadline)));
     parts.extend(to_deadline.map(|left| format!("{left} to the deadline")));
     parts.join(", ")
 }
 
-pub fn started(it: &Loop, now: Timestamp) -> String {
-    let proofs = [("check", it.spec.check.as_deref()), ("goal", it.spec.goal())];
-    let proofs = proofs
+pub fn started(current: &Loop, now: Timestamp) -> String {
+    let proofs = [("check", current.spec.check.as_deref()), ("goal", current.spec.goal())];
+    let proofs: String = proofs
         .into_iter()
-        .filter_map(|(kind, value)| Some(format!(", {kind} \"{}\"", text::one_line(value?, 80))));
+        .filter_map(|(kind, value)| Some(format!(", {kind} \"{}\"", text::one_line(value?, 80))))
+        .collect();
+    format!("{} started: {}{proofs}. {HOW_TO_STOP}", title(current), progress(current, now))
+}
+
+pub fn outdated_registration() -> String {
     format!(
-        "{} started: {}{}. {HOW_TO_STOP}",
-        title(it),
-        progress(it, now),
-        proofs.collect::<String>()
+        " An older release registered these hooks, so they {OUTDATED_LIMITS}. \
+         Run `claude-hooks install`, or rebuild if Nix manages them."
     )
 }
 
@@ -50,53 +87,127 @@ pub fn superseded(old: &Loop) -> String {
     format!("{} is superseded.", title(old))
 }
 
-pub fn resumed(it: &Loop, now: Timestamp) -> String {
-    format!("{} resumed: {}. {HOW_TO_STOP}", title(it), progress(it, now))
-}
-
-/// `why` is what sent the agent back, if anything did.
-pub fn round(it: &Loop, why: Option<&str>, now: Timestamp) -> String {
-    let why = why.map(|why| format!(" ({})", text::one_line(why, 160)));
-    format!("{}: {}{}. {HOW_TO_STOP}", title(it), progress(it, now), why.unwrap_or_default())
-}
-
-pub fn waiting(it: &Loop) -> String {
-    format!("{} waits for a subagent; no round is spent. {HOW_TO_STOP}", title(it))
-}
-
-pub fn held_elsewhere(it: &Loop) -> String {
+pub fn replaced_by_run(old: &Loop) -> String {
+    let instead = match old.state.is_final() {
+        true => String::new(),
+        false => format!(" To go on with that one instead: {}.", Surface::Run.resume(old, "")),
+    };
     format!(
-        "{} runs in another Claude Code with this session. /persist resume moves it here.",
-        title(it)
+        "this is a new loop. It replaces \"{}\", {}, and keeps none of its proofs.{instead}",
+        text::one_line(&old.name(), 60),
+        old.state
     )
 }
 
-/// One line on where the loop stands, and what the user can do about it.
-pub fn state(it: &Loop, now: Timestamp) -> String {
-    match it.status {
-        State::Active => round(it, None, now),
-        State::Paused(pause) if pause.needs_explicit_resume() => {
-            outcome(it) + " Type \"continue\" to resume it, or /persist cancel."
+pub fn resumed(current: &Loop, now: Timestamp) -> String {
+    format!("{} resumed: {}. {HOW_TO_STOP}", title(current), progress(current, now))
+}
+
+pub fn followed(current: &Loop, now: Timestamp) -> String {
+    format!("{} goes on here: {}. {HOW_TO_STOP}", title(current), progress(current, now))
+}
+
+pub fn round(current: &Loop, news: Option<&News>, now: Timestamp) -> String {
+    let why = match news {
+        Some(News { failure: Some((summary, _)), .. }) => {
+            format!(" ({})", text::one_line(summary, 160))
         }
-        State::Paused(_) => outcome(it) + " Your next prompt resumes it.",
-        State::Ended(_) => outcome(it),
+        Some(News { nudge: true, .. }) => " (nudged: no tool was used)".into(),
+        _ => String::new(),
+    };
+    format!("{}: {}{why}. {HOW_TO_STOP}", title(current), progress(current, now))
+}
+
+pub fn waiting(current: &Loop) -> String {
+    format!("{} waits for a subagent; no round is spent. {HOW_TO_STOP}", title(current))
+}
+
+pub fn held_elsewhere(current: &Loop) -> String {
+    format!(
+        "{} runs in another Claude Code with this session. /persist resume moves it here.",
+        title(current)
+    )
+}
+
+pub fn stays_behind(current: &Loop) -> String {
+    format!("{} stays with the original session. /persist resume moves it here.", title(current))
+}
+
+pub fn not_here(other: &Loop) -> String {
+    format!(
+        "No loop is running in this session. {} is {} in session {}, and /persist resume takes it up here.",
+        title(other),
+        other.state,
+        other.session_id.short()
+    )
+}
+
+pub fn no_such_loop(name: &str) -> String {
+    format!(
+        "No loop is called \"{}\". /persist resume alone resumes this session's. If that was a task, put -- before it.",
+        text::one_line(name, 60)
+    )
+}
+
+pub fn records_gone(state_dir: &Path) -> String {
+    format!(
+        "this session's loop has stopped, because its records in {} have been removed. Start it again with /persist",
+        state_dir.display()
+    )
+}
+
+pub fn unsaved_round(state_dir: &Path, error: &io::Error) -> String {
+    format!("the last round's end could not be saved in {}: {error}", state_dir.display())
+}
+
+/// One line on where the loop stands, and what the user can do about it.
+pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
+    let resume = |flags: &str| surface.resume(current, flags);
+    let next = match (current.state, surface) {
+        (LoopState::Active, _) => return round(current, None, now),
+        (LoopState::Paused(_), Surface::Run) => format!(" {} takes it up.", resume("")),
+        (LoopState::Paused(pause), _) if pause.needs_explicit_resume() => {
+            " Type \"continue\" to resume it, or /persist cancel.".into()
+        }
+        (LoopState::Paused(_), _) => " Your next prompt resumes it.".into(),
+        (LoopState::Ended(Ending::Cleared), Surface::Session) => {
+            format!(" {} takes it up here.", resume(""))
+        }
+        (LoopState::Ended(Ending::Cleared), _) => format!(" {} takes it up.", resume("")),
+        (LoopState::Ended(Ending::Max), _) => how_to_go_past_max(current, surface),
+        (LoopState::Ended(Ending::Deadline), _) => {
+            format!(" {} allows more time.", resume(" --deadline 1h"))
+        }
+        (LoopState::Ended(_), _) => String::new(),
+    };
+    outcome(current) + &next
+}
+
+fn how_to_go_past_max(current: &Loop, surface: Surface) -> String {
+    match current.configured.hard_max.saturating_sub(current.continuations).min(20) {
+        0 => " No loop may run longer unless you raise loop.hard_max.".into(),
+        more => format!(" {} allows more.", surface.resume(current, &format!(" --max {more}"))),
     }
 }
 
 /// Why the loop has paused or ended.
-pub fn outcome(it: &Loop) -> String {
-    let how = match it.status {
-        State::Active => format!("in round {}", it.round()),
-        State::Paused(pause) => format!("in round {}: {}", it.round(), why_paused(pause)),
-        State::Ended(ending) => {
-            let rounds = text::count(it.round(), "round");
-            let took = duration::show(clock::between(it.started_at, it.updated_at));
-            format!("after {rounds} in {took}{}", why_ended(it, ending))
+fn outcome(current: &Loop) -> String {
+    let round = current.round();
+    let how = match current.state {
+        LoopState::Active => format!("in round {round}"),
+        // Its detail names a cause other than Esc.
+        LoopState::Paused(Pause::Interrupted) if current.detail.is_some() => {
+            format!("in round {round}")
+        }
+        LoopState::Paused(pause) => format!("in round {round}: {}", why_paused(pause)),
+        LoopState::Ended(ending) => {
+            let took = duration::show(clock::between(current.started_at, current.updated_at));
+            format!("after {} in {took}{}", text::count(round, "round"), why_ended(ending))
         }
     };
-    let detail = it.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+    let detail = current.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
     let stop = if detail.ends_with(['.', '?', '!', '…']) { "" } else { "." };
-    format!("{} {} {how}{detail}{stop}", title(it), it.status)
+    format!("{} {} {how}{detail}{stop}", title(current), current.state)
 }
 
 fn why_paused(pause: Pause) -> String {
@@ -108,7 +219,7 @@ fn why_paused(pause: Pause) -> String {
         Pause::CheckFailed => "the check could not be run",
         Pause::ReviewFailed => "the reviewer gave no verdict",
         Pause::Interrupted => "you interrupted the turn",
-        Pause::SessionEnded => "its Claude Code was closed",
+        Pause::SessionEnded => "its session was closed",
         Pause::Stale => "the session was silent for too long",
         Pause::HostCap => {
             return format!(
@@ -120,31 +231,68 @@ fn why_paused(pause: Pause) -> String {
     .into()
 }
 
-fn why_ended(it: &Loop, ending: Ending) -> &'static str {
+fn why_ended(ending: Ending) -> &'static str {
     match ending {
-        Ending::Max if it.spec.max.is_some() => ", unfinished: it used all its continuations",
-        Ending::Max => ", unfinished: it used all that loop.default_max and loop.hard_max allow",
+        Ending::Max => ", unfinished: that is its limit",
         Ending::Deadline => ", unfinished: its time is up",
         Ending::Unachievable => ": the reviewer found that the goal cannot be met",
         Ending::Done | Ending::Cancelled | Ending::Superseded | Ending::Cleared => "",
     }
 }
 
-pub fn status(it: &Loop, now: Timestamp) -> String {
-    let spec = &it.spec;
+pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestamp) -> String {
+    let (title, state) = (title(current), state(current, surface, now));
+    match refusal {
+        Refusal::NeedsPerson => format!(
+            "only the user can do that, with /persist in the session or from another terminal. {state}"
+        ),
+        Refusal::HasProof => {
+            format!("only the user can cancel or replace a loop that has a proof. {state}")
+        }
+        Refusal::WaitsForPerson => format!("only the user can start the next loop. {state}"),
+        Refusal::NothingLeft => {
+            format!("only the user can start the next loop, as this one has nothing left. {state}")
+        }
+        Refusal::HasEnded => state,
+        Refusal::NeedsMore(Ending::Deadline) => format!(
+            "{title} is past its deadline. {} allows more time.",
+            surface.resume(current, " --deadline 1h")
+        ),
+        Refusal::NeedsMore(_) => {
+            format!("{title} is at its limit.{}", how_to_go_past_max(current, surface))
+        }
+        Refusal::OverHardMax => format!(
+            "{title} has used {} of the {} that loop.hard_max allows.{}",
+            current.continuations,
+            text::count(current.configured.hard_max, "continuation"),
+            how_to_go_past_max(current, surface)
+        ),
+        Refusal::OtherProject => format!(
+            "{title} works in {}. Take it up in a session there.",
+            current.workspace_root.display()
+        ),
+        Refusal::SessionIsTaken => {
+            format!("{title} is {} in that session. Cancel it first.", current.state)
+        }
+    }
+}
+
+pub fn status(current: &Loop, now: Timestamp) -> String {
+    let spec = &current.spec;
     let fields = [
         ("Task", Some(spec.task.as_str())),
         ("Criteria", spec.criteria.as_deref()),
         ("Check", spec.check.as_deref()),
         ("Goal", spec.goal()),
+        ("Id", Some(current.id.as_str())),
     ];
     let lines = fields
         .into_iter()
         .filter_map(|(label, value)| Some(format!("\n{label}: {}", text::one_line(value?, 300))));
-    state(it, now) + &lines.collect::<String>()
+    state(current, Surface::Session, now) + &lines.collect::<String>()
 }
 
-pub fn invalid(spelling: Spelling, why: &str) -> String {
+pub fn invalid(spelling: Spelling, why: &Invalid) -> String {
     let example = match spelling {
         Spelling::Slash => {
             "/persist fix the parser --criteria \"tests pass\" --max 20\n\
@@ -155,11 +303,12 @@ pub fn invalid(spelling: Spelling, why: &str) -> String {
              Or: [[CC_LOOP cancel]]"
         }
     };
+    let why = why.to_string();
     let end = if why.ends_with('?') { "" } else { "." };
     format!("No loop was started or changed: {why}{end}\nExample: {example}")
 }
 
-pub fn untrusted(file: &std::path::Path) -> String {
+pub fn untrusted(file: &Path) -> String {
     format!(
         "the commands in {} are skipped until you trust it: read it, then type /persist trust \
          or run `claude-hooks trust`",

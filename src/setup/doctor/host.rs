@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Check, Finding};
+use crate::claude::env::REVIEWER_MARKER;
 use crate::claude::session_file::{self, SessionFile};
-use crate::hook::REVIEWER_MARKER;
 use crate::session::Store;
 use crate::setup::{in_system, plan};
 use crate::sys::clock::{self, Timestamp};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Check, Finding};
-use crate::claude::registration::{Handler, Registration};
+use crate::claude::registration::{Handler, OUTDATED_LIMITS, Registration};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::claude::version::Version;
 use crate::config::Config;
@@ -146,6 +146,10 @@ fn events(site: &Site<'_>, version: Option<&Version>, config: &Config) -> Vec<Fi
             let message =
                 format!("{name} registers {event}, which Claude Code {version} does not know");
             problems.push(check.error(message, fix));
+        }
+        if row.is_newer_than(handler) {
+            let message = format!("{name} has an older release's entries, which {OUTDATED_LIMITS}");
+            problems.push(check.warning(message, fix));
         }
         let wanted = config.settings.stop_timeout.0;
         if row.takes_stop_timeout()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::loops::Spec;
+use super::Demands;
 
 /// cc-loop's verdict, with `unachievable` added.
 pub fn verdict_schema() -> Value {
@@ -26,24 +26,24 @@ pub fn verdict_schema() -> Value {
 }
 
 pub fn review(
-    spec: &Spec,
+    demands: &Demands<'_>,
     root: &Path,
     changes: &str,
     check_output: Option<&str>,
     claim: &str,
 ) -> String {
-    let check = spec.check.as_ref().zip(check_output);
+    let check = demands.check.zip(check_output);
     let check =
         check.map(|(command, output)| format!("$ {command}\n{output}\n(exited with code 0)"));
     let sections = [
-        ("task", Some(spec.task.as_str())),
+        ("task", Some(demands.task)),
         (
             "goal",
-            spec.goal
-                .as_deref()
+            demands
+                .goal
                 .map(|goal| if goal.is_empty() { "The task is done in full." } else { goal }),
         ),
-        ("criteria", spec.criteria.as_deref()),
+        ("criteria", demands.criteria),
         ("changes-since-the-loop-began", Some(changes)),
         ("check-result", check.as_deref()),
         ("unverified-claim-by-the-agent", Some(claim)),

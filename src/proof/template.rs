@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use super::Failure;
+
 /// The kernel refuses an argument or a variable of 128 KiB. A longer value goes by file.
 pub const MAX_VALUE_BYTES: usize = 60_000;
 /// These take code for a POSIX shell as an argument.
@@ -18,8 +20,8 @@ pub struct Placeholders {
 
 impl Placeholders {
     /// Splits `line` as a shell would, and runs no shell.
-    pub fn command(&self, line: &str) -> Result<Command, String> {
-        let words = shlex::split(line).ok_or("has a quote that is never closed")?;
+    pub fn command(&self, line: &str) -> Result<Command, Failure> {
+        let words = shlex::split(line).ok_or(Failure::UnclosedQuote)?;
         let script = script_position(&words);
         let mut argv = Vec::new();
         for (position, word) in words.iter().enumerate() {
@@ -30,7 +32,7 @@ impl Placeholders {
                 None => argv.push(self.expand(word)),
             }
         }
-        let (program, args) = argv.split_first().ok_or("is empty")?;
+        let (program, args) = argv.split_first().ok_or(Failure::EmptyCommand)?;
         let mut command = Command::new(program);
         command.args(args);
         let names =

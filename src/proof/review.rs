@@ -6,16 +6,11 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Finding, changes};
-use crate::claude::headless::{self, Answer, Tools};
+use super::job::Job;
+use super::template::MAX_VALUE_BYTES;
+use super::{CommandRun, Demands, Failure, Feedback, Finding, Gap, Proof, ReviewOutcome, wording};
+use crate::claude::headless::{self, Answer, NoValue, Tools};
 use crate::config::value::Effort;
-use crate::loops::Pause;
-use crate::loops::decide::Proof;
-use crate::loops::job::Job;
-use crate::loops::record::Entry;
-use crate::loops::template::MAX_VALUE_BYTES;
-use crate::loops::wording::model::Feedback;
-use crate::loops::wording::reviewer;
 use crate::sys::child::Keep;
 use crate::sys::{clock, file, log};
 use crate::text;
@@ -39,50 +34,65 @@ struct Verdict {
     next_round_guidance: String,
 }
 
-pub fn run(job: &mut Job<'_>, check_output: Option<&str>) -> Finding {
-    let changes = changes::describe(&job.root, job.it.baseline.as_ref());
-    let prompt = reviewer::review(&job.it.spec, &job.root, &changes, check_output, job.message);
-    let mut failure = None;
+/// The model and the effort.
+type Reviewer<'a> = (&'a str, &'static str);
+
+pub fn run(
+    job: &Job<'_>,
+    demands: &Demands<'_>,
+    prompt: &str,
+) -> (Finding, Vec<CommandRun<ReviewOutcome>>) {
+    let settings = job.settings;
+    let model = demands.model.unwrap_or(&settings.confirm_model);
+    let reviewer = (model, effort_word(demands.effort.or(settings.confirm_effort)));
+    let (mut first_failure, mut runs) = (None, Vec::new());
     for _ in 0..ATTEMPTS {
         let started = Instant::now();
-        let Answer { value, cost_usd } =
-            attempt(job, &prompt).unwrap_or_else(|why| Answer { value: Err(why), cost_usd: None });
-        let (outcome, finding) = match &value {
-            _ if job.abort.is_requested() => ("interrupted", Finding::interrupted()),
-            Ok(verdict) => verdict.finding(),
-            Err(why) => {
-                ("failed", Finding::new(Proof::Unknown(Pause::ReviewFailed), format!("it {why}")))
+        let (verdict, cost_usd) = match attempt(job, reviewer, prompt) {
+            Ok(Answer { value, cost_usd }) => {
+                (value.map_err(|NoValue(said)| Failure::NoVerdict(said)), cost_usd)
             }
+            Err(failure) => (Err(failure), None),
         };
-        let step =
-            Entry { cost_usd, ..Entry::new("review", Some(outcome), Some(&finding.summary)) };
-        job.record(step, started);
-        log_run(job, value.ok().as_ref());
-        if finding.proof != Proof::Unknown(Pause::ReviewFailed) {
-            return finding;
+        let (outcome, finding) = match &verdict {
+            _ if job.abort.is_requested() => (ReviewOutcome::Interrupted, Finding::interrupted()),
+            Ok(verdict) => verdict.finding(),
+            Err(failure) => failed(failure),
+        };
+        let run = CommandRun {
+            cost_usd,
+            ..CommandRun::since(started, outcome, Some(finding.summary.clone()))
+        };
+        log_run(job, reviewer, &run, verdict.ok().as_ref());
+        runs.push(run);
+        if outcome != ReviewOutcome::Failed {
+            return (finding, runs);
         }
         // The retry may fail only for want of time, so the first cause says more.
-        failure.get_or_insert(finding);
+        first_failure.get_or_insert(finding);
     }
-    failure.unwrap_or_else(Finding::interrupted)
+    (first_failure.unwrap_or_else(Finding::interrupted), runs)
+}
+
+fn failed(failure: &Failure) -> (ReviewOutcome, Finding) {
+    (ReviewOutcome::Failed, Finding::new(Proof::Unknown(Gap::Review), failure))
 }
 
 impl Verdict {
-    fn finding(&self) -> (&'static str, Finding) {
+    fn finding(&self) -> (ReviewOutcome, Finding) {
         let reason = self.reason.clone();
         match (self.completed, self.unachievable) {
-            (true, false) => ("met", Finding::new(Proof::Holds, reason)),
-            (false, true) => ("unachievable", Finding::new(Proof::Unachievable, reason)),
-            (true, true) => {
-                let why = "it called the goal both met and unachievable";
-                ("failed", Finding::new(Proof::Unknown(Pause::ReviewFailed), why))
+            (true, false) => (ReviewOutcome::Met, Finding::new(Proof::Holds, reason)),
+            (false, true) => {
+                (ReviewOutcome::Unachievable, Finding::new(Proof::Unachievable, reason))
             }
+            (true, true) => failed(&Failure::Contradiction),
             (false, false) => {
                 let summary = format!("goal not met: {reason}");
                 let (missing, guidance) =
                     (self.missing_work.clone(), self.next_round_guidance.clone());
-                let feedback = Some(Feedback::Review { reason, missing, guidance });
-                ("not_met", Finding { proof: Proof::Fails, summary, feedback })
+                let feedback = Feedback::Review { reason, missing, guidance };
+                (ReviewOutcome::NotMet, Finding::new(Proof::Fails(feedback), summary))
             }
         }
     }
@@ -92,48 +102,44 @@ fn effort_word(effort: Option<Effort>) -> &'static str {
     effort.map_or("", Effort::word)
 }
 
-fn model_and_effort<'a>(job: &Job<'a>) -> (&'a str, &'static str) {
-    let (spec, settings) = (&job.it.spec, job.settings);
-    let model = spec.confirm_model.as_ref().unwrap_or(&settings.confirm_model);
-    (model, effort_word(spec.confirm_reasoning_effort.or(settings.confirm_effort)))
-}
-
-fn attempt(job: &Job<'_>, prompt: &str) -> Result<Answer<Verdict>, String> {
+fn attempt(
+    job: &Job<'_>,
+    reviewer: Reviewer<'_>,
+    prompt: &str,
+) -> Result<Answer<Verdict>, Failure> {
     let settings = job.settings;
     if settings.confirm_command.is_empty() {
-        return ask_claude(
-            job,
-            prompt,
-            Tools::ReadOnly,
-            model_and_effort(job),
-            settings.review_timeout.0,
-        );
+        return ask_claude(job, prompt, Tools::ReadOnly, reviewer, settings.review_timeout.0);
     }
-    let prompt = reviewer::interpretation(&ask_command(job, prompt)?);
+    let prompt = wording::interpretation(&ask_command(job, reviewer, prompt)?);
     let interpreter = (settings.interpret_model.as_str(), effort_word(settings.interpret_effort));
     ask_claude(job, &prompt, Tools::None, interpreter, settings.interpret_timeout.0)
-        .map_err(|why| format!("answered, but the interpreter {why}"))
+        .map_err(|failure| Failure::Interpreter(failure.into()))
 }
 
 fn ask_claude(
     job: &Job<'_>,
     prompt: &str,
     tools: Tools,
-    (model, effort): (&str, &str),
+    (model, effort): Reviewer<'_>,
     timeout: Duration,
-) -> Result<Answer<Verdict>, String> {
-    let mut command = headless::question(&reviewer::verdict_schema(), tools, model, effort);
+) -> Result<Answer<Verdict>, Failure> {
+    let mut command = headless::question(&wording::verdict_schema(), tools, model, effort);
     command.current_dir(&job.root);
     let finished = job.ask(command, prompt, timeout, Keep::Start(RESULT_BYTES))?;
     match Answer::parse(&finished.stdout) {
         Some(answer) if finished.succeeded() || answer.value.is_err() => Ok(answer),
-        None if finished.succeeded() => Err("printed no result".into()),
-        _ => Err(finished.failure()),
+        None if finished.succeeded() => Err(Failure::NoResult),
+        _ => Err(Failure::of(&finished)),
     }
 }
 
 /// The prose that `goal.confirm_command` answers with.
-fn ask_command(job: &Job<'_>, prompt: &str) -> Result<String, String> {
+fn ask_command(
+    job: &Job<'_>,
+    (model, effort): Reviewer<'_>,
+    prompt: &str,
+) -> Result<String, Failure> {
     let (scratch, prompt_file) = job.scratch_file("prompt.md", prompt)?;
     let output_file = scratch.path().join("review.md");
     let inline = match prompt.len() {
@@ -143,7 +149,6 @@ fn ask_command(job: &Job<'_>, prompt: &str) -> Result<String, String> {
             prompt_file.display()
         ),
     };
-    let (model, effort) = model_and_effort(job);
     let mut placeholders = job.placeholders(
         "CC_LOOP_CONFIRM_",
         vec![
@@ -165,11 +170,11 @@ fn ask_command(job: &Job<'_>, prompt: &str) -> Result<String, String> {
     let limit = job.settings.review_output_bytes.0 as usize;
     let finished = job.ask(command, prompt, job.settings.review_timeout.0, Keep::End(limit))?;
     if !finished.succeeded() {
-        return Err(finished.failure());
+        return Err(Failure::of(&finished));
     }
     let written = end_of_file(&output_file, limit).unwrap_or_default();
     let mut answers = [written, finished.stdout_text()].into_iter();
-    answers.find(|answer| !answer.is_empty()).ok_or_else(|| "printed nothing".into())
+    answers.find(|answer| !answer.is_empty()).ok_or(Failure::NoOutput)
 }
 
 fn end_of_file(path: &std::path::Path, limit: usize) -> std::io::Result<String> {
@@ -181,25 +186,27 @@ fn end_of_file(path: &std::path::Path, limit: usize) -> std::io::Result<String> 
     Ok(text::plain_output(String::from_utf8_lossy(&bytes).trim()))
 }
 
-/// Adds the step that has just been recorded to the runs log.
-fn log_run(job: &Job<'_>, verdict: Option<&Verdict>) {
-    let Some(step) = job.steps.last() else { return };
-    let (model, effort) = model_and_effort(job);
+fn log_run(
+    job: &Job<'_>,
+    (model, effort): Reviewer<'_>,
+    run: &CommandRun<ReviewOutcome>,
+    verdict: Option<&Verdict>,
+) {
     let line = json!({
         "version": 1,
         "at": clock::now(),
-        "session_id": job.it.session_id,
-        "loop_name": job.it.name(),
-        "round": job.it.round(),
+        "session_id": job.subject.session_id,
+        "loop_name": job.subject.name,
+        "round": job.subject.round,
         "model": model,
         "reasoning_effort": effort,
-        "outcome": step.reason,
-        "detail": step.detail,
-        "duration_ms": step.duration_ms,
-        "cost_usd": step.cost_usd,
+        "outcome": run.outcome,
+        "detail": run.detail,
+        "duration_ms": run.duration_ms,
+        "cost_usd": run.cost_usd,
         "verdict": verdict,
     });
-    if let Err(error) = log::append(&job.files.runs_log(), &line) {
+    if let Err(error) = log::append(&job.subject.runs_log, &line) {
         log::error(&format!("cannot write the runs log: {error}"));
     }
 }

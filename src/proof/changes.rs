@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::loops::record::Baseline;
+use serde::{Deserialize, Serialize};
+
 use crate::sys::git::Git;
 
 /// The user's prompt waits for the baseline.
@@ -11,6 +12,14 @@ const BASELINE_TIMEOUT: Duration = Duration::from_secs(2);
 const DIFF_TIMEOUT: Duration = Duration::from_secs(30);
 const DIFF_BYTES: usize = 40_000;
 const LIST_BYTES: usize = 4000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// A commit, or the empty tree.
+    pub revision: String,
+    /// `git status --short`.
+    pub dirty: String,
+}
 
 fn read(git: &Git<'_>, args: &[&str], max_bytes: usize) -> Option<String> {
     let finished = git.read(args, max_bytes).ok()?;

@@ -1,0 +1,55 @@
+//! The hand-off as a reason to wake a session.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::watch::INTO_CACHE;
+pub use super::wording::REQUEST;
+use crate::claude::env;
+use crate::claude::event::Event;
+use crate::claude::transcript::Usage;
+use crate::config::Config;
+use crate::loops;
+use crate::session::idle::Alarm;
+use crate::session::{Live, Store};
+use crate::sys::clock;
+
+/// Long enough for the transcript to catch up with the turn that just ended.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(2);
+
+fn is_allowed(config: &Config) -> bool {
+    // `claude -p` would wait for the sleeper, and print the note in place of its answer.
+    let attended = !env::is_headless() || config.settings.handoff_headless;
+    config.settings.handoff_enable && attended && !config.is_in_doubt("handoff")
+}
+
+/// A lagging transcript makes this too short, never too long, and the timer is set again.
+pub fn first_wait(stop: &Event, config: &Config) -> Option<Duration> {
+    is_allowed(config).then_some(())?;
+    if let Some(delay) = config.settings.handoff_after {
+        return Some(delay.0);
+    }
+    let usage = stop.transcript.as_deref().and_then(Usage::read);
+    let due = usage.and_then(|usage| Some(clock::after(usage.requested_at?, INTO_CACHE)));
+    let until_due = due.map(|due| clock::between(clock::now(), due));
+    Some(until_due.unwrap_or_default().clamp(TRANSCRIPT_LAG, INTO_CACHE))
+}
+
+pub fn ask(live: &mut Live, store: &Store, config: &Config) -> Result<Alarm> {
+    // The user may have switched it off in the last fifty minutes.
+    if !is_allowed(config) {
+        return Ok(Alarm::Never("switched_off"));
+    }
+    let usage = live.transcript.as_deref().and_then(Usage::read);
+    let mut idleness = live.handoff.clone();
+    let alarm = idleness.on_timer(usage, &config.settings, clock::now());
+    if alarm == Alarm::Now && config.settings.loop_enable {
+        let current = loops::find::in_session(store, &live.session_id)?;
+        if current.is_some_and(|current| current.runs_at(&(&*live).into())) {
+            return Ok(Alarm::Never("loop_active"));
+        }
+    }
+    live.handoff = idleness;
+    Ok(alarm)
+}

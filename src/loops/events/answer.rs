@@ -1,0 +1,74 @@
+//! Putting what a loop has to say into the hook's reply.
+
+use crate::loops::Loop;
+use crate::loops::rules::{Effect, Notice};
+use crate::loops::store::LoopFolder;
+use crate::loops::wording::model::Brief;
+use crate::loops::wording::user::{self, Surface};
+use crate::session::Call;
+
+/// Performs the effects that are only words.
+pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
+    for effect in effects {
+        match effect {
+            Effect::Tell(notice) => {
+                let line = line(call, current, *notice);
+                call.reply.tell(line);
+            }
+            Effect::Brief(kind) => {
+                let briefing = brief(call, current, |brief| brief.briefing(*kind));
+                call.reply.instruct(briefing);
+            }
+            Effect::Prove | Effect::SendBack(_) | Effect::StopWorker(_) | Effect::Bequeath(_) => {}
+        }
+    }
+}
+
+fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
+    let is_outdated = call.registered.is_outdated;
+    let caveat = if is_outdated { user::outdated_registration() } else { String::new() };
+    match notice {
+        Notice::Started => user::started(current, current.started_at) + &caveat,
+        Notice::Introduced => user::round(current, None, call.now) + &caveat,
+        Notice::Resumed => user::resumed(current, call.now),
+        Notice::Followed => user::followed(current, call.now),
+        Notice::Waiting => user::waiting(current),
+        Notice::Halted => user::state(current, Surface::Session, call.now),
+    }
+}
+
+/// Words a message to the agent.
+pub fn brief(
+    call: &mut Call<'_>,
+    current: &Loop,
+    message: impl FnOnce(&Brief<'_>) -> String,
+) -> String {
+    let settings = &call.config.settings;
+    let root = &current.workspace_root;
+    let skill_file = (!settings.skill_path.is_empty()).then(|| {
+        let file = root.join(&settings.skill_path).canonicalize().ok()?;
+        (file.is_file() && file.starts_with(root.canonicalize().ok()?)).then_some(file)
+    });
+    if skill_file == Some(None) {
+        let origin = call.config.origin("optional_skill_path");
+        call.warn_once(&format!(
+            "{origin}: optional_skill_path is not a file in the workspace, and is ignored"
+        ));
+    }
+    warn_if_untrusted(call);
+    message(&Brief {
+        current,
+        settings,
+        overflow: &LoopFolder::of(&call.session.store, &current.id).brief_path(),
+        skill_file: skill_file.flatten().as_deref(),
+        now: call.now,
+    })
+}
+
+pub fn warn_if_untrusted(call: &mut Call<'_>) {
+    if let Some(file) = &call.config.untrusted {
+        // Each edit revokes the trust anew, and deserves its own line.
+        let edited = file.metadata().and_then(|metadata| metadata.modified());
+        call.warn_once_per(&format!("{file:?} {edited:?}"), &user::untrusted(file));
+    }
+}

@@ -1,0 +1,144 @@
+//! Turning a hook's event into a loop's input, and the loop's effects into the reply.
+
+mod answer;
+mod commands;
+mod prompt;
+mod queue;
+mod session;
+mod stop;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::control::Control;
+use super::record::Seat;
+use super::rules::{Action, Effect, Sender};
+use super::store::{LockedLoop, link};
+use super::wording::user;
+use super::{Loop, LoopState, Pause, find, syntax};
+use crate::claude::event::{Event, Kind, Start};
+use crate::claude::transcript;
+use crate::session::turn::Position;
+use crate::session::{Call, Store};
+use crate::sys::clock;
+use crate::sys::record::Unreadable;
+
+pub fn on_event(call: &mut Call<'_>) -> Result<()> {
+    let event = call.event;
+    // The hand-off's turn is not a round.
+    let is_hand_off = call.session.live.handoff.is_writing() && !call.position.begins_turn();
+    if !event.is_main_agent() || (is_hand_off && !matches!(event.kind, Kind::Prompt { .. })) {
+        return Ok(());
+    }
+    if call.position == Position::Interrupts {
+        let cause = why_turn_had_no_stop(call);
+        pause(call, Pause::Interrupted, cause)?;
+    }
+    queue::deliver(call)?;
+    match &event.kind {
+        Kind::Prompt { text, author } => prompt::on_prompt(call, text, *author),
+        Kind::Stop(stop) => stop::on_stop(call, stop),
+        Kind::Interrupt => pause(call, Pause::Interrupted, None),
+        Kind::StopFailure { context_full: true, .. } => pause(call, Pause::ContextFull, None),
+        Kind::StopFailure { error, .. } => pause(call, Pause::ApiError, Some(error.clone())),
+        Kind::SessionStart { source, .. } if *source != Start::Compact => session::on_start(call),
+        Kind::SessionEnd(end) => session::on_end(call, *end),
+        _ => Ok(()),
+    }
+}
+
+/// Whether the user is counting on a loop at this event. It needs no lock and writes nothing.
+pub fn is_expected_at(event: &Event) -> bool {
+    let running = || find::in_session(&Store::locate().ok()?, &event.session_id).ok()?;
+    match &event.kind {
+        Kind::Stop(_) => running().is_some_and(|current| current.state == LoopState::Active),
+        _ => event.typed_prompt().and_then(syntax::parse).is_some(),
+    }
+}
+
+/// With loops off, a request for one goes on as an ordinary prompt, and a running one lets
+/// the agent stop. Neither happens silently.
+pub fn when_switched_off(call: &mut Call<'_>) {
+    if is_expected_at(call.event) {
+        let why = format!("loops are switched off by {}", call.config.origin("loop.enable"));
+        let is_request = matches!(call.event.kind, Kind::Prompt { .. });
+        call.warn_once_per(&format!("{why} {:?}", is_request.then_some(call.now)), &why);
+    }
+}
+
+/// `None` if it was the user's Esc.
+fn why_turn_had_no_stop(call: &Call<'_>) -> Option<String> {
+    let had_stop = || call.event.transcript.as_deref().is_some_and(transcript::ends_with_stop);
+    match &call.unsaved_stop {
+        Some(error) => Some(user::unsaved_round(call.session.store.root(), error)),
+        None => had_stop().then(|| user::MISSED_STOP.into()),
+    }
+}
+
+fn seat(call: &Call<'_>) -> Seat {
+    (&call.session.live).into()
+}
+
+/// `is_seen` is whether the user will see the reply.
+fn control<'a>(call: &'a Call<'_>, sender: Sender, is_seen: bool) -> Control<'a> {
+    let (store, config, seat) = (&call.session.store, call.config, Some(seat(call)));
+    Control { store, config, sender, seat, is_seen, now: call.now }
+}
+
+/// The loop that this session holds, has held, or could take up.
+fn linked_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
+    let store = call.session.store.clone();
+    let linked = link::read(&link::path(&store, call.session.id()));
+    let Some(linked) = call.session.or_set_aside(linked)? else { return Ok(None) };
+    let id = link::resolve(&store, linked)?;
+    let mut locked =
+        match LockedLoop::open(&store, &id).map_err(anyhow::Error::downcast::<Unreadable>) {
+            Ok(Some(locked)) => locked,
+            Ok(None) => {
+                call.session.live.pending_lines.push(user::records_gone(store.root()));
+                return unlink(call);
+            }
+            Err(unreadable) => {
+                call.session.or_set_aside::<()>(Err(unreadable?))?;
+                return unlink(call);
+            }
+        };
+    if locked.get().process != call.session.live.process {
+        locked.pause_if_orphaned(&call.config.settings, call.now);
+    }
+    Ok(Some(locked))
+}
+
+fn unlink(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
+    link::write(&call.session.store, call.session.id(), None).map(|()| None)
+}
+
+/// The loop that this session holds, in whatever state and process.
+fn own_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
+    Ok(linked_loop(call)?.filter(|locked| locked.get().session_id == *call.session.id()))
+}
+
+/// Sends an input whose answer the user will see, and puts that answer in the reply.
+fn send(
+    call: &mut Call<'_>,
+    locked: &mut LockedLoop,
+    sender: Sender,
+    action: Action,
+) -> Result<Vec<Effect>> {
+    let response =
+        control(call, sender, true).send(locked, action).context("the loop cannot go on")?;
+    answer::perform(call, locked.get(), &response.effects);
+    Ok(response.effects)
+}
+
+/// The user hears of it at the next event that shows messages.
+fn pause(call: &mut Call<'_>, reason: Pause, detail: Option<String>) -> Result<()> {
+    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    control(call, Sender::Machine, false).send(&mut locked, Action::Pause(reason, detail)).map(drop)
+}
+
+/// How long neither the session nor the loop had shown any activity before this event.
+fn silence(call: &Call<'_>, current: &Loop) -> Duration {
+    clock::between(call.last_active_at.max(current.updated_at), call.now)
+}

@@ -1,0 +1,160 @@
+//! What a prompt does to a loop: start it, steer it, resume it, or nothing.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use super::{answer, control, linked_loop, own_loop, queue, seat, send, silence};
+use crate::claude::event::Author;
+use crate::claude::rewind::Bookmark;
+use crate::config::{self, trust};
+use crate::loops::control::{self, Steered};
+use crate::loops::find::Search;
+use crate::loops::rules::{Action, Briefing, Cue, Effect, Sender};
+use crate::loops::syntax::{self, Request, Resumption};
+use crate::loops::wording::user::{self, Surface};
+use crate::loops::{Loop, LoopId, LoopState, Spec};
+use crate::session::Call;
+use crate::session::turn::Position;
+
+pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> {
+    let cue = match author {
+        Author::Person => return on_typed_prompt(call, text),
+        Author::Wake => return Ok(()),
+        Author::FinishedWork => Cue::WorkFinished,
+        Author::LimitReset => Cue::LimitReset,
+        Author::Scheduler | Author::OtherAgent => Cue::Other,
+    };
+    // The user may have typed just what was scheduled, and has to know why it does nothing.
+    if author == Author::Scheduler && (syntax::parse(text).is_some() || syntax::says_go_on(text)) {
+        call.warn_once_per(text, user::ONLY_TEXT);
+    }
+    on_ordinary_prompt(call, Sender::Machine, cue)
+}
+
+fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
+    let Some((spelling, request)) = syntax::parse(text) else {
+        call.session.live.prompt_queued |= call.position == Position::Within;
+        let cue = if syntax::says_go_on(text) { Cue::GoOn } else { Cue::Other };
+        return on_ordinary_prompt(call, Sender::Person, cue);
+    };
+    let answer = match request.and_then(|request| request.validated(&call.config.settings)) {
+        Ok(Request::Start(spec)) => return start(call, *spec).context("the loop was not started"),
+        Err(invalid) => Ok(user::invalid(spelling, &invalid)),
+        Ok(Request::Trust) => trust_project(call),
+        Ok(Request::Status) => status(call),
+        Ok(Request::Resume(resumption)) => resume(call, resumption),
+        Ok(Request::Done) => end(call, Action::Finish),
+        Ok(Request::Cancel) => end(call, Action::Cancel),
+    };
+    // Refusing the prompt is how a hook answers with no model call.
+    call.reply.refuse(answer.unwrap_or_else(|error| format!("claude-hooks: {error:#}")));
+    Ok(())
+}
+
+/// A prompt whose event came during the last turn has reached the model.
+pub fn on_late_answer(call: &mut Call<'_>) -> Result<()> {
+    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    let action = Action::Prompt { cue: Cue::Other, silence: Duration::ZERO };
+    let response = control(call, Sender::Person, false).send(&mut locked, action)?;
+    answer::perform(call, locked.get(), &response.effects);
+    Ok(())
+}
+
+fn on_ordinary_prompt(call: &mut Call<'_>, sender: Sender, cue: Cue) -> Result<()> {
+    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    let action = Action::Prompt { cue, silence: silence(call, locked.get()) };
+    let effects = send(call, &mut locked, sender, action)?;
+    let restates_task =
+        |effect: &Effect| matches!(effect, Effect::Brief(kind) if *kind != Briefing::Reminder);
+    if call.position.begins_turn()
+        && locked.get().runs_at(&seat(call))
+        && !effects.iter().any(restates_task)
+    {
+        call.session.live.turn.bookmark =
+            call.event.transcript.as_deref().and_then(Bookmark::at_end_of);
+    }
+    Ok(())
+}
+
+fn start(call: &mut Call<'_>, spec: Spec) -> Result<()> {
+    let id = LoopId::random();
+    if call.position == Position::Within {
+        return queue::hold(call, id, spec);
+    }
+    let Steered { current, response, superseded } = start_now(call, id, spec)?;
+    superseded.iter().for_each(|old| call.reply.tell(user::superseded(old)));
+    answer::perform(call, &current, &response.effects);
+    Ok(())
+}
+
+pub fn start_now(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Steered> {
+    let (seat, runs_git) = (seat(call), spec.goal.is_some());
+    let prepare = || control::draft(id, spec, seat);
+    let draft = if runs_git { call.session.run_unlocked(prepare)? } else { prepare() };
+    call.now = draft.started_at;
+    let old = own_loop(call)?;
+    control(call, Sender::Person, true).start(old, draft)
+}
+
+fn trust_project(call: &Call<'_>) -> Result<String> {
+    let file = config::project_file(&call.event.cwd, &call.session.live.workspace_root)
+        .context("this project has no claude-hooks.toml or cc-loop.toml to trust")?;
+    trust::grant(&file, &call.config.settings)
+}
+
+fn status(call: &mut Call<'_>) -> Result<String> {
+    Ok(match linked_loop(call)?.map(|locked| locked.into_inner()) {
+        Some(own) if own.session_id == *call.session.id() => user::status(&own, call.now),
+        other => no_loop(other.as_ref()),
+    })
+}
+
+fn no_loop(linked: Option<&Loop>) -> String {
+    linked.filter(|linked| !linked.state.is_final()).map_or(user::NO_LOOP.into(), user::not_here)
+}
+
+fn end(call: &mut Call<'_>, action: Action) -> Result<String> {
+    let discarded = queue::discard(call);
+    let linked = linked_loop(call)?;
+    let is_own = |current: &Loop| current.session_id == *call.session.id();
+    match linked {
+        Some(mut own) if is_own(own.get()) && !(discarded && own.get().state.is_ended()) => {
+            // During a turn the answer is only a passing notice, so the Stop says it again.
+            let is_seen = call.position != Position::Within;
+            control(call, Sender::Person, is_seen).send(&mut own, action)?;
+            Ok(user::state(own.get(), Surface::Session, call.now))
+        }
+        _ if discarded => Ok(user::QUEUE_CANCELLED.into()),
+        other => Ok(no_loop(other.as_ref().map(|locked| locked.get()))),
+    }
+}
+
+fn resume(call: &mut Call<'_>, Resumption { name, extension }: Resumption) -> Result<String> {
+    let Steered { current, response, .. } = match name {
+        None => match linked_loop(call)? {
+            Some(linked) => control(call, Sender::Person, true).resume(linked, extension)?,
+            None => return Ok(user::NO_LOOP.into()),
+        },
+        Some(name) => {
+            let (store, config, seat) = (call.session.store.clone(), call.config, Some(seat(call)));
+            let Some(found) = Search::new(&store).called(&name)? else {
+                return Ok(user::no_such_loop(&name));
+            };
+            let (sender, now) = (Sender::Person, call.now);
+            let control =
+                control::Control { store: &store, config, sender, seat, is_seen: true, now };
+            call.session.run_unlocked(|| control.resume_found(&found, extension))??
+        }
+    };
+    Ok(match (response.refusal, current.state) {
+        (Some(refusal), _) => user::refusal(&current, refusal, Surface::Session, call.now),
+        (None, LoopState::Active) if call.position == Position::Within => {
+            user::resumed(&current, call.now)
+        }
+        (None, LoopState::Active) => {
+            format!("{}\n{}", user::resumed(&current, call.now), user::AT_NEXT_PROMPT)
+        }
+        (None, _) => user::state(&current, Surface::Session, call.now),
+    })
+}

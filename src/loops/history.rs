@@ -1,0 +1,103 @@
+//! What has happened to a loop. An entry is stored just as `loop log --json` prints it.
+
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::rules::Sender;
+use super::{Ending, Pause};
+use crate::claude::SessionId;
+use crate::proof::{CheckOutcome, ReviewOutcome};
+use crate::sys::clock::Timestamp;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HistoryEntry {
+    pub at: Timestamp,
+    pub round: u32,
+    #[serde(flatten)]
+    pub happening: Happening,
+    /// Who sent the input that caused it. Format 1 did not note that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<Sender>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// Only a command has a duration of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(tag = "decision", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Happening {
+    Start,
+    Continue,
+    Nudge,
+    Wait,
+    Paused {
+        reason: Pause,
+    },
+    Ended {
+        reason: Ending,
+    },
+    Resume {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<Halt>,
+    },
+    Moved {
+        from: SessionId,
+        to: SessionId,
+    },
+    /// The ceilings that hold from now on.
+    Limits {
+        max: u32,
+        deadline_at: Option<Timestamp>,
+    },
+    Check {
+        reason: CheckOutcome,
+    },
+    Review {
+        reason: ReviewOutcome,
+    },
+    PreLoopContinue {
+        reason: CommandOutcome,
+    },
+}
+
+/// What a loop was resumed from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Halt {
+    Pause(Pause),
+    Ending(Ending),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CommandOutcome {
+    Passed,
+    Failed,
+}
+
+impl Happening {
+    pub fn decision(&self) -> &'static str {
+        self.into()
+    }
+
+    pub fn reason(&self) -> Option<&'static str> {
+        match *self {
+            Self::Paused { reason } | Self::Resume { reason: Some(Halt::Pause(reason)) } => {
+                Some(reason.into())
+            }
+            Self::Ended { reason } | Self::Resume { reason: Some(Halt::Ending(reason)) } => {
+                Some(reason.into())
+            }
+            Self::Check { reason } => Some(reason.into()),
+            Self::Review { reason } => Some(reason.into()),
+            Self::PreLoopContinue { reason } => Some(reason.into()),
+            _ => None,
+        }
+    }
+}

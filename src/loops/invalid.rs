@@ -1,0 +1,80 @@
+//! Why a request for a loop is refused before it starts or changes anything.
+
+use crate::text::one_line;
+
+const OR_BACKTICKS: &str = "If it is part of the task, put it in `backticks`";
+const OR_DASHES: &str = "If it is the task, put -- before it";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Invalid {
+    #[error("{}: {cause}", one_line(key, 40))]
+    Value { key: String, cause: BadValue },
+
+    #[error("there is no task")]
+    NoTask,
+    #[error("the task is larger than 1 MiB; put it in a file, and name the file")]
+    TaskTooLarge,
+    #[error("max is {max}, and loop.hard_max allows at most {hard_max}")]
+    OverHardMax { max: u32, hard_max: u32 },
+    #[error("rounds needs {needed} continuations, and {limit} allows only {allowed}")]
+    TooManyRounds { needed: u32, limit: &'static str, allowed: u32 },
+    #[error("min is longer than deadline, so the loop could never finish")]
+    MinAfterDeadline,
+    #[error("confirm_model and confirm_reasoning_effort need a goal")]
+    NoGoalToReview,
+    #[error("a resumed loop keeps its settings, and only max and deadline can be given")]
+    ChangesResumedLoop,
+
+    #[error("the header has no name")]
+    NoName,
+    #[error("the header is not closed with ]]")]
+    UnclosedHeader,
+    #[error("expected key=\"value\" or ]] at \"{0}\"")]
+    NotAnAttribute(String),
+    #[error("[[CC_LOOP {0}]] must be sent by itself")]
+    CommandWithTask(String),
+
+    #[error("did you mean /persist {0}? {OR_DASHES}")]
+    NearCommand(&'static str),
+    #[error("there is no /persist {0}. {OR_DASHES}")]
+    NoSuchCommand(String),
+    #[error("there is no option {typed}; did you mean {meant}? {OR_BACKTICKS}")]
+    Misspelt { typed: String, meant: String },
+    #[error("it is not clear where {0} ends. Put its value in quotes. {OR_BACKTICKS}")]
+    UnclearEnd(String),
+    #[error("to be an option, {0} must start its line. {OR_BACKTICKS}")]
+    InMidLine(String),
+    #[error("{0} needs a value. {OR_BACKTICKS}")]
+    NoValue(String),
+    #[error("put the check in \"quotes\", not backticks")]
+    CheckInBackticks,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadValue {
+    #[error("there is no such setting; did you mean {0}?")]
+    UnknownKey(&'static str),
+    #[error("it is empty")]
+    Empty,
+    #[error("it is longer than {0} bytes")]
+    TooLong(usize),
+    #[error("it is given twice")]
+    Repeated,
+    #[error("\"{0}\" is not a whole number from 1 up")]
+    NotACount(String),
+    #[error("expected a value, in quotes if it holds a space or =")]
+    Missing,
+    #[error("the quote {0} is never closed")]
+    UnclosedQuote(char),
+    #[error("text follows the closing quote; write \\{0} for a quote inside a value")]
+    TextAfterQuote(char),
+    /// In the words of the parser for this kind of value.
+    #[error("{0}")]
+    Unparsed(String),
+}
+
+impl BadValue {
+    pub fn of_key(self, key: &str) -> Invalid {
+        Invalid::Value { key: key.into(), cause: self }
+    }
+}

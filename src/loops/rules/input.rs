@@ -1,0 +1,113 @@
+//! What can be said to a loop, and by whom.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
+
+use super::Round;
+use crate::loops::Pause;
+use crate::loops::history::Happening;
+use crate::loops::record::Seat;
+use crate::proof::CommandRun;
+use crate::sys::clock::Timestamp;
+use crate::sys::process::Process;
+
+#[derive(Clone, Debug)]
+pub struct Input {
+    pub sender: Sender,
+    pub action: Action,
+    /// The session that it comes from, or is meant for. A command may name none.
+    pub seat: Option<Seat>,
+    /// Whether the user will see what the loop answers in its session.
+    pub is_seen: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Sender {
+    Person,
+    Agent,
+    /// Claude Code, another program, or claude-hooks itself.
+    Machine,
+    /// A project's config file that the user has not trusted.
+    ProjectFile,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    /// For a draft. The agent's loop is held within what its predecessor had left.
+    Start {
+        within: Option<Allowance>,
+    },
+    /// Make way for a new loop.
+    Replace,
+    /// From the agent, this is only a claim.
+    Finish,
+    Cancel,
+    /// `/clear`.
+    Clear,
+    Resume(Extension),
+    /// The work goes on at the input's seat. A pause since `since` is the move's own doing.
+    Follow {
+        since: Timestamp,
+        keeps_context: bool,
+    },
+    /// A prompt that is no command.
+    Prompt {
+        cue: Cue,
+        silence: Duration,
+    },
+    EndRound(Round),
+    Pause(Pause, Option<String>),
+    /// The Claude Code that `run` started for it has gone, or never came.
+    Abandon,
+    /// Take the config's limits, even if they are higher.
+    Reconfigure,
+    /// These two name the hook that runs the commands.
+    BeginCommands(Option<Process>),
+    EndCommands(Option<Process>, Vec<CommandRun<Happening>>),
+    /// Only hear of a pause or an end that has not been announced.
+    Look,
+}
+
+/// What a prompt means to a paused loop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cue {
+    /// "continue", or the like.
+    GoOn,
+    WorkFinished,
+    LimitReset,
+    Other,
+}
+
+/// How much more a resumed loop may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extension {
+    pub continuations: Option<u32>,
+    pub seconds: Option<u64>,
+}
+
+/// What a loop had left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allowance {
+    pub continuations: u32,
+    pub seconds: Option<u64>,
+}
+
+impl Sender {
+    /// What each sender may ask at all. The rules for each action narrow it further.
+    pub(super) fn may(self, action: &Action) -> bool {
+        use Action::*;
+        match self {
+            Self::Person => true,
+            Self::Agent => matches!(action, Start { .. } | Replace | Finish | Cancel | EndRound(_)),
+            Self::Machine => matches!(
+                action,
+                Prompt { .. } | Pause(..) | Abandon | BeginCommands(_) | EndCommands(..) | Look
+            ),
+            Self::ProjectFile => false,
+        }
+    }
+}

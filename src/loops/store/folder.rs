@@ -1,0 +1,89 @@
+//! The files of one loop.
+
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::loops::history::HistoryEntry;
+use crate::loops::{Loop, LoopId, Spec, wording};
+use crate::session::Store;
+use crate::sys::file::{self, Durability};
+use crate::sys::record::{self, Unreadable};
+
+pub struct LoopFolder {
+    pub path: PathBuf,
+}
+
+/// Part of a loop's history.
+#[derive(Default)]
+pub struct History {
+    pub entries: Vec<HistoryEntry>,
+    /// Lines that are damaged, or from a later release.
+    pub unreadable: u32,
+}
+
+impl LoopFolder {
+    pub fn of(store: &Store, id: &LoopId) -> Self {
+        Self { path: store.loops_dir().join(id.as_str()) }
+    }
+
+    pub fn record_path(&self) -> PathBuf {
+        self.path.join("loop.json")
+    }
+
+    /// The whole of a task that is too long to restate.
+    pub fn brief_path(&self) -> PathBuf {
+        self.path.join("task.md")
+    }
+
+    fn history_path(&self) -> PathBuf {
+        self.path.join("history.jsonl")
+    }
+
+    pub fn load(&self) -> Result<Option<Loop>, Unreadable> {
+        record::load(&self.record_path())
+    }
+
+    pub(super) fn save(&self, current: &Loop) -> Result<()> {
+        record::save(&self.record_path(), current)
+    }
+
+    pub(super) fn write_brief(&self, spec: &Spec) -> Result<()> {
+        let Some(brief) = wording::model::overflow(spec) else { return Ok(()) };
+        let path = self.brief_path();
+        file::write_atomic(&path, brief.as_bytes(), 0o600, Durability::Ordered)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Adds `entries` after the `valid` bytes, and gives the new length.
+    pub(super) fn add_history(&self, valid: Option<u64>, entries: &[HistoryEntry]) -> Result<u64> {
+        let mut lines = Vec::new();
+        for entry in entries {
+            serde_json::to_writer(&mut lines, entry)?;
+            lines.push(b'\n');
+        }
+        let path = self.history_path();
+        file::append_after(&path, valid.unwrap_or(u64::MAX), &lines)
+            .with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// The entries from byte `start` up to what `current` vouches for.
+    pub fn history(&self, start: u64, current: &Loop) -> Result<History> {
+        let path = self.history_path();
+        let read = || {
+            let (mut file, _) = file::open_regular(&path)?;
+            file.seek(SeekFrom::Start(start))?;
+            let length = current.history_bytes.unwrap_or(u64::MAX).saturating_sub(start);
+            let mut history = History::default();
+            for line in BufReader::new(file.take(length)).split(b'\n') {
+                match serde_json::from_slice(&line?) {
+                    Ok(entry) => history.entries.push(entry),
+                    Err(_) => history.unreadable += 1,
+                }
+            }
+            std::io::Result::Ok(history)
+        };
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+}

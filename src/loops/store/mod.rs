@@ -1,0 +1,132 @@
+//! Where loops are kept. A writer takes the session's lock first, and then the loop's.
+//!
+//! Replacing the record is the one step that commits a change. The history is written
+//! before it, and the indexes are only hints that a reader checks against the record.
+
+pub mod folder;
+pub mod index;
+pub mod link;
+pub mod sweep;
+pub mod version_1;
+
+use anyhow::Result;
+
+pub use folder::LoopFolder;
+
+use super::history::HistoryEntry;
+use super::rules::{self, Action, Effect, Input, Outcome, Refusal, Sender};
+use super::{Loop, LoopId, Pause};
+use crate::config::Settings;
+use crate::session::store::{PATIENCE, Store};
+use crate::sys::clock::Timestamp;
+use crate::sys::lock::Lock;
+use crate::sys::log;
+use crate::sys::process::Process;
+
+/// A loop under its lock.
+pub struct LockedLoop {
+    store: Store,
+    current: Loop,
+    /// As it is on disk. `None` for a draft.
+    saved: Option<Loop>,
+    unsaved_entries: Vec<HistoryEntry>,
+    workers_to_stop: Vec<Process>,
+    _lock: Lock,
+}
+
+/// What a loop answers to an input.
+#[derive(Debug)]
+pub struct Response {
+    pub effects: Vec<Effect>,
+    pub refusal: Option<Refusal>,
+}
+
+impl LockedLoop {
+    pub fn open(store: &Store, id: &LoopId) -> Result<Option<Self>> {
+        let folder = LoopFolder::of(store, id);
+        let Some(lock) = Lock::if_present(&folder.path, PATIENCE)? else { return Ok(None) };
+        Ok(folder.load()?.map(|saved| Self::new(store, saved.clone(), Some(saved), lock)))
+    }
+
+    pub fn for_draft(store: &Store, draft: Loop) -> Result<Self> {
+        let lock = Lock::acquire(&LoopFolder::of(store, &draft.id).path, PATIENCE)?;
+        Ok(Self::new(store, draft, None, lock))
+    }
+
+    fn new(store: &Store, current: Loop, saved: Option<Loop>, lock: Lock) -> Self {
+        let (unsaved_entries, workers_to_stop) = Default::default();
+        Self { store: store.clone(), current, saved, unsaved_entries, workers_to_stop, _lock: lock }
+    }
+
+    pub fn get(&self) -> &Loop {
+        &self.current
+    }
+
+    pub fn into_inner(self) -> Loop {
+        self.current
+    }
+
+    /// Changes the loop in memory. None of the effects may be performed before [`Self::commit`].
+    pub fn apply(&mut self, input: Input, settings: &Settings, now: Timestamp) -> Response {
+        let Outcome { after, entries, effects, refusal } =
+            rules::advance(&self.current, input, settings, now);
+        self.current = after;
+        self.unsaved_entries.extend(entries);
+        self.workers_to_stop.extend(effects.iter().filter_map(|effect| match effect {
+            Effect::StopWorker(worker) => Some(worker.clone()),
+            _ => None,
+        }));
+        Response { effects, refusal }
+    }
+
+    pub fn pause_if_orphaned(&mut self, settings: &Settings, now: Timestamp) {
+        if self.current.is_orphaned() {
+            self.apply(orphaning(&self.current), settings, now);
+        }
+    }
+
+    /// Writes what has changed, if anything has.
+    pub fn commit(&mut self) -> Result<()> {
+        if self.saved.as_ref() == Some(&self.current) && self.unsaved_entries.is_empty() {
+            return Ok(());
+        }
+        let folder = LoopFolder::of(&self.store, &self.current.id);
+        let was_open = self.saved.as_ref().map(|saved| !saved.state.is_ended());
+        let is_open = !self.current.state.is_ended();
+        if !self.unsaved_entries.is_empty() {
+            let length = folder.add_history(self.current.history_bytes, &self.unsaved_entries)?;
+            self.current.history_bytes = Some(length);
+        }
+        if was_open.is_none() {
+            folder.write_brief(&self.current.spec)?;
+        }
+        if was_open != Some(is_open) {
+            index::add(&self.store, &self.current)?;
+        }
+        folder.save(&self.current)?;
+        if was_open == Some(true) && !is_open {
+            index::unmark(&self.store, &self.current.id);
+        }
+        self.saved = Some(self.current.clone());
+        self.workers_to_stop.drain(..).for_each(|worker| worker.terminate());
+        for HistoryEntry { happening, duration_ms, .. } in self.unsaved_entries.drain(..) {
+            if duration_ms.is_none() {
+                log::decision("loop", happening.decision(), happening.reason());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A loop as a reader should show it, though no writer has yet noticed a kill.
+pub fn as_it_stands(stored: Loop) -> Loop {
+    if !stored.is_orphaned() {
+        return stored;
+    }
+    rules::advance(&stored, orphaning(&stored), &Settings::default(), stored.updated_at).after
+}
+
+fn orphaning(orphan: &Loop) -> Input {
+    let action = Action::Pause(Pause::SessionEnded, None);
+    Input { sender: Sender::Machine, action, seat: Some(orphan.seat()), is_seen: false }
+}

@@ -1,0 +1,39 @@
+//! Why a command gave no answer.
+
+use std::io;
+
+use crate::sys::child::Finished;
+
+/// Each reads as a clause about the command.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("it had no time left: raise hooks.stop_timeout_seconds, and install again")]
+    NoTimeLeft,
+    #[error("it could not start {program}: {error}")]
+    NotStarted { program: String, error: io::Error },
+    #[error("it could not be given its input: {0}")]
+    NoInput(io::Error),
+    #[error("it has a quote that is never closed")]
+    UnclosedQuote,
+    #[error("it is empty")]
+    EmptyCommand,
+    /// How it ended, with its last words.
+    #[error("it {0}")]
+    Unsuccessful(String),
+    #[error("it printed nothing")]
+    NoOutput,
+    #[error("it printed no result")]
+    NoResult,
+    #[error("it answered only \"{0}\"")]
+    NoVerdict(String),
+    #[error("it called the goal both met and unachievable")]
+    Contradiction,
+    #[error("its answer could not be interpreted, as the interpreter failed: {0}")]
+    Interpreter(Box<Self>),
+}
+
+impl Failure {
+    pub fn of(finished: &Finished) -> Self {
+        Self::Unsuccessful(finished.failure())
+    }
+}

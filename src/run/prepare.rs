@@ -1,0 +1,37 @@
+//! Which conversation and which prompt a run begins with.
+
+use std::path::Path;
+
+use crate::claude::run_flags::RunFlags;
+use crate::claude::{env, traces};
+use crate::loops::{Ending, Loop, LoopState};
+use crate::session::Store;
+
+/// The lead-in keeps a task that starts with a slash from being read as a command.
+pub fn first_prompt(task: &str) -> String {
+    format!("Work on this until it is done:\n\n{task}")
+}
+
+pub fn resuming_prompt(message: &str) -> String {
+    format!("Carry on with the loop's task.\n\n{message}").trim_end().into()
+}
+
+/// Has Claude Code go on with the conversation that `stored` ran in. If the user cleared
+/// that, or its transcript is gone, the loop gets a new one.
+pub fn choose_conversation(
+    flags: &mut RunFlags,
+    stored: &Loop,
+    store: &Store,
+    claude_dir: Option<&Path>,
+) {
+    let session = &stored.session_id;
+    let claude_dir = claude_dir.map(Path::to_owned).or_else(env::config_dir);
+    let has_transcript = claude_dir.is_some_and(|folder| traces::has_transcript(&folder, session));
+    if flags.names_session || !has_transcript || stored.state == LoopState::Ended(Ending::Cleared) {
+        return;
+    }
+    let is_in_use = store.live_records(|id, _| id == session.as_str()).any(|(_, live)| {
+        live.ended.is_none() && live.process.is_some_and(|process| process.is_alive())
+    });
+    flags.continue_from(session, is_in_use);
+}

@@ -1,0 +1,45 @@
+//! What a session is doing, as it is stored. `status` keeps it up to date.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::claude::dialog::Dialog;
+use crate::claude::event::BackgroundTask;
+use crate::sys::clock::Timestamp;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Activity {
+    pub since: Timestamp,
+    /// The main agent is in a turn.
+    pub working: bool,
+    pub compacting: bool,
+    /// A background subagent has finished, and its result is about to begin a turn.
+    pub result_due: bool,
+    /// At most one for each agent.
+    pub requests: Vec<OpenDialog>,
+    /// The API error that ended the last turn.
+    pub error: Option<String>,
+    pub background: Vec<BackgroundTask>,
+    pub context_window: Option<u64>,
+    pub pane: Option<Pane>,
+}
+
+/// A dialog that is open, as far as events have told us.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenDialog {
+    pub dialog: Dialog,
+    /// `None` for the main agent.
+    pub agent: Option<String>,
+    pub tool: Option<String>,
+}
+
+/// A tmux pane.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pane {
+    pub socket: PathBuf,
+    /// The server's pid. A new server on the same socket gives out the same pane ids.
+    pub server: u32,
+    pub id: String,
+}

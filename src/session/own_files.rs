@@ -1,0 +1,130 @@
+//! Which files in the state folder are ours. The folder may be shared, so nothing else is
+//! ever removed.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::store::live_name;
+use super::{Store, UNSAVED_STOP};
+use crate::sys::file;
+
+pub const LOOP_ID_LENGTH: usize = 12;
+const FINGERPRINT_LENGTH: usize = 64;
+const TRAIL: &str = "trail-v1.jsonl";
+const RECORDS_IN_SESSION: [&str; 4] = ["loop", "queued-loop", "handoff", "scheduled"];
+const OTHERS_IN_SESSION: [&str; 4] = ["task.md", "runs.jsonl", "runs.1.jsonl", TRAIL];
+const LOGS: [&str; 4] = ["log.jsonl", "log.1.jsonl", "errors.jsonl", "errors.1.jsonl"];
+
+#[derive(Default)]
+pub struct Own {
+    /// Files, and folders that are wholly ours.
+    pub records: Vec<PathBuf>,
+    /// To be removed only once they are empty, in this order.
+    pub folders: Vec<PathBuf>,
+}
+
+pub fn all(store: &Store) -> Own {
+    let mut own = Own::default();
+    for folder in file::list(&store.sessions_dir()) {
+        let Own { records, folders } = of_session(&folder);
+        own.records.extend(records);
+        own.folders.extend(folders);
+    }
+    own.folders.push(store.sessions_dir());
+    own.add(store.live_dir(), live_records(store));
+    own.add(store.loops_dir(), loop_folders(store));
+    own.add(store.open_loops_dir(), open_marks(store));
+    for folder in [store.projects_dir(), store.latest_loops_dir(), store.root().join("trust")] {
+        own.add(folder.clone(), named_by_fingerprint(&folder));
+    }
+    let at_top = LOGS.map(|name| store.root().join(name));
+    let at_top = at_top.into_iter().chain([store.pruned_path(), store.migration_path()]);
+    own.records.extend(at_top.filter(|path| path.is_file()));
+    own.folders.push(store.root().into());
+    own
+}
+
+impl Own {
+    /// Beside records of ours, a temporary file is what a kill has left of a write.
+    fn add(&mut self, folder: PathBuf, records: impl Iterator<Item = PathBuf>) {
+        let before = self.records.len();
+        self.records.extend(records);
+        if self.records.len() > before {
+            self.records.extend(file::list(&folder).filter(|path| is_temporary(name(path))));
+        }
+        self.folders.push(folder);
+    }
+}
+
+/// Nothing, unless the folder is named as Claude Code names a session or has a record of ours.
+pub fn of_session(folder: &Path) -> Own {
+    let is_record = |path: &PathBuf| {
+        let name = name(path);
+        is_record_named(name, |stem| RECORDS_IN_SESSION.contains(&stem))
+            || OTHERS_IN_SESSION.contains(&name)
+            || name.starts_with(UNSAVED_STOP)
+            || is_temporary(name)
+    };
+    let subfolders = ["snapshots", "loops"].map(|name| folder.join(name));
+    let numbered = subfolders.iter().flat_map(|folder| file::list(folder)).filter(|path| {
+        is_record_named(name(path), |stem| stem.parse::<u64>().is_ok()) || is_temporary(name(path))
+    });
+    let records: Vec<PathBuf> = file::list(folder).filter(is_record).chain(numbered).collect();
+    let is_session = uuid::Uuid::try_parse(name(folder)).is_ok()
+        || records.iter().any(|path| path.ends_with(TRAIL) || is_about(path, name(folder)));
+    if !is_session || folder.is_symlink() {
+        return Own::default();
+    }
+    Own { records, folders: subfolders.into_iter().chain([folder.into()]).collect() }
+}
+
+pub fn live_records(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_live = |stem: &str| live_name(Path::new(&format!("{stem}.json"))).is_some();
+    file::list(&store.live_dir()).filter(move |path| is_record_named(name(path), is_live))
+}
+
+pub fn loop_folders(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
+    file::list(&store.loops_dir()).filter(|folder| {
+        is_hex(name(folder), LOOP_ID_LENGTH) && folder.join("history.jsonl").exists()
+    })
+}
+
+pub fn open_marks(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
+    file::list(&store.open_loops_dir()).filter(|path| is_hex(name(path), LOOP_ID_LENGTH))
+}
+
+pub fn named_by_fingerprint(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_fingerprint = |stem: &str| is_hex(stem, FINGERPRINT_LENGTH);
+    file::list(folder).filter(move |path| is_record_named(name(path), is_fingerprint))
+}
+
+pub fn is_hex(name: &str, length: usize) -> bool {
+    name.len() == length && name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// `<stem>.json`, or what that becomes when it is set aside.
+fn is_record_named(name: &str, is_stem: impl Fn(&str) -> bool) -> bool {
+    let set_aside = || Some(name.strip_suffix(".damaged")?.rsplit_once('.')?.0);
+    name.strip_suffix(".json").or_else(set_aside).is_some_and(is_stem)
+}
+
+/// As the `tempfile` crate names its files.
+fn is_temporary(name: &str) -> bool {
+    name.strip_prefix(".tmp").is_some_and(|random| random.len() == 6)
+}
+
+fn is_about(record: &Path, session: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Header {
+        #[serde(rename = "version")]
+        _version: u32,
+        session_id: String,
+    }
+    let json = file::read(record, 32 << 20).ok().flatten().unwrap_or_default();
+    serde_json::from_slice::<Header>(&json).is_ok_and(|header| header.session_id == session)
+}

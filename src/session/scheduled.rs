@@ -1,0 +1,112 @@
+//! The prompts that a session has scheduled, so that none is taken for a person's.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use crate::claude::SessionId;
+use crate::claude::event::{Author, Event, Kind, Tool};
+use crate::claude::schedule::{self, Fingerprint};
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::log;
+use crate::sys::record::{self, Record};
+
+/// A prompt that has fired waits in the queue, unlisted, and begins a turn as soon as it can.
+/// After this long with no turn, the queue is empty.
+const QUEUE_DRAINS_IN: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Scheduled {
+    /// Listed at the last Stop, or scheduled since.
+    listed: Vec<Fingerprint>,
+    /// Deleted, or fired and perhaps still queued.
+    unlisted: Vec<Fingerprint>,
+}
+
+impl Record for Scheduled {}
+
+impl Scheduled {
+    fn has(&self, prompt: &str) -> bool {
+        let mut known = self.listed.iter().chain(&self.unlisted).peekable();
+        known.peek().is_some() && {
+            let fingerprint = Fingerprint::of(prompt);
+            known.any(|known| *known == fingerprint)
+        }
+    }
+
+    fn add(&mut self, prompts: impl IntoIterator<Item = Fingerprint>) {
+        for prompt in prompts {
+            self.unlisted.retain(|unlisted| *unlisted != prompt);
+            if !self.listed.contains(&prompt) {
+                self.listed.push(prompt);
+            }
+        }
+    }
+}
+
+impl Session {
+    fn scheduled_path(&self, id: &SessionId) -> PathBuf {
+        self.store.session_dir(id).join("scheduled.json")
+    }
+
+    /// Notes what `event` schedules. If it is a scheduled prompt, corrects its author.
+    pub fn follow_schedule(&mut self, event: &mut Event, now: Timestamp) -> Result<()> {
+        let concerns_schedule = match &event.kind {
+            Kind::PreTool(tool) => tool.schedules.is_some(),
+            kind => matches!(kind, Kind::Prompt { .. } | Kind::Stop(_) | Kind::SessionStart { .. }),
+        };
+        if !concerns_schedule {
+            return Ok(());
+        }
+        let path = self.scheduled_path(self.id());
+        let before: Scheduled = self.load(&path)?.unwrap_or_default();
+        let mut scheduled = before.clone();
+        match &event.kind {
+            Kind::PreTool(Tool { schedules, .. }) => scheduled.add(schedules.clone()),
+            Kind::Stop(stop) => {
+                scheduled.unlisted.append(&mut scheduled.listed);
+                scheduled.add(stop.scheduled.iter().cloned());
+            }
+            Kind::Prompt { .. }
+                if !self.live.turn.open
+                    && clock::between(self.live.active_at, now) > QUEUE_DRAINS_IN =>
+            {
+                scheduled.unlisted.clear();
+            }
+            _ => {}
+        }
+        scheduled.add(schedule::in_project(&self.live.workspace_root));
+        if let Kind::Prompt { text, author: author @ Author::Person } = &mut event.kind
+            && scheduled.has(text)
+        {
+            *author = Author::Scheduler;
+        }
+        if scheduled == before { Ok(()) } else { record::save(&path, &scheduled) }
+    }
+
+    /// For a prompt that has had no event.
+    pub fn has_scheduled(&self, prompt: &str) -> bool {
+        self.scheduled_by(self.id()).has(prompt)
+    }
+
+    fn scheduled_by(&self, id: &SessionId) -> Scheduled {
+        record::load(&self.scheduled_path(id)).ok().flatten().unwrap_or_default()
+    }
+
+    /// A schedule can outlast `/clear`, and can be copied or moved with its session.
+    pub(super) fn inherit_scheduled_prompts(&self, from: &SessionId) {
+        let Scheduled { listed, unlisted } = self.scheduled_by(from);
+        if listed.is_empty() && unlisted.is_empty() {
+            return;
+        }
+        let mut scheduled = self.scheduled_by(self.id());
+        scheduled.add(listed.into_iter().chain(unlisted));
+        if let Err(error) = record::save(&self.scheduled_path(self.id()), &scheduled) {
+            log::error(&format!("{error:#}"));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! A state folder that is shared, removed or full, and input that comes late.
+
+use std::io::Write;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::loop_rules::{DONE, started};
+use crate::support::*;
+
+const FOREIGN: [&str; 9] = [
+    "thesis.tex",
+    "sessions/notes/monday.txt",
+    "sessions/drafts/task.md",
+    "sessions/drafts/loop.json",
+    "sessions/6f1c2a34-0b7e-4d55-9a10-3c8e5b7d2f01/audio.wav",
+    "projects/thesis/chapter.tex",
+    "live/set-list.json",
+    "loops/abcdefabcdef/drums.wav",
+    "trust/deed.json",
+];
+
+fn files(home: &Home) -> Vec<String> {
+    let listing = home.sh(&format!("cd {} && find * -type f", home.state().display()));
+    let mut files: Vec<String> = listing.lines().map(String::from).collect();
+    files.sort();
+    files
+}
+
+fn age_everything(home: &Home) {
+    home.sh(&format!("find {} | xargs touch -d '31 days ago'", home.state().display()));
+}
+
+#[test]
+fn pruning_and_purging_remove_all_that_is_ours_and_nothing_else() {
+    let (home, session) = started(&format!("/persist {}", "long ".repeat(1000)));
+    session.tool("CronCreate", json!({ "prompt": "later" }));
+    session.send("PreCompact", json!({ "trigger": "auto" }));
+    session.kill();
+    FOREIGN.iter().for_each(|name| drop(write(home.state().join(name), "{\"version\":1}")));
+    age_everything(&home);
+
+    home.session().end("other");
+    let mut left = files(&home);
+    left.retain(|name| !FOREIGN.contains(&name.as_str()));
+    assert_eq!(left, ["log.jsonl", "loop-migration.json", "pruned"]);
+
+    home.session().prompt("/persist go");
+    home.text(&["uninstall", "--purge"]);
+    let mut foreign = FOREIGN;
+    foreign.sort_unstable();
+    assert_eq!(files(&home), foreign);
+}
+
+#[test]
+fn an_old_loop_stays_for_as_long_as_its_session_does() {
+    let (home, session) = started("/persist go");
+    session.work(DONE);
+    age_everything(&home);
+    home.session();
+    assert_eq!(home.loop_state(), "ended done");
+}
+
+#[test]
+fn a_removed_folder_is_named_once() {
+    for removed in ["", "loops"] {
+        let (home, session) = started("/persist go");
+        (0..2).for_each(|_| assert!(session.work("more").continues()));
+        std::fs::remove_dir_all(home.state().join(removed)).unwrap();
+        let reply = session.work("more");
+        assert_eq!(reply.message().matches("have been removed").count(), 1);
+        assert!(!reply.continues() && session.prompt("hello").is_silent());
+        assert!(session.work("hi").is_silent());
+    }
+}
+
+#[test]
+fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
+    let (home, session) = started("/persist go");
+    session.work("more");
+    let mut full = session.home.command("sh");
+    full.args(["-c", "ulimit -f 0; exec $0 hook", BINARY]);
+    let reply = Reply::of(run(&mut full, session.event("Stop", json!({})).to_string()));
+    assert_contains(reply.message(), "File too large");
+
+    let reply = session.prompt("what happened?");
+    assert_contains(reply.message(), "could not be saved in");
+    assert_contains(reply.message(), "File too large");
+    assert_lacks(reply.message(), "you interrupted");
+    session.stop("the disk was full");
+    session.prompt("continue");
+    assert!(session.work("more").continues());
+    assert_eq!(home.last_loop()["continuations"], 2);
+}
+
+#[test]
+fn a_stop_that_never_reached_the_hook_is_not_blamed_on_the_user() {
+    let (_home, session) = started("/persist go");
+    let summary =
+        json!({ "type": "system", "subtype": "stop_hook_summary", "hookAdditionalContext": [] });
+    session.append_transcript(&summary);
+    assert_contains(session.prompt("what happened?").message(), "was not recorded");
+}
+
+#[test]
+fn input_that_begins_late_or_pauses_is_waited_for() {
+    let (home, session) = started("/persist go");
+    let mut command = session.command(&["--timeout", "600"]);
+    let mut hook = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let event = session.event("Stop", json!({})).to_string();
+    let mut stdin = hook.stdin.take().unwrap();
+    for half in event.as_bytes().chunks(event.len() / 2 + 1) {
+        // The delay is the case under test.
+        std::thread::sleep(Duration::from_millis(1300));
+        stdin.write_all(half).unwrap();
+    }
+    drop(stdin);
+    assert!(hook.wait().unwrap().success());
+    assert_eq!(home.last_loop()["continuations"], 1);
+}
