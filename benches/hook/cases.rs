@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::PROGRAMS;
-use crate::support::{BINARY, Home, Session, answer_line, read, uuid, write};
+use crate::support::{Home, Session, answer_line, read, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
 
@@ -38,7 +38,8 @@ impl Case {
         session: Session,
         event: impl Fn(&Session, usize) -> Value + 'static,
     ) -> Self {
-        let case = Self::program(name, &session.home, &[BINARY, "hook"]);
+        let case =
+            Self::program(name, &session.home, &[session.home.binary.to_str().unwrap(), "hook"]);
         Self { prepare: Box::new(move |run| event(&session, run).to_string()), ..case }
     }
 
@@ -51,9 +52,10 @@ impl Case {
     }
 }
 
-pub fn all(home: &Home, empty: &Path) -> Vec<Case> {
+/// What any hook is measured against.
+pub fn yardsticks(home: &Home, empty: &Path) -> Vec<Case> {
     let python = home.sh("python3 -c 'import sys; print(sys.executable)'");
-    let mut cases = vec![
+    vec![
         Case::program(EMPTY, home, &[empty.to_str().unwrap()]),
         Case::program(
             "Minimal Python hook",
@@ -67,10 +69,28 @@ pub fn all(home: &Home, empty: &Path) -> Vec<Case> {
             &["/bin/sh", &format!("{PROGRAMS}/hook.sh")],
         )
         .slow(),
+    ]
+}
+
+pub fn of(binary: &Path) -> Vec<Case> {
+    let new_home = || {
+        let mut home = Home::new();
+        home.binary = binary.into();
+        home
+    };
+    let home = &new_home();
+    let mut cases = vec![
         tool_event("Tool event that changes nothing", home, 0),
-        tool_event("The same, with a config file", &configured(), 0),
+        tool_event("The same, with a config file", &configured(new_home()), 0),
     ];
-    let crowded = with_old_sessions(10_000);
+    let [lonely, crowded] = [1, 10_000].map(|count| with_ended_loops(new_home(), count));
+    for command in ["loop status", "loop log an-old-task"] {
+        let words: Vec<&str> = binary.to_str().into_iter().chain(command.split(' ')).collect();
+        let plain = Case::program(&format!("`{command}`"), &lonely, &words);
+        let name = format!("`{command}`, 10,000 ended loops");
+        let variant = Case::program(&name, &crowded, &words).against(&plain.name);
+        cases.extend([plain.slow(), variant.slow()]);
+    }
     for turn_event in [prompt, stop, stop_in_loop] {
         let plain = turn_event(with_transcript(home, 0));
         let variant = |what: &str, session| Case {
@@ -87,7 +107,7 @@ pub fn all(home: &Home, empty: &Path) -> Vec<Case> {
     cases.push(tool_event("1 MiB tool result", home, 1 << 20).slow());
     cases
         .push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result").slow());
-    cases.extend(pre_compact());
+    cases.extend(pre_compact(new_home()));
     cases
 }
 
@@ -143,28 +163,31 @@ fn with_transcript(home: &Home, skipped: u64) -> Session {
     session
 }
 
-fn configured() -> Home {
-    let home = Home::new();
+fn configured(home: Home) -> Home {
     home.system_config("locked = ['trust']\n[loop]\nenable = true\nhard_max = 100\n[handoff]\nafter = '45m'\n[trust]\nproject_commands = false\n");
     home
 }
 
-fn with_old_sessions(count: usize) -> Home {
-    let home = Home::new();
+/// Each in a session of its own, and all of one name.
+fn with_ended_loops(home: Home, count: usize) -> Home {
     let model = home.session();
     model.prompt("/persist an old task");
     model.work("[[LOOP_DONE]]");
-    let sessions = home.state().join("sessions");
-    let record = read(sessions.join(&model.id).join("loop.json"));
-    for id in std::iter::repeat_with(uuid).take(count) {
-        write(sessions.join(&id).join("loop.json"), record.replace(&model.id, &id));
+    model.end("other");
+    // The first release has no ids, and no folder but the session's.
+    let loop_id = home.last_loop()["id"].as_str().unwrap_or("no-id").to_owned();
+    let paths = home.sh(&format!("find {} -type f", home.state().display()));
+    let paths = paths.lines().filter(|path| path.contains(&model.id) || path.contains(&loop_id));
+    let files: Vec<(&str, String)> = paths.map(|path| (path, read(path))).collect();
+    for id in std::iter::repeat_with(uuid).take(count - 1) {
+        let rename = |text: &str| text.replace(&model.id, &id).replace(&loop_id, &id[24..]);
+        files.iter().for_each(|(path, content)| drop(write(rename(path), rename(content))));
     }
     home.sh("sync");
     home
 }
 
-fn pre_compact() -> [Case; 2] {
-    let home = Home::new();
+fn pre_compact(home: Home) -> [Case; 2] {
     let file = |number: usize| format!("src/{}/{number}.txt", number % 40);
     (0..2000).for_each(|number| drop(home.project_file(&file(number), format!("{number}\n"))));
     // Older than the index, or git would read every file again on every run.

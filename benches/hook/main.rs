@@ -1,4 +1,6 @@
 //! `cargo bench --bench hook`: what a call of the hook costs, as a whole process.
+//!
+//! `RELEASED=/path/to/claude-hooks` times that binary too, in the same run.
 
 #![allow(clippy::unwrap_used, reason = "a panic fails the benchmark")]
 
@@ -14,7 +16,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use self::cases::Case;
-use self::support::{Home, Running, answer_line, read, until, write};
+use self::support::{BINARY, Home, Running, answer_line, read, until, write};
 
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hook/programs");
 
@@ -22,7 +24,10 @@ fn main() {
     let runs = std::env::var("RUNS").map_or(300, |runs| runs.parse().unwrap());
     let home = Home::new();
     let [empty, measure] = ["empty", "measure"].map(|name| compile(&home, name));
-    let cases = cases::all(&home, &empty);
+    let mut cases = cases::yardsticks(&home, &empty);
+    cases.extend(cases::of(Path::new(BINARY)));
+    let own_cases = cases.len();
+    cases.extend(std::env::var_os("RELEASED").iter().flat_map(|path| cases::of(Path::new(path))));
 
     // Interleaved and shuffled, so that drift and warm caches fall on every case alike.
     let mut samples = vec![Vec::new(); cases.len()];
@@ -36,16 +41,22 @@ fn main() {
     }
     let results: Vec<Sample> = samples.into_iter().map(summarize).collect();
 
-    println!("| Case | Median | Ratio | To | Peak memory |\n|---|--:|--:|---|--:|");
-    for (case, result) in cases.iter().zip(&results) {
+    println!(
+        "| Case | Median | Ratio | To | Peak memory | To the released |\n|---|--:|--:|---|--:|--:|"
+    );
+    for (case, result) in cases.iter().zip(&results).take(own_cases) {
         let unit = cases.iter().position(|other| other.name == case.compared_to).unwrap();
+        let mut released = cases.iter().zip(&results).skip(own_cases);
+        let released = released.find(|(other, _)| other.name == case.name);
+        let to_released = released.map(|(_, other)| result.time.div_duration_f64(other.time));
         println!(
-            "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB |",
+            "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB | {} |",
             case.name,
             result.time.as_secs_f64() * 1000.0,
             result.time.div_duration_f64(results[unit].time),
             case.compared_to,
             result.peak_kib as f64 / 1024.0,
+            to_released.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default(),
         );
     }
     waiting_sleeper(&home);

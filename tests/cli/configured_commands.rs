@@ -117,7 +117,7 @@ fn a_failing_pre_loop_command_adds_a_warning_and_the_loop_goes_on() {
         ));
         assert_contains(
             session.work("more").context(),
-            &format!("Warning: pre_loop_continue {cause}"),
+            &format!("Warning: pre_loop_continue failed: it {cause}"),
         );
     }
 }

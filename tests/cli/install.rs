@@ -96,7 +96,7 @@ fn running_it_again_renews_the_binary_the_skill_and_the_entries() {
         .iter()
         .map(|group| &group["hooks"][0]["timeout"])
         .collect();
-    assert_eq!(timeouts, [90_000, 99]);
+    assert_eq!(timeouts, [691_200, 99]);
     assert_eq!(hooks["Interrupt"], Value::Null);
     assert!(fs::read(binary(&home)).unwrap() == fs::read(BINARY).unwrap());
     assert_contains(read(skill(&home)), "$ARGUMENTS");

@@ -99,7 +99,7 @@ fn a_check_that_is_running_when_the_loop_moves_is_killed_and_counts_for_nothing(
     let stop = session.event("Stop", json!({ "last_assistant_message": DONE }));
     let hook = Running::start(&mut session.command(&[]), stop.to_string());
     let check = home.pid_in("check");
-    job(&home, json!({ "movedFromSessionId": session.id }), || ());
+    let _background = job(&home, json!({ "movedFromSessionId": session.id }), || ());
     assert!(Reply::of(hook.finish()).is_silent() && !is_alive(check));
     assert_eq!(home.loop_state(), "active");
 }

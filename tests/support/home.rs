@@ -33,6 +33,8 @@ pub fn read(path: impl AsRef<Path>) -> String {
 /// Clones share the folders, and each has its own environment.
 #[derive(Clone)]
 pub struct Home {
+    /// The `claude-hooks` that its commands and hooks run.
+    pub binary: PathBuf,
     root: Arc<TempDir>,
     env: BTreeMap<String, OsString>,
 }
@@ -41,7 +43,7 @@ impl Home {
     pub fn new() -> Self {
         let temp = std::env::temp_dir().canonicalize().unwrap();
         let root = Arc::new(TempDir::with_prefix_in("hooks-", temp).unwrap());
-        let mut home = Self { root, env: BTreeMap::new() };
+        let mut home = Self { binary: BINARY.into(), root, env: BTreeMap::new() };
         for folder in ["bin", "etc", "home", "project", "run", "tmp"] {
             fs::create_dir(home.root().join(folder)).unwrap();
         }
@@ -157,7 +159,7 @@ impl Home {
 
     /// Runs `claude-hooks`.
     pub fn run(&self, args: &[&str]) -> Output {
-        run(self.command(BINARY).args(args), "")
+        run(self.command(&self.binary).args(args), "")
     }
 
     /// Runs `claude-hooks`, which must succeed, and gives its stdout.

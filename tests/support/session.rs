@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{BINARY, Home, Reply, Running, Signal, merge, run, until, uuid};
+use super::{Home, Reply, Running, Signal, merge, run, until, uuid};
 
 pub struct Session {
     pub id: String,
@@ -117,7 +117,7 @@ impl Session {
 
     /// `claude-hooks hook`, to be given to [`run`] or [`Running::start`] with an event.
     pub fn command(&self, extra_args: &[&str]) -> Command {
-        let mut command = self.home.command(BINARY);
+        let mut command = self.home.command(&self.home.binary);
         command.arg("hook").args(extra_args).args(&self.args);
         command
     }
