@@ -19,3 +19,4 @@ pub mod snapshot;
 pub mod status;
 pub mod sys;
 pub mod text;
+pub mod workspace;

@@ -1,6 +1,6 @@
 //! The state of the git repository, from three short commands and a look in its folder.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -8,8 +8,9 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use crate::sys::child::Finished;
-use crate::sys::file;
 use crate::sys::git::Git;
+pub use crate::workspace::Checkout;
+use crate::workspace::first_line;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 const STATUS: [&str; 3] = ["status", "--porcelain", "--branch"];
@@ -57,29 +58,6 @@ pub struct Repository {
 pub struct Remote {
     pub name: String,
     pub url: String,
-}
-
-/// A working tree, found without starting git.
-pub struct Checkout {
-    pub root: PathBuf,
-    git_dir: PathBuf,
-}
-
-impl Checkout {
-    pub fn around(folder: &Path) -> Option<Self> {
-        folder.ancestors().find_map(|root| {
-            let dot_git = root.join(".git");
-            // In a worktree or a submodule it is a file that names the folder.
-            let named = first_line(&dot_git, "gitdir:").map(|named| root.join(named));
-            let git_dir = named.unwrap_or(dot_git);
-            git_dir.join("HEAD").is_file().then(|| Self { root: root.into(), git_dir })
-        })
-    }
-}
-
-fn first_line(path: &Path, prefix: &str) -> Option<String> {
-    let text = file::read_text(path, 8 << 10).ok()??;
-    Some(text.lines().next()?.strip_prefix(prefix)?.trim().into())
 }
 
 impl Repository {

@@ -1,0 +1,18 @@
+//! Where the agent works, and checkpoints of what it has there.
+
+mod checkout;
+mod checkpoints;
+mod diff;
+mod error;
+mod index;
+mod store;
+#[cfg(test)]
+pub(crate) mod test_repository;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use checkout::first_line;
+pub use checkout::{Checkout, working_folder};
+pub use checkpoints::{Checkpoints, TreeId};
+pub use diff::{ChangedPath, Patch};
+pub use error::CheckpointError;
