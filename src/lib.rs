@@ -12,6 +12,7 @@ pub mod config;
 pub mod handoff;
 pub mod hook;
 pub mod loops;
+pub mod proof;
 pub mod serve;
 pub mod session;
 pub mod setup;

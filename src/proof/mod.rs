@@ -1,0 +1,3 @@
+//! What must hold before a loop is done.
+
+pub mod plan;

@@ -1,0 +1,107 @@
+//! A plan file: a list of items that the agent ticks off, in Markdown or JSON.
+
+mod json;
+mod markdown;
+mod progress;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::file;
+use crate::sys::record::Record;
+pub use progress::{ItemState, Next, Progress};
+
+const MAX_BYTES: u64 = 1 << 20;
+const MAX_DETAIL_BYTES: usize = 600;
+
+/// The default has no items. It stands for a file that can no longer be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// In the order in which they are to be done.
+    items: Vec<Item>,
+}
+
+impl Record for Plan {}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Item {
+    text: String,
+    /// Its heading in Markdown, or its id in JSON. It tells equal texts apart.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    label: String,
+    /// What is written under it, such as its steps. None of it may go.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    terms: Vec<String>,
+    /// The labels of the items that come first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ticked: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    optional: bool,
+}
+
+/// It does not name the file, which the caller knows as the user typed it.
+#[derive(Debug)]
+pub enum PlanError {
+    Missing,
+    Unreadable(io::Error),
+    TooLarge,
+    InvalidJson(serde_json::Error),
+    NoItems,
+    OnlyOptionalItems,
+}
+
+impl fmt::Display for PlanError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing => write!(f, "the plan file does not exist"),
+            Self::Unreadable(error) => write!(f, "the plan file cannot be read: {error}"),
+            Self::TooLarge => write!(f, "the plan file is larger than 1 MiB"),
+            Self::InvalidJson(error) => write!(f, "the plan file is not valid JSON: {error}"),
+            Self::NoItems => write!(
+                f,
+                "the plan file has no items: write `- [ ] …` lines, or a JSON list of objects with `passes`"
+            ),
+            Self::OnlyOptionalItems => write!(f, "all of the plan file's items are optional"),
+        }
+    }
+}
+
+impl std::error::Error for PlanError {}
+
+impl Plan {
+    pub fn read(path: &Path) -> Result<Self, PlanError> {
+        if path.metadata().is_ok_and(|found| found.len() > MAX_BYTES) {
+            return Err(PlanError::TooLarge);
+        }
+        let text = file::read_text(path, MAX_BYTES).map_err(PlanError::Unreadable)?;
+        Self::from_text(&text.ok_or(PlanError::Missing)?)
+    }
+
+    pub fn parse(text: &str) -> Result<Self, PlanError> {
+        if text.len() as u64 > MAX_BYTES {
+            return Err(PlanError::TooLarge);
+        }
+        Self::from_text(text)
+    }
+
+    fn from_text(text: &str) -> Result<Self, PlanError> {
+        let text = text.trim_start_matches('\u{feff}');
+        // Markdown can start with a bracket too, as a link or a box does.
+        let start = text.trim_start();
+        let is_json = start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{');
+        let items = if is_json { json::items(text)? } else { markdown::items(text) };
+        if items.is_empty() {
+            return Err(PlanError::NoItems);
+        }
+        if items.iter().all(|item| item.optional) {
+            return Err(PlanError::OnlyOptionalItems);
+        }
+        Ok(Self { items })
+    }
+}
