@@ -122,7 +122,7 @@ pub(super) fn raw_changes(raw: &[u8]) -> impl Iterator<Item = RawChange<'_>> {
             old_mode,
             new_mode,
             old_id,
-            status: fields.last()?,
+            status: fields.next_back()?,
             path: entries.next()?,
         })
     })

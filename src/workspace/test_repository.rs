@@ -27,7 +27,11 @@ impl TestRepository {
 
     pub fn with(files: &[(&str, &str)]) -> Self {
         let repository = Self::outside_git(files);
-        repository.sh("git init -qb main && git add -A && git commit -qm start --allow-empty");
+        // The code under test reads the developer's own config, which these outweigh.
+        repository.sh(
+            "git init -qb main; git config core.excludesFile /dev/null; git config core.autocrlf false
+             git add -A; git commit -qm start --allow-empty",
+        );
         repository
     }
 
