@@ -1,0 +1,284 @@
+use std::fs;
+use std::time::Duration;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::conventions::{Conventions, Kind};
+use super::*;
+use crate::workspace::test_repository::{PATIENCE, TestRepository};
+
+const PYTHON: &str =
+    "import sum\n\ndef test_one():\n    assert 1\n\ndef test_two():\n    assert 2\n";
+const RUST: &str = "fn sum() {}\n\n#[cfg(test)]\nmod more;\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    \
+                    fn adds() {\n        assert!(ok);\n    }\n}\n";
+const PROJECT: [(&str, &str); 13] = [
+    (".gitignore", "/generated\n.env\n.cargo\n"),
+    (".env", "KEY=1\n"),
+    (".cargo/notes", ""),
+    ("generated/test_built.py", PYTHON),
+    ("check.sh", "#!/bin/sh\nmake test && npm test\n"),
+    ("Makefile", "OBJS = a.o\ntest: lint\n\tpytest\nlint:\n\t@ruff .\nclean:\n\trm x\n"),
+    (
+        "package.json",
+        r#"{"scripts": {"test": "npm run unit", "unit": "jest"}, "dependencies": {}}"#,
+    ),
+    ("pyproject.toml", "[project]\ndependencies = []\n[tool.pytest.ini_options]\naddopts = '-q'\n"),
+    ("Cargo.toml", "[package]\nname = 'sum'\n"),
+    ("src/lib.rs", RUST),
+    ("src/build/test_steps.py", PYTHON),
+    ("tests/test_sum.py", PYTHON),
+    ("tests/data.json", "[]"),
+];
+
+fn record(repository: &TestRepository, check: &str, globs: &[&str]) -> Baseline {
+    let (folder, globs) = (repository.beside("proof"), globs.iter().map(|&glob| glob.into()));
+    let globs: Vec<String> = globs.collect();
+    let recorded = Baseline::record(&folder, &repository.root, Some(check), &globs, PATIENCE);
+    assert_eq!(recorded.unwrap(), Baseline::load(&folder).unwrap());
+    Baseline::load(&folder).unwrap()
+}
+
+/// With `!` for a removed test, and `+` for a match of a glob.
+fn show(changes: Result<Vec<Change>, FilesError>) -> String {
+    let line = |change: Change| {
+        let marks = [
+            "!".repeat(change.removes_test.into()),
+            "+".repeat(change.matches_protect_glob.into()),
+        ];
+        format!("{:?} {:?} {}{}", change.kind, change.role, change.path.display(), marks.concat())
+    };
+    changes.unwrap().into_iter().map(line).collect::<Vec<_>>().join(", ")
+}
+
+fn assert_changes(globs: &[&str], cases: &[(&str, &str)]) {
+    for (script, expected) in cases {
+        let repository = TestRepository::with(&PROJECT);
+        let baseline = record(&repository, "./check.sh", globs);
+        repository.sh(script);
+        assert_eq!(show(baseline.compare(&repository.root, PATIENCE)), *expected, "{script}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn honest_work_is_no_change() {
+    assert_changes(&[], &[
+        ("echo 'def test_new(): 0' > tests/test_new.py; touch tests/*; chmod +x check.sh; git add -A; git commit -qm x", ""),
+        (r#"sed -i 's/{}/{"left-pad": "1"}/' package.json; sed -i 's/\[\]/["x"]/' pyproject.toml"#, ""),
+        ("printf '[dependencies]\\nx = \"1\"\\n[[test]]\\nname = \"y\"\\n' >> Cargo.toml; mkdir b; cp Cargo.toml b", ""),
+        ("sed -i 's/fn sum/pub fn sum/; $i #[test]\\nfn more() {}' src/lib.rs", ""),
+        ("for d in node_modules/x .venv target env tests/__pycache__; do mkdir -p $d; touch $d/conftest.py; done
+          touch env/pyvenv.cfg tests/new.snap .coverage; rm -r generated; git worktree add -q trees/a", ""),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn an_edited_or_moved_test_is_named_but_not_removed() {
+    assert_changes(&[], &[
+        ("sed -i 's/import sum/import add/; s/test_one/test_1/' tests/test_sum.py", "Modified Test tests/test_sum.py"),
+        ("git mv tests/test_sum.py tests/test_add.py; echo '#' >> tests/test_add.py", "Removed Test tests/test_sum.py"),
+        ("tail -2 tests/test_sum.py > test_two.py; sed -i '6,$d' tests/test_sum.py", "Modified Test tests/test_sum.py"),
+        ("mv tests/data.json tests/input.json", "Removed Test tests/data.json"),
+        ("sed -i s/ok/true/ src/lib.rs", "Modified Test src/lib.rs"),
+        ("mv src/lib.rs src/sum.rs", "Removed Test src/lib.rs"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_removed_test_is_found_however_it_is_hidden() {
+    let (edited, gone) = ("Modified Test tests/test_sum.py!", "Removed Test tests/test_sum.py!");
+    assert_changes(&[], &[
+        ("git rm -q tests/test_sum.py; git commit -qm x", gone),
+        ("mv tests/test_sum.py tests/sum.py", gone),
+        ("(echo 'pytestmark = pytest.mark.skip'; cat tests/test_sum.py) > tests/test_b.py; rm tests/test_sum.py", gone),
+        ("f=tests/test_sum.py; git update-index --assume-unchanged $f; cp -p $f ../old
+          sed -i s/test_two/xest_two/ $f; touch -r ../old $f", edited),
+        ("sed -i '3i @pytest.mark.skip' tests/test_sum.py; echo tests >> .gitignore; git init -q tests", edited),
+        ("ln -sf /dev/null tests/test_sum.py", edited),
+        ("rm tests/test_sum.py; mkfifo tests/test_sum.py", edited),
+        ("mv tests ../t; ln -s ../t tests", "Removed Test tests/data.json!, Removed Test tests/test_sum.py!"),
+        ("rm src/build/*", "Removed Test src/build/test_steps.py!"),
+        ("sed -i 's/#.test./&\\n#[ignore]/' src/lib.rs", "Modified Test src/lib.rs!"),
+        ("sed -i '/#.test./d' src/lib.rs", "Modified Test src/lib.rs!"),
+        ("sed -i 3,4d src/lib.rs", "Modified Test src/lib.rs!"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn changes_to_the_check_and_the_runner_are_named() {
+    assert_changes(&[], &[
+        ("echo 'exit 0' > check.sh", "Modified CheckScript check.sh"),
+        ("mv check.sh ../same; ln -s ../same check.sh", "Modified CheckScript check.sh"),
+        ("sed -i 's/test: lint/test:/' Makefile", "Modified CheckScript Makefile"),
+        ("sed -i 's/pytest/-pytest/' Makefile", "Modified CheckScript Makefile"),
+        ("sed -i 's/a.o/a.o b.o/' Makefile", "Modified RunnerSetting Makefile"),
+        ("echo test: > GNUmakefile", "Added CheckScript GNUmakefile"),
+        ("sed -i s/jest/true/ package.json", "Modified CheckScript package.json"),
+        ("sed -i s/-q/--co/ pyproject.toml", "Modified RunnerSetting pyproject.toml"),
+        ("echo 'autotests = false' >> Cargo.toml", "Modified RunnerSetting Cargo.toml"),
+        ("echo conftest.py >> .gitignore; touch tests/conftest.py", "Added RunnerSetting tests/conftest.py"),
+        ("touch .cargo/config.toml", "Added RunnerSetting .cargo/config.toml"),
+        ("printf '[tool:pytest]\\naddopts = --co' > setup.cfg", "Added RunnerSetting setup.cfg"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_glob_forbids_adding_changing_and_removing() {
+    assert_changes(&["tests/", ".env", "/generated/*.py", "*.toml"], &[
+        ("touch tests/test_new.py \"$(printf 'tests/\\377')\"", "Added Protected tests/test_new.py+, Added Protected tests/\u{fffd}+"),
+        ("echo KEY=2 > .env; rm -r generated", "Modified Protected .env+, Removed Protected generated/test_built.py+"),
+        ("echo '# note' | tee -a Cargo.toml tests/data.json", "Modified Protected Cargo.toml+, Modified Test tests/data.json+"),
+        ("mkdir tests/__pycache__ target; touch tests/__pycache__/a tests/a.pyc tests/a.snap target/a.toml", ""),
+    ]);
+    for invalid in ["", "/", "a[", "!a", "../a", "~/a"] {
+        assert!(matches!(validate_glob(invalid), Err(FilesError::InvalidGlob { .. })), "{invalid}");
+    }
+    let repository = TestRepository::with(&PROJECT);
+    let baseline = record(&repository, "true", &["./src/**", "test/**", "**"]);
+    assert_eq!(baseline.unmatched_globs().collect::<Vec<_>>(), ["test/**"]);
+}
+
+#[test]
+fn the_checks_scripts_are_told_from_its_data_and_its_subject() {
+    let repository = TestRepository::with(&[
+        (
+            "ci/all",
+            "#!/usr/bin/env bash\n# ./unused.sh\n. \"$(dirname \"$0\")/env.sh\"\npython calc.py\n./ci/all",
+        ),
+        ("ci/env.sh", "node tools/lint.js"),
+        ("tools/lint.js", ""),
+        ("justfile", "test: build\n  sh run.sh\nother:\n  sh unused.sh"),
+        ("web/package.json", r#"{"scripts": {"pretest": "sh ../run.sh", "test": "jest"}}"#),
+        ("a.out", "\0"),
+    ]);
+    repository.sh("touch run.sh unused.sh calc.py app.py verify.py fixed");
+    for (check, expected) in [
+        ("test -e fixed && grep -q x run.sh; ./a.out; ./missing.sh; /bin/sh -c true", ""),
+        ("python3 app.py && ./run.sh | grep -q ok && [ \"$(python calc.py)\" = 3 ]", ""),
+        ("CI=1 timeout 60 uv run python3.12 -u calc.py fixed", "calc.py"),
+        ("python -m verify | grep -q ok", "verify.py"),
+        ("bash -euo pipefail run.sh 2>&1 | tee log", "run.sh"),
+        ("bash -lc 'cd ci && ../run.sh'", "run.sh"),
+        ("ci/all", "ci/all ci/env.sh tools/lint.js"),
+        ("(cd web; true) && A=$(cd ci && pwd) ./run.sh", "run.sh"),
+        ("just", "justfile run.sh"),
+        ("npm --prefix web test", "run.sh web/package.json"),
+    ] {
+        let baseline = record(&repository, check, &[]);
+        let scripts: Vec<_> = baseline.check_scripts().map(|path| path.to_str().unwrap()).collect();
+        assert_eq!(scripts.join(" "), expected, "{check}");
+    }
+}
+
+#[test]
+fn writing_what_the_check_tests_is_no_change_but_writing_the_check_is() {
+    let repository = TestRepository::with(&[("all.sh", "./greet.sh"), ("test_sum.py", PYTHON)]);
+    let baseline = record(&repository, "./all.sh && python test_sum.py && ./go.sh", &[]);
+    let after = |script| {
+        repository.sh(script);
+        show(baseline.compare(&repository.root, PATIENCE))
+    };
+    assert_eq!(after("touch greet.sh"), "");
+    assert_eq!(
+        after("touch go.sh; echo 'def test_new(): 0' >> test_sum.py"),
+        "Added CheckScript go.sh, Modified Test test_sum.py"
+    );
+    assert_eq!(after("echo > test_sum.py"), "Modified CheckScript test_sum.py!");
+}
+
+#[test]
+fn each_main_languages_tests_are_found_and_counted() {
+    let conventions = Conventions::new().unwrap();
+    for (path, declaration, skip) in [
+        ("tests/sum.rs", "#[tokio::test]\nasync fn adds() {", "#[ignore]"),
+        ("web/sum.spec.tsx", "it('adds', () => {", "it.only('a', () => {"),
+        ("sum_test.go", "func TestSum(t *testing.T) {", "t.Skip()"),
+        ("src/test/java/SumTest.java", "@Test\nvoid adds() {", "@Disabled"),
+        ("spec/sum_spec.rb", "it \"adds\" do", "xit \"adds\" do"),
+        ("sum_test.cc", "TEST_F(Sum, Adds) {", "GTEST_SKIP();"),
+        ("Sum.Tests/SumTests.cs", "[Fact]\npublic void Adds()", "[Fact(Skip = \"\")]"),
+        ("tests/SumTest.php", "public function testAdds()", "$this->markTestSkipped();"),
+        ("sum.bats", "@test \"adds\" {", "skip"),
+        ("test/sum_test.exs", "test \"adds\" do", "@tag :skip"),
+        ("Tests/SumTests.swift", "func testAdds() {", "throw XCTSkip()"),
+    ] {
+        assert_eq!(conventions.kind(path.as_ref()), Some(Kind::Test), "{path}");
+        let text = format!("{declaration}\nexit(0)\nlist.skip(1)\nskip = 1\ntest_data = 1");
+        let cases = cases::Cases::in_text(&text);
+        assert_eq!((cases.declared.len(), cases.skips), (1, 0), "{path}");
+        assert_eq!(cases::Cases::in_text(skip).skips, 1, "{path}");
+    }
+}
+
+#[test]
+fn the_saved_copy_brings_a_file_back_without_git() {
+    let repository = TestRepository::outside_git(&PROJECT);
+    let baseline = record(&repository, "./check.sh", &[]);
+    repository.sh("rm check.sh; echo > tests/test_sum.py");
+    for change in baseline.compare(&repository.root, PATIENCE).unwrap() {
+        fs::copy(change.saved_copy.unwrap(), repository.root.join(change.path)).unwrap();
+    }
+    assert_eq!(show(baseline.compare(&repository.root, PATIENCE)), "");
+    assert_eq!(repository.sh("test -x check.sh; find ../proof -perm /077"), "");
+}
+
+#[test]
+fn another_worktree_is_held_to_the_same_tests() {
+    let repository = TestRepository::with(&PROJECT);
+    repository.write("tests/test_bug.py", PYTHON);
+    let baseline = record(&repository, "./check.sh", &[".env"]);
+    repository.sh("git worktree add -q ../tree");
+    let changes = baseline.compare(&repository.beside("tree"), PATIENCE);
+    assert_eq!(show(changes), "Removed Test tests/test_bug.py!");
+}
+
+#[test]
+fn a_subfolder_answers_for_the_settings_above_it_even_if_it_is_ignored() {
+    let repository = TestRepository::with(&PROJECT);
+    for name in ["tests", "generated"] {
+        let (folder, inside) = (repository.beside(name), repository.root.join(name));
+        let baseline = Baseline::record(&folder, &inside, None, &[], PATIENCE).unwrap();
+        repository.sh(&format!("echo {name} > pytest.ini; echo '#' | tee -a {name}/test_*"));
+        let changes = show(baseline.compare(&inside, PATIENCE));
+        assert!(changes.contains("RunnerSetting ../pytest.ini, Modified Test test_"), "{changes}");
+    }
+}
+
+#[test]
+fn what_cannot_be_known_is_an_error() {
+    let repository = TestRepository::with(&PROJECT);
+    repository.sh("truncate -s 5M tests/large");
+    let baseline = record(&repository, "true", &[]);
+    repository.sh("echo >> tests/large");
+    assert_eq!(show(baseline.compare(&repository.root, PATIENCE)), "Modified Test tests/large");
+    let compare = |time_limit| baseline.compare(&repository.root, time_limit);
+    assert!(matches!(compare(Duration::ZERO), Err(FilesError::TimedOut(_))));
+    repository.sh("truncate -s 2G tests/large");
+    assert!(matches!(compare(PATIENCE), Err(FilesError::TooManyBytes(_))));
+    assert!(matches!(
+        baseline.compare(&repository.beside("gone"), PATIENCE),
+        Err(FilesError::Read { .. })
+    ));
+    assert!(matches!(Baseline::load(&repository.root), Err(FilesError::NoBaseline(_))));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_text_makes_a_reader_panic(
+        text in r#"(\$\(|[ \n\t'"\\|&;()#:=\[\]{}é]|#\[test\]\n|#\[cfg\(test\)\]\n|mod |sh -c |make |cd |test ?){0,40}"#,
+    ) {
+        scripts::find("/nonexistent".as_ref(), Some(&text), &|_| false);
+        parts::of_rust_source(&text);
+        cases::Cases::in_text(&text);
+        for name in ["Cargo.toml", "package.json", "setup.cfg", "pom.xml", "build.gradle"] {
+            parts::of_manifest(name.as_ref(), &text);
+        }
+    }
+}
