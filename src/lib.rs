@@ -24,6 +24,8 @@ mod loops;
 
 mod proof;
 
+mod workspace;
+
 mod session;
 
 mod claude;

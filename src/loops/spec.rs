@@ -26,6 +26,12 @@ pub struct Spec {
     pub deadline_seconds: Option<u64>,
     pub confirm_model: Option<String>,
     pub confirm_reasoning_effort: Option<Effort>,
+    /// Globs that nothing may be added to, changed in or removed from.
+    pub protect: Vec<String>,
+    /// The proof's files may not be changed or removed.
+    pub protect_tests: bool,
+    /// As typed: from the workspace root, unless it is absolute.
+    pub plan: Option<String>,
     /// A header with a floor, a check or a goal ends without the agent's claim.
     pub claim_optional: bool,
     #[serde(flatten)]
@@ -77,6 +83,10 @@ impl Spec {
 
     /// Whether something other than the agent has to agree that the work is done.
     pub fn needs_proof(&self) -> bool {
-        self.check.is_some() || self.goal.is_some()
+        self.check.is_some() || self.goal.is_some() || self.plan.is_some() || self.is_protected()
+    }
+
+    pub fn is_protected(&self) -> bool {
+        self.protect_tests || !self.protect.is_empty()
     }
 }

@@ -3,7 +3,9 @@
 pub mod changes;
 mod check;
 mod failure;
+pub mod files;
 mod job;
+pub mod plan;
 mod review;
 pub mod template;
 mod wording;
