@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::settings;
+use super::session_file::{self, SessionFile};
+use super::{SessionId, settings};
 use crate::sys::process::Process;
 use crate::sys::{self, file, paths};
 
@@ -15,6 +16,8 @@ pub const CONTINUATION_CAP: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
 pub const REVIEWER_MARKER: &str = "CLAUDE_HOOKS_REVIEWER";
 /// Set by `claude-hooks run`, whose own registration is then the only one that acts.
 pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
+/// Set by `run --fresh` to its own pid.
+pub const FRESH_MARKER: &str = "CLAUDE_HOOKS_FRESH";
 const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
 /// What ties a process to the Claude Code above it.
 pub const SESSION_VARIABLES: [&str; 7] = [
@@ -47,18 +50,12 @@ pub fn workspace_root(cwd: &Path) -> PathBuf {
     told.unwrap_or_else(|| paths::workspace_root(cwd))
 }
 
-/// `root`, or its counterpart in the worktree that `EnterWorktree` has moved the agent to.
-/// `CLAUDE_PROJECT_DIR` does not follow that move.
-pub fn working_copy(root: &Path, cwd: &Path) -> PathBuf {
-    let moved = cwd.ancestors().find_map(|worktree| {
-        let repository =
-            worktree.parent().filter(|it| it.ends_with(".claude/worktrees"))?.ancestors().nth(2)?;
-        let is_entered = worktree.join(".git").exists() && !root.starts_with(worktree);
-        let within = root.strip_prefix(repository).ok().filter(|_| is_entered)?;
-        let counterpart: PathBuf = worktree.iter().chain(within).collect();
-        Some(if counterpart.is_dir() { counterpart } else { worktree.into() })
-    });
-    moved.unwrap_or_else(|| root.into())
+/// Where `/cd` has taken the session, which neither `CLAUDE_PROJECT_DIR` nor an event tells.
+/// Unlike an event's `cwd`, it does not follow the agent's own `cd`.
+pub fn session_folder(id: &SessionId) -> Option<PathBuf> {
+    let file =
+        SessionFile::read(&session_file::folder(&config_dir()?).join(format!("{}.json", pid()?)))?;
+    (file.session_id == *id && file.cwd.is_absolute()).then_some(file.cwd)
 }
 
 /// Whether a command was started by the Bash tool, or by the user's `!command`.

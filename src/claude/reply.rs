@@ -20,7 +20,7 @@ pub struct Reply {
 impl Reply {
     /// Shows the user one line. The model does not see it.
     pub fn tell(&mut self, line: impl AsRef<str>) {
-        self.lines.push(text::one_line(line.as_ref(), 1000));
+        self.lines.push(text::one_line(line.as_ref(), 2000));
     }
 
     /// Gives the model some text. At a Stop it is sent only if the turn goes on.

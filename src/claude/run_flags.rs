@@ -64,6 +64,20 @@ impl RunFlags {
         }
     }
 
+    /// The same flags, but for a session of its own.
+    pub fn for_new_session(&self) -> Result<Self> {
+        let mut kept = Vec::new();
+        let mut args = self.args.iter().cloned();
+        while let Some(arg) = args.next() {
+            match arg.as_str() {
+                "--session-id" | "--resume" | "-r" => drop(args.next()),
+                "--fork-session" => {}
+                _ => kept.push(arg),
+            }
+        }
+        Ok(Self { settings: self.settings.clone(), ..Self::parse(kept)? })
+    }
+
     pub fn has(&self, flag: &str) -> bool {
         has(&self.args, flag)
     }

@@ -9,7 +9,11 @@ use crate::text;
 
 /// Prints `text` and a newline exactly as given.
 pub fn raw(text: &str) -> Result<()> {
-    match writeln!(io::stdout(), "{text}") {
+    bytes(format!("{text}\n").as_bytes())
+}
+
+pub fn bytes(bytes: &[u8]) -> Result<()> {
+    match io::stdout().write_all(bytes) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
         written => Ok(written?),
     }

@@ -30,6 +30,9 @@ pub struct Args {
     /// Take up a stored loop. TASK is then a message to the agent, and --max and --deadline allow more
     #[arg(long, value_name = "LOOP")]
     resume: Option<String>,
+    /// Give each item of the plan a new context; with no plan, each round
+    #[arg(long)]
+    fresh: bool,
     /// Passed on to `claude -p`, such as --model or --allowedTools
     #[arg(last = true, value_name = "CLAUDE_FLAGS")]
     claude_flags: Vec<String>,
@@ -71,8 +74,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     }
     let Loop { id, session_id, .. } = &started;
     output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
-    let outcome =
-        Run { store, started, prompt, flags, config, claude_dir }.finish(&abort, show_progress)?;
+    let outcome = Run { store, started, prompt, flags, is_fresh: args.fresh, config, claude_dir }
+        .finish(&abort, show_progress)?;
     match outcome.answer.as_str() {
         "" => {}
         answer if std::io::stdout().is_terminal() => output::say(answer)?,
@@ -115,6 +118,11 @@ fn resume(control: Control<'_>, stored: &Loop, spec: &Spec, seat: Seat) -> Resul
 
 fn conclude(last: &Loop) -> ExitCode {
     output::note(user::state(last, Surface::Run, clock::now()));
+    // That line names only the first few.
+    let changes = last.evidence.latest.changed_files();
+    for change in changes.iter().filter(|_| changes.len() > 1) {
+        output::note(format!("  {}", change.describe(300)));
+    }
     ExitCode::from(match last.state {
         LoopState::Ended(Ending::Done) => 0,
         LoopState::Ended(Ending::Max | Ending::Deadline) => 3,
@@ -124,6 +132,11 @@ fn conclude(last: &Loop) -> ExitCode {
 }
 
 fn show_progress(entry: &HistoryEntry) {
+    if let Some(cause) =
+        entry.checkpoint.as_ref().and_then(|checkpoint| checkpoint.tree.get().err())
+    {
+        output::note(format!("round {}: no checkpoint could be taken: {cause}", entry.round));
+    }
     // The last line is said more fully.
     if !matches!(entry.happening, Happening::Paused { .. } | Happening::Ended { .. }) {
         let detail = tables::detail(entry).map(|detail| format!(": {detail}")).unwrap_or_default();

@@ -4,14 +4,13 @@ use anyhow::{Context, Result};
 
 use super::record::Seat;
 use super::rules::{Action, Effect, Extension, Input, Refusal, Sender};
-use super::store::{LockedLoop, Response, link};
-use super::{Loop, LoopId, Spec};
+use super::store::{LockedLoop, LoopFolder, Response, link};
+use super::{Loop, LoopId};
 use crate::claude::{SessionId, env};
 use crate::config::{Config, Settings};
 use crate::loops::record::ConfiguredLimits;
-use crate::proof::changes;
 use crate::session::Store;
-use crate::sys::clock::{self, Timestamp};
+use crate::sys::clock::Timestamp;
 
 impl Sender {
     /// Who runs this command. It guards against accidents, and is not a sandbox.
@@ -37,14 +36,6 @@ pub struct Steered {
     pub response: Response,
     /// The loop that a new one has ended.
     pub superseded: Option<Loop>,
-}
-
-/// A loop that is ready to be started. With a goal, this runs git.
-pub fn draft(id: LoopId, spec: Spec, seat: Seat) -> Loop {
-    let baseline = spec.goal.as_ref().and_then(|_| changes::baseline(&seat.workspace_root));
-    let mut draft = Loop::draft(id, spec, seat, clock::now());
-    draft.baseline = baseline;
-    draft
 }
 
 impl Control<'_> {
@@ -88,6 +79,7 @@ impl Control<'_> {
             let input = Input { is_seen: false, ..self.input(Action::Replace) };
             let response = old.apply(input, self.settings(), self.now);
             if response.refusal.is_some() {
+                LoopFolder::of(self.store, &draft.id).discard();
                 old.commit()?;
                 return Ok(Steered { current: old.into_inner(), response, superseded: None });
             }

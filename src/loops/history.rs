@@ -6,6 +6,7 @@ use strum::IntoStaticStr;
 use super::rules::Sender;
 use super::{Ending, Pause};
 use crate::claude::SessionId;
+use crate::proof::survey::Checkpoint;
 use crate::proof::{CheckOutcome, ReviewOutcome};
 use crate::sys::clock::Timestamp;
 
@@ -25,6 +26,9 @@ pub struct HistoryEntry {
     pub duration_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+    /// The work tree at the end of a round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint: Option<Checkpoint>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -54,6 +58,12 @@ pub enum Happening {
         max: u32,
         deadline_at: Option<Timestamp>,
     },
+    /// A claim was sent back before any proof was run.
+    Refused {
+        reason: Refused,
+    },
+    /// What the agent said when it was asked about the proof's files.
+    Answer,
     Check {
         reason: CheckOutcome,
     },
@@ -63,6 +73,15 @@ pub enum Happening {
     PreLoopContinue {
         reason: CommandOutcome,
     },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Refused {
+    Protected,
+    PlanOpen,
+    ProofChanged,
 }
 
 /// What a loop was resumed from.
@@ -94,6 +113,7 @@ impl Happening {
             Self::Ended { reason } | Self::Resume { reason: Some(Halt::Ending(reason)) } => {
                 Some(reason.into())
             }
+            Self::Refused { reason } => Some(reason.into()),
             Self::Check { reason } => Some(reason.into()),
             Self::Review { reason } => Some(reason.into()),
             Self::PreLoopContinue { reason } => Some(reason.into()),

@@ -3,7 +3,9 @@
 //! A loop changes only through [`rules::advance`]. `events` turns hook events into its
 //! inputs, `control` does so for commands, and `store` keeps what comes out.
 
+pub mod begin;
 pub mod control;
+pub mod diff;
 mod events;
 pub mod find;
 pub mod history;

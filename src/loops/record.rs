@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{LoopId, LoopState, Spec};
 use crate::claude::SessionId;
 use crate::config::Settings;
-use crate::proof::changes::Baseline;
+use crate::proof::changes::FirstCommit;
+use crate::proof::survey::Survey;
+use crate::proof::{Demands, Rejection};
 use crate::session::Live;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
@@ -55,8 +57,17 @@ pub struct Loop {
     /// Once it has ended: what the agent may start after it.
     #[serde(default)]
     pub sequel: Sequel,
-    /// For the reviewer: the repository as it was at the start.
-    pub baseline: Option<Baseline>,
+    #[serde(default)]
+    pub evidence: Evidence,
+    /// What the line that starts it has to warn of.
+    #[serde(default)]
+    pub caveats: Vec<String>,
+    /// Under `run --fresh`: what its latest contexts did, oldest first.
+    #[serde(default)]
+    pub earlier_contexts: Vec<String>,
+    /// Under `run --fresh`: it is between two contexts.
+    #[serde(default)]
+    pub awaits_context: bool,
     /// How much of the history file is valid. What follows is from a writer that was killed.
     pub history_bytes: Option<u64>,
     #[serde(flatten)]
@@ -65,6 +76,21 @@ pub struct Loop {
 
 impl Record for Loop {
     const VERSION: u32 = 2;
+}
+
+/// What is known of the work, apart from the agent's word.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    pub start: Survey,
+    /// As of the last round's end.
+    pub latest: Survey,
+    /// The proof's files that the agent has been asked to restore or explain.
+    pub asked_about: Vec<PathBuf>,
+    pub awaits_answer: bool,
+    pub answer: Option<String>,
+    pub rejection: Option<Rejection>,
+    pub first_commit: Option<FirstCommit>,
 }
 
 /// The config's limits, as low as they have been since a person last raised them.
@@ -147,7 +173,10 @@ impl Loop {
             worker: None,
             announced: true,
             sequel: Sequel::Any,
-            baseline: None,
+            evidence: Evidence::default(),
+            caveats: Vec::new(),
+            earlier_contexts: Vec::new(),
+            awaits_context: false,
             history_bytes: Some(0),
             unknown: UnknownFields::default(),
         }
@@ -220,7 +249,7 @@ impl Loop {
     pub fn runs_at(&self, seat: &Seat) -> bool {
         let is_its_process = match self.process {
             Some(_) => self.process == seat.process,
-            None => self.shares_project_with(seat),
+            None => !self.has_never_run() || self.shares_project_with(seat),
         };
         self.state == LoopState::Active && self.session_id == seat.session_id && is_its_process
     }
@@ -243,5 +272,21 @@ fn slug(text: &str, max_words: usize) -> String {
     match slug[..slug.floor_char_boundary(48)].trim_end_matches('-') {
         "" => "loop".into(),
         slug => slug.into(),
+    }
+}
+
+impl Spec {
+    pub fn demands(&self) -> Demands<'_> {
+        Demands {
+            task: &self.task,
+            criteria: self.criteria.as_deref(),
+            check: self.check.as_deref(),
+            goal: self.goal.as_deref(),
+            model: self.confirm_model.as_deref(),
+            effort: self.confirm_reasoning_effort,
+            plan: self.plan.as_deref(),
+            protect: &self.protect,
+            protect_tests: self.protect_tests,
+        }
     }
 }

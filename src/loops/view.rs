@@ -26,6 +26,13 @@ pub struct LoopView<'a> {
     criteria: Option<&'a str>,
     check: Option<&'a str>,
     goal: Option<&'a str>,
+    plan: Option<PlanView>,
+    protect: &'a [String],
+    protect_tests: bool,
+    /// `None` if they are not watched, or could not be compared.
+    proof_files_changed: Option<Vec<&'a Path>>,
+    proof_files_answer: Option<&'a str>,
+    worktree: Option<&'a Path>,
     rounds: Option<u32>,
     min_seconds: Option<u64>,
     deadline_at: Option<Timestamp>,
@@ -37,7 +44,8 @@ pub struct LoopView<'a> {
 
 impl<'a> LoopView<'a> {
     pub fn of(shown: &'a Loop) -> Self {
-        let spec = &shown.spec;
+        let (spec, latest) = (&shown.spec, &shown.evidence.latest);
+        let compared = latest.files.as_ref().and_then(|files| files.get().ok());
         Self {
             id: &shown.id,
             session_id: &shown.session_id,
@@ -54,6 +62,13 @@ impl<'a> LoopView<'a> {
             criteria: spec.criteria.as_deref(),
             check: spec.check.as_deref(),
             goal: spec.goal(),
+            plan: PlanView::of(shown),
+            protect: &spec.protect,
+            protect_tests: spec.protect_tests,
+            proof_files_changed: compared
+                .map(|all| all.listed.iter().map(|it| &*it.path).collect()),
+            proof_files_answer: shown.evidence.answer.as_deref(),
+            worktree: latest.checkpoint.as_ref().and_then(|it| it.worktree.as_deref()),
             rounds: spec.rounds,
             min_seconds: spec.min_seconds,
             deadline_at: shown.deadline(),
@@ -62,5 +77,26 @@ impl<'a> LoopView<'a> {
             started_at: shown.started_at,
             updated_at: shown.updated_at,
         }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PlanView {
+    file: String,
+    done: usize,
+    total: usize,
+}
+
+impl PlanView {
+    pub fn of(shown: &Loop) -> Option<Self> {
+        let standing = shown.evidence.latest.plan.as_ref()?;
+        Some(Self { file: shown.spec.plan.clone()?, done: standing.done, total: standing.total })
+    }
+}
+
+/// "3/8"
+impl std::fmt::Display for PlanView {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.done, self.total)
     }
 }

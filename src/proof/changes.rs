@@ -3,63 +3,75 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
+use super::survey::{Checkpoint, Survey};
+use super::{EvidenceFolder, Exhibits, Job};
 use crate::sys::git::Git;
+use crate::text;
+use crate::workspace::Checkout;
 
-/// The user's prompt waits for the baseline.
-const BASELINE_TIMEOUT: Duration = Duration::from_secs(2);
 const DIFF_TIMEOUT: Duration = Duration::from_secs(30);
 const DIFF_BYTES: usize = 40_000;
 const LIST_BYTES: usize = 4000;
 
+/// What a loop of format 1 has in place of checkpoints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Baseline {
+pub struct FirstCommit {
     /// A commit, or the empty tree.
     pub revision: String,
     /// `git status --short`.
     pub dirty: String,
 }
 
-fn read(git: &Git<'_>, args: &[&str], max_bytes: usize) -> Option<String> {
-    let finished = git.read(args, max_bytes).ok()?;
-    let text = String::from_utf8_lossy(&finished.stdout);
-    let cut = if finished.cut { "\n[cut: read the files for the rest]" } else { "" };
-    Some(format!("{}{cut}", text.trim_end()))
+/// Equal for equal work. `None` if that cannot be told.
+pub(super) fn fingerprint(work_folder: &Path, survey: &Survey) -> Option<String> {
+    let tree = survey.checkpoint.as_ref()?.tree.get().ok()?;
+    // A goal may be about commits, or about a proof's file that git ignores.
+    let reflog = Checkout::around(work_folder)?.git_dir.join("logs/HEAD");
+    let commits = reflog.metadata().map(|reflog| reflog.len()).ok();
+    Some(text::fingerprint(serde_json::to_vec(&(tree, commits, &survey.files)).ok()?))
 }
 
-/// `None` outside a repository.
-pub fn baseline(root: &Path) -> Option<Baseline> {
-    let git = Git::open(root, BASELINE_TIMEOUT).ok()?;
-    let read = |args: &[&str]| read(&git, args, LIST_BYTES);
-    let dirty = read(&["status", "--short"])?;
-    let empty_tree = || read(&["hash-object", "-t", "tree", "--stdin"]);
-    let revision = read(&["rev-parse", "--verify", "HEAD"]).or_else(empty_tree)?;
-    Some(Baseline { revision, dirty })
-}
-
-pub fn describe(root: &Path, baseline: Option<&Baseline>) -> String {
-    let described = baseline.and_then(|Baseline { revision, dirty }| {
-        let git = Git::open(root, DIFF_TIMEOUT).ok()?;
-        let diff = |form, max_bytes| read(&git, &["diff", form, revision, "--", "."], max_bytes);
-        let untracked = ["ls-files", "--others", "--exclude-standard"];
-        let parts = [
-            (
-                "Changed or untracked before the loop began, so not all of this is the agent's",
-                dirty.clone(),
-            ),
-            ("Changed files", diff("--stat", LIST_BYTES)?),
-            ("Untracked files, which the diff leaves out", read(&git, &untracked, LIST_BYTES)?),
-            ("Diff", diff("--patch", DIFF_BYTES)?),
-        ];
-        let parts = parts.into_iter().filter(|(_, text)| !text.is_empty());
-        Some(
-            parts.map(|(title, text)| format!("{title}:\n{text}")).collect::<Vec<_>>().join("\n\n"),
-        )
-    });
+pub(super) fn describe(job: &Job<'_>, exhibits: &Exhibits<'_>) -> String {
+    let described = match (&exhibits.survey.checkpoint, exhibits.first_commit) {
+        (Some(checkpoint), _) => since_checkpoint(job, checkpoint),
+        (None, Some(first)) => since_commit(&job.root, first),
+        (None, None) => Err(anyhow!("the work is not in a git repository")),
+    };
     match described {
-        Some(text) if text.is_empty() => "Nothing has changed.".into(),
-        Some(text) => text,
-        None => "No diff can be had, as git cannot read this workspace.".into(),
+        Ok(text) if text.is_empty() => "Nothing has changed.".into(),
+        Ok(text) => text,
+        Err(cause) => format!("What the agent changed is unknown, so read the files: {cause}"),
     }
+}
+
+fn since_checkpoint(job: &Job<'_>, Checkpoint { base, tree, .. }: &Checkpoint) -> Result<String> {
+    let unknown = |cause: &str| anyhow!("{cause}");
+    let (from, to) = (base.get().map_err(unknown)?, tree.get().map_err(unknown)?);
+    let checkpoints = EvidenceFolder(job.subject.folder.clone()).checkpoints();
+    Ok(checkpoints.summary(from, to, DIFF_BYTES, DIFF_TIMEOUT)?)
+}
+
+fn since_commit(root: &Path, FirstCommit { revision, dirty }: &FirstCommit) -> Result<String> {
+    let git = Git::open(root, DIFF_TIMEOUT)?;
+    let read = |args: &[&str], max_bytes| {
+        let finished = git.read(args, max_bytes)?;
+        let cut = if finished.cut { "\n[cut: read the files for the rest]" } else { "" };
+        anyhow::Ok(format!("{}{cut}", String::from_utf8_lossy(&finished.stdout).trim_end()))
+    };
+    let diff = |form, max_bytes| read(&["diff", form, revision, "--", "."], max_bytes);
+    let untracked = read(&["ls-files", "--others", "--exclude-standard"], LIST_BYTES)?;
+    let parts = [
+        (
+            "Changed or untracked before the loop began, so not all of this is the agent's",
+            dirty.clone(),
+        ),
+        ("Changed files", diff("--stat", LIST_BYTES)?),
+        ("Untracked files, which the diff leaves out", untracked),
+        ("Diff", diff("--patch", DIFF_BYTES)?),
+    ];
+    let parts = parts.into_iter().filter(|(_, text)| !text.is_empty());
+    Ok(parts.map(|(title, text)| format!("{title}:\n{text}")).collect::<Vec<_>>().join("\n\n"))
 }

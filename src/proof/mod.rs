@@ -1,21 +1,25 @@
-//! The proofs that look at the work, cheapest first: the check, then the reviewer.
+//! The proofs that look at the work, cheapest first: the survey, the check, the reviewer.
 
 pub mod changes;
 mod check;
+pub mod evidence;
 mod failure;
 pub mod files;
 mod job;
 pub mod plan;
 mod review;
+pub mod survey;
 pub mod template;
 mod wording;
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+pub use evidence::EvidenceFolder;
 pub use failure::Failure;
 pub use job::{Job, Subject};
 
+use self::survey::Survey;
 use crate::config::value::Effort;
 use crate::sys::clock::Timestamp;
 
@@ -28,7 +32,35 @@ pub struct Demands<'a> {
     pub goal: Option<&'a str>,
     pub model: Option<&'a str>,
     pub effort: Option<Effort>,
-    pub baseline: Option<&'a changes::Baseline>,
+    pub plan: Option<&'a str>,
+    pub protect: &'a [String],
+    pub protect_tests: bool,
+}
+
+/// What the reviewer is shown of the work, beside the files themselves.
+pub struct Exhibits<'a> {
+    pub survey: &'a Survey,
+    /// Why the agent says that it changed the proof's files.
+    pub answer: Option<&'a str>,
+    pub last_rejection: Option<&'a Rejection>,
+    /// Only a loop of format 1 has one.
+    pub first_commit: Option<&'a changes::FirstCommit>,
+}
+
+/// Which proofs to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Check,
+    All,
+}
+
+/// A review that found the goal not met. It stands until the work changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rejection {
+    work: String,
+    reason: String,
+    missing: Vec<String>,
+    guidance: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +68,7 @@ pub struct Finding {
     pub proof: Proof,
     /// For the user and the history.
     pub summary: String,
+    pub rejection: Option<Rejection>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,7 +134,7 @@ pub enum ReviewOutcome {
 
 impl Finding {
     fn new(proof: Proof, summary: impl ToString) -> Self {
-        Self { proof, summary: summary.to_string() }
+        Self { proof, summary: summary.to_string(), rejection: None }
     }
 
     fn interrupted() -> Self {
@@ -109,20 +142,47 @@ impl Finding {
     }
 }
 
-pub fn run(job: &Job<'_>, demands: &Demands<'_>) -> (Finding, Vec<CommandRun<ProofOutcome>>) {
+pub fn run(
+    job: &Job<'_>,
+    scope: Scope,
+    demands: &Demands<'_>,
+    exhibits: &Exhibits<'_>,
+) -> (Finding, Vec<CommandRun<ProofOutcome>>) {
     let (checked, check_run) = demands.check.map(|line| check::run(job, line)).unzip();
     let mut runs = Vec::from_iter(check_run.map(|run| run.map(ProofOutcome::Check)));
     let finding = match checked.transpose() {
         Err(finding) => finding,
-        Ok(output) if demands.goal.is_some() => {
-            let changes = changes::describe(&job.root, demands.baseline);
-            let prompt =
-                wording::review(demands, &job.root, &changes, output.as_deref(), job.message);
-            let (finding, reviews) = review::run(job, demands, &prompt);
+        Ok(output) if demands.goal.is_some() && scope == Scope::All => {
+            let (finding, reviews) = review_if_changed(job, demands, exhibits, output.as_deref());
             runs.extend(reviews.into_iter().map(|run| run.map(ProofOutcome::Review)));
             finding
         }
         Ok(_) => Finding::new(Proof::Holds, "the check passed"),
     };
+    (finding, runs)
+}
+
+fn review_if_changed(
+    job: &Job<'_>,
+    demands: &Demands<'_>,
+    exhibits: &Exhibits<'_>,
+    check_output: Option<&str>,
+) -> (Finding, Vec<CommandRun<ReviewOutcome>>) {
+    let work = changes::fingerprint(&job.root, exhibits.survey);
+    if let Some(last) = exhibits.last_rejection.filter(|last| Some(&last.work) == work.as_ref()) {
+        let Rejection { reason, missing, guidance, .. } = last.clone();
+        let summary = format!("no file has changed, so the goal is still not met: {reason}");
+        let reason = format!("{reason} (No file has changed since, so there was no new review.)");
+        let feedback = Feedback::Review { reason, missing, guidance };
+        return (Finding::new(Proof::Fails(feedback), summary), Vec::new());
+    }
+    let changes = changes::describe(job, exhibits);
+    let prompt = wording::review(demands, exhibits, &job.root, &changes, check_output, job.message);
+    let (mut finding, runs) = review::run(job, demands, &prompt);
+    if let (Some(work), Proof::Fails(Feedback::Review { reason, missing, guidance })) =
+        (work, finding.proof.clone())
+    {
+        finding.rejection = Some(Rejection { work, reason, missing, guidance });
+    }
     (finding, runs)
 }

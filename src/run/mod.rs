@@ -9,15 +9,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::claude::env::{self, RUN_MARKER};
+use crate::claude::env::{self, FRESH_MARKER, RUN_MARKER};
 use crate::claude::run_flags::{HOOKLESS, RunFlags};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::claude::{Source, headless, registration};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::HistoryEntry;
+use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Sender};
-use crate::loops::store::LoopFolder;
+use crate::loops::store::{LoopFolder, link};
 use crate::loops::syntax::marker;
 use crate::loops::{Ending, Loop, LoopState, Pause, find};
 use crate::session::Store;
@@ -33,6 +34,8 @@ pub struct Run<'a> {
     pub started: Loop,
     pub prompt: String,
     pub flags: RunFlags,
+    /// Start a new context whenever the loop asks for one.
+    pub is_fresh: bool,
     pub config: &'a Config,
     pub claude_dir: Option<&'a Path>,
 }
@@ -46,9 +49,18 @@ pub struct RunOutcome {
 
 impl Run<'_> {
     /// Calls `progress` with each new entry of the loop's history.
-    pub fn finish(self, abort: &Abort, progress: impl FnMut(&HistoryEntry)) -> Result<RunOutcome> {
-        let mut output = tempfile::tempfile()?;
-        let exit = self.supervise(&output, abort, progress);
+    pub fn finish(
+        mut self,
+        abort: &Abort,
+        mut progress: impl FnMut(&HistoryEntry),
+    ) -> Result<RunOutcome> {
+        let (mut output, exit) = loop {
+            let output = tempfile::tempfile()?;
+            let exit = self.supervise(&output, abort, &mut progress);
+            if exit.is_err() || abort.is_requested() || !self.relay()? {
+                break (output, exit);
+            }
+        };
         let result = self.conclude(exit, abort.is_requested());
 
         let mut answer = Vec::new();
@@ -56,6 +68,32 @@ impl Run<'_> {
         output.read_to_end(&mut answer)?;
         let answer = marker::split(&String::from_utf8_lossy(&answer)).0.trim_end().into();
         Ok(RunOutcome { result, answer })
+    }
+
+    fn control(&self, seat: Option<Seat>) -> Control<'_> {
+        let Self { store, config, .. } = *self;
+        Control { store, config, sender: Sender::Machine, seat, is_seen: false, now: clock::now() }
+    }
+
+    /// Moves the loop to a new session, if it is waiting for one.
+    fn relay(&mut self) -> Result<bool> {
+        let (id, flags) = (&self.started.id, self.flags.for_new_session()?);
+        if !LoopFolder::of(self.store, id).load()?.is_some_and(|stored| stored.awaits_context) {
+            return Ok(false);
+        }
+        let seat =
+            Seat { session_id: flags.session_id.clone(), process: None, ..self.started.seat() };
+        let _lock = self.store.lock(&seat.session_id)?;
+        link::write(self.store, &seat.session_id, Some(id))?;
+        let control = self.control(Some(seat));
+        let mut locked = control.lock(id)?.context("the loop's record is gone")?;
+        control.send(&mut locked, Action::Relay)?;
+        let has_moved = locked.get().session_id == flags.session_id;
+        if has_moved {
+            (self.started, self.flags) = (locked.into_inner(), flags);
+            self.prompt = prepare::first_prompt(&self.started.spec.task);
+        }
+        Ok(has_moved)
     }
 
     fn supervise(
@@ -78,6 +116,10 @@ impl Run<'_> {
         claude.arg("--settings").arg(settings.path()).args(self.flags.args());
         claude.current_dir(&self.started.workspace_root);
         claude.env(RUN_MARKER, "1").stdin(sys::child::as_stdin(self.prompt.as_bytes())?);
+        match self.is_fresh {
+            true => claude.env(FRESH_MARKER, std::process::id().to_string()),
+            false => claude.env_remove(FRESH_MARKER),
+        };
         if let Some(folder) = self.claude_dir {
             claude.env(env::CONFIG_DIR, folder);
         }
@@ -115,9 +157,7 @@ impl Run<'_> {
 
     /// Claude Code has gone, so the loop must not be left active.
     fn conclude(&self, exit: Result<ExitStatus>, interrupted: bool) -> Result<Loop> {
-        let Self { store, config, started, .. } = self;
-        let (sender, now) = (Sender::Machine, clock::now());
-        let control = Control { store, config, sender, seat: None, is_seen: false, now };
+        let (Self { store, started, .. }, control) = (self, self.control(None));
         let mut locked = control.lock(&started.id)?.context("the loop's record is gone")?;
         let is_here = locked.get().session_id == started.session_id;
         let has_begun = locked.get().briefed_at.is_some();

@@ -14,6 +14,8 @@ use crate::sys::log;
 use crate::text;
 
 const ACTIVITY_RESOLUTION: Duration = Duration::from_secs(60);
+/// Kept back from the hook's timeout, to kill a command, save and answer.
+const RESERVE: Duration = Duration::from_secs(2);
 const WARNINGS_REMEMBERED: usize = 100;
 
 pub struct Call<'a> {
@@ -108,6 +110,14 @@ impl<'a> Call<'a> {
             unsaved_stop,
             registered,
         }
+    }
+
+    /// How long slow work may take, for the hook to answer before it is killed.
+    pub fn time_left(&self, assumed_timeout: Duration) -> Duration {
+        let until_killed =
+            self.registered.killed_at.map(|at| at.saturating_duration_since(Instant::now()));
+        let left = until_killed.unwrap_or(assumed_timeout);
+        left - RESERVE.min(left / 2)
     }
 
     /// Tells the user of the records that were set aside, now or at the next event that can.

@@ -85,8 +85,10 @@ pub fn live_records(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub fn loop_folders(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
+    // A loop that was never started has only the later ones.
+    const SIGNS: [&str; 4] = ["history.jsonl", "checkpoints", "proof-files", "plan.json"];
     file::list(&store.loops_dir()).filter(|folder| {
-        is_hex(name(folder), LOOP_ID_LENGTH) && folder.join("history.jsonl").exists()
+        is_hex(name(folder), LOOP_ID_LENGTH) && SIGNS.iter().any(|sign| folder.join(sign).exists())
     })
 }
 

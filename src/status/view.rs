@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::claude::SessionId;
 use crate::claude::dialog::Dialog;
 use crate::claude::event::BackgroundTask;
+use crate::loops::view::PlanView;
 use crate::loops::{Loop, LoopId, LoopState, Pause};
 use crate::sys::clock::Timestamp;
 
@@ -97,6 +98,7 @@ pub struct Progress {
     pub continuations: u32,
     pub rounds: Option<u32>,
     pub max: Option<u32>,
+    pub plan: Option<PlanView>,
 }
 
 impl StatusView {
@@ -188,6 +190,7 @@ impl Progress {
             continuations: open.continuations,
             rounds: open.spec.rounds,
             max: open.shown_max(),
+            plan: PlanView::of(open),
         })
     }
 }

@@ -1,3 +1,4 @@
+mod diff;
 pub mod flags;
 pub mod lookup;
 pub mod tables;
@@ -10,13 +11,13 @@ use self::flags::LoopFlags;
 use super::{Globals, Usage, output};
 use crate::claude::SessionId;
 use crate::config::Config;
-use crate::loops::control::{self, Control, Steered};
+use crate::loops::control::{Control, Steered};
 use crate::loops::find::{self, Search};
 use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Refusal, Sender};
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, LoopState, Spec};
+use crate::loops::{Loop, LoopId, LoopState, Spec, begin};
 use crate::session::Store;
 use crate::sys::clock;
 use crate::text;
@@ -68,6 +69,14 @@ enum Command {
     },
     /// Show each round, check and review [default: this session's loop, else this project's latest]
     Log(Target),
+    /// Print what a loop has changed, as a patch that `git apply -R` takes
+    Diff {
+        #[command(flatten)]
+        target: Target,
+        /// Only this round
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        round: Option<u32>,
+    },
 }
 
 #[derive(clap::Args)]
@@ -88,6 +97,9 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             return status(store, named(target), all, workspace_root, json);
         }
         Command::Log(target) => return log(store, &lookup::to_read(store, named(target))?, json),
+        Command::Diff { target, round } => {
+            return diff::print(store, &lookup::to_read(store, named(target))?, round, json);
+        }
         Command::Start(flags) => {
             let seat = lookup::seat(store, session)?;
             let config = globals.config(&seat.workspace_root);
@@ -151,7 +163,10 @@ pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> 
         "only the user can set a check, as it runs with no permission prompt: type /persist <task> --check \"…\""
     );
     spec.validate(&control.config.settings).map_err(Usage::from)?;
-    let draft = control::draft(LoopId::random(), spec, seat);
+    let (store, settings) = (control.store, &control.config.settings);
+    let draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
+        .map_err(|unprovable| Usage(unprovable.to_string()))?;
+    draft.caveats.iter().for_each(|caveat| output::note(format!("claude-hooks: {caveat}")));
     let control = Control { now: draft.started_at, ..control };
     let _lock = control.store.lock(&draft.session_id)?;
     obeyed(control.start(control.held_by(&draft.session_id)?, draft)?, surface)

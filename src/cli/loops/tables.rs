@@ -2,6 +2,7 @@
 
 use crate::loops::Loop;
 use crate::loops::history::{Happening, HistoryEntry};
+use crate::loops::view::PlanView;
 use crate::sys::clock;
 use crate::text::table::table;
 use crate::text::{self, duration};
@@ -15,11 +16,12 @@ pub fn loops(loops: &[Loop]) -> String {
             listed.name(),
             listed.state.to_string(),
             format!("{}/{max}", listed.continuations),
+            PlanView::of(listed).map_or("-".into(), |plan| plan.to_string()),
             clock::local(listed.started_at),
             text::one_line(&listed.spec.task, 50),
         ]
     });
-    table(["ID", "SESSION", "NAME", "STATE", "CONTINUED", "STARTED", "TASK"], rows)
+    table(["ID", "SESSION", "NAME", "STATE", "CONTINUED", "PLAN", "STARTED", "TASK"], rows)
 }
 
 pub fn log(shown: &Loop, entries: &[HistoryEntry]) -> String {

@@ -1,5 +1,6 @@
 //! Putting what a loop has to say into the hook's reply.
 
+use super::fresh;
 use crate::loops::Loop;
 use crate::loops::rules::{Effect, Notice};
 use crate::loops::store::LoopFolder;
@@ -16,10 +17,15 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
                 call.reply.tell(line);
             }
             Effect::Brief(kind) => {
-                let briefing = brief(call, current, |brief| brief.briefing(*kind));
+                let handover = fresh::take_handover(call, current);
+                let briefing =
+                    handover.unwrap_or_else(|| brief(call, current, |brief| brief.briefing(*kind)));
                 call.reply.instruct(briefing);
             }
-            Effect::Prove | Effect::SendBack(_) | Effect::StopWorker(_) | Effect::Bequeath(_) => {}
+            Effect::Prove(_)
+            | Effect::SendBack(_)
+            | Effect::StopWorker(_)
+            | Effect::Bequeath(_) => {}
         }
     }
 }
@@ -29,7 +35,9 @@ fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
     let caveat = if is_outdated { user::outdated_registration() } else { String::new() };
     match notice {
         Notice::Started => user::started(current, current.started_at) + &caveat,
-        Notice::Introduced => user::round(current, None, call.now) + &caveat,
+        Notice::Introduced => {
+            user::round(current, None, call.now) + &user::caveats(current) + &caveat
+        }
         Notice::Resumed => user::resumed(current, call.now),
         Notice::Followed => user::followed(current, call.now),
         Notice::Waiting => user::waiting(current),

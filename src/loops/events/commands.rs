@@ -5,37 +5,71 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{control, linked_loop, seat, send};
-use crate::claude::env;
 use crate::claude::event::Stop;
 use crate::loops::history::Happening;
-use crate::loops::rules::{Action, Sender};
+use crate::loops::record::Evidence;
+use crate::loops::rules::{Action, Round, Sender};
 use crate::loops::store::{LockedLoop, LoopFolder};
 use crate::loops::{Loop, LoopState, Pause, pre_continue};
-use crate::proof::{self, CommandRun, Demands, Failure, Finding, Job, ProofOutcome, Subject};
+use crate::proof::survey::{Survey, Surveyor};
+use crate::proof::{
+    self, CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject,
+};
 use crate::session::Call;
 use crate::sys::clock;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
+use crate::workspace;
 
-/// Kept back from the hook's timeout, to kill a command, save and answer.
-const RESERVE: Duration = Duration::from_secs(2);
+/// For each part of a survey.
+const SURVEY_TIME: Duration = Duration::from_secs(120);
 
 /// `None` if the loop was interrupted, cancelled, moved or replaced meanwhile.
 type Undisturbed<T> = Option<(T, LockedLoop)>;
 
-pub fn prove(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop) -> Result<Undisturbed<Finding>> {
+/// Looks at the work. No command of the user's runs, so nothing needs to be stopped.
+pub fn survey(call: &mut Call<'_>, locked: LockedLoop) -> Result<Undisturbed<Survey>> {
+    if locked.get().evidence.start.is_empty() {
+        return Ok(Some((Survey::default(), locked)));
+    }
+    let current = locked.into_inner();
+    let surveyor = Surveyor {
+        evidence: &LoopFolder::of(&call.session.store, &current.id).evidence(),
+        demands: &current.spec.demands(),
+        root: &current.workspace_root,
+        work_folder: &workspace::working_folder(&current.workspace_root, &call.event.cwd),
+        started_at: current.started_at,
+        time_limit: SURVEY_TIME.min(call.time_left(call.config.settings.stop_timeout.0) / 4),
+    };
+    let Evidence { start, latest, .. } = &current.evidence;
+    let survey = call.session.run_unlocked(|| surveyor.survey(start, latest))?;
+    let Some(locked) = relock(call, &current)? else { return Ok(None) };
+    if locked.get().runs_at(&seat(call)) {
+        return Ok(Some((survey, locked)));
+    }
+    announce(call, locked).map(|()| None)
+}
+
+pub fn prove(
+    call: &mut Call<'_>,
+    locked: LockedLoop,
+    stop: &Stop,
+    scope: Scope,
+    round: &Round,
+) -> Result<Undisturbed<Finding>> {
     run_unlocked(call, locked, stop, |job, current| {
-        let spec = &current.spec;
-        let demands = Demands {
-            task: &spec.task,
-            criteria: spec.criteria.as_deref(),
-            check: spec.check.as_deref(),
-            goal: spec.goal.as_deref(),
-            model: spec.confirm_model.as_deref(),
-            effort: spec.confirm_reasoning_effort,
-            baseline: current.baseline.as_ref(),
+        let evidence = &current.evidence;
+        let exhibits = Exhibits {
+            survey: &round.survey,
+            answer: if evidence.awaits_answer {
+                Some(&round.message)
+            } else {
+                evidence.answer.as_deref()
+            },
+            last_rejection: evidence.rejection.as_ref(),
+            first_commit: evidence.first_commit.as_ref(),
         };
-        let (finding, runs) = proof::run(job, &demands);
+        let (finding, runs) = proof::run(job, scope, &current.spec.demands(), &exhibits);
         let happening = |outcome| match outcome {
             ProofOutcome::Check(reason) => Happening::Check { reason },
             ProofOutcome::Review(reason) => Happening::Review { reason },
@@ -71,13 +105,7 @@ fn run_unlocked<T>(
 
     let job = job(call, &current, stop, &abort);
     let (result, runs) = call.session.run_unlocked(|| commands(&job, &current))?;
-    call.now = clock::now();
-    call.session.live.active_at = call.now;
-
-    let Some(mut locked) = control(call, Sender::Machine, false).lock(&current.id)? else {
-        // It tells the user that the record is gone.
-        return linked_loop(call).map(|_| None);
-    };
+    let Some(mut locked) = relock(call, &current)? else { return Ok(None) };
     let is_undisturbed = locked.get().worker == me && locked.get().runs_at(&seat(call));
     let machine = control(call, Sender::Machine, false);
     machine.send(&mut locked, Action::EndCommands(me, runs))?;
@@ -87,13 +115,27 @@ fn run_unlocked<T>(
     if is_undisturbed {
         machine.send(&mut locked, Action::Pause(Pause::Interrupted, None))?;
     }
+    announce(call, locked).map(|()| None)
+}
+
+fn relock(call: &mut Call<'_>, before: &Loop) -> Result<Option<LockedLoop>> {
+    call.now = clock::now();
+    call.session.live.active_at = call.now;
+    match control(call, Sender::Machine, false).lock(&before.id)? {
+        Some(locked) => Ok(Some(locked)),
+        // It tells the user that the record is gone.
+        None => linked_loop(call).map(|_| None),
+    }
+}
+
+fn announce(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<()> {
     // After an Esc nothing that we print is shown, so the next prompt has to say it.
     let is_unseen =
         matches!(locked.get().state, LoopState::Paused(why) if why.needs_explicit_resume());
     if !is_unseen && locked.get().session_id == *call.session.id() {
         send(call, &mut locked, Sender::Machine, Action::Look)?;
     }
-    Ok(None)
+    Ok(())
 }
 
 fn job<'a, 'call: 'a>(
@@ -103,9 +145,6 @@ fn job<'a, 'call: 'a>(
     abort: &'a Abort,
 ) -> Job<'a> {
     let (event, settings) = (call.event, &call.config.settings);
-    let by_config = || Instant::now() + settings.stop_timeout.0;
-    let killed_at = call.registered.killed_at.unwrap_or_else(by_config);
-    let reserve = RESERVE.min(killed_at.saturating_duration_since(Instant::now()) / 2);
     Job {
         subject: Subject {
             session_id: &current.session_id,
@@ -115,11 +154,11 @@ fn job<'a, 'call: 'a>(
             folder: LoopFolder::of(&call.session.store, &current.id).path,
             runs_log: call.session.dir().join("runs.jsonl"),
         },
-        root: env::working_copy(&current.workspace_root, &event.cwd),
+        root: workspace::working_folder(&current.workspace_root, &event.cwd),
         cwd: &event.cwd,
         message: &stop.message,
         settings,
         abort,
-        cutoff: killed_at - reserve,
+        cutoff: Instant::now() + call.time_left(settings.stop_timeout.0),
     }
 }

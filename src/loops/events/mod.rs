@@ -2,6 +2,7 @@
 
 mod answer;
 mod commands;
+mod fresh;
 mod prompt;
 mod queue;
 mod session;

@@ -5,17 +5,24 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{answer, control, linked_loop, own_loop, queue, seat, send, silence};
+use crate::claude::env;
 use crate::claude::event::Author;
 use crate::claude::rewind::Bookmark;
 use crate::config::{self, trust};
 use crate::loops::control::{self, Steered};
 use crate::loops::find::Search;
+use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Briefing, Cue, Effect, Sender};
 use crate::loops::syntax::{self, Request, Resumption};
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, LoopState, Spec};
+use crate::loops::{Loop, LoopId, LoopState, Spec, begin};
+use crate::proof::evidence::Unprovable;
 use crate::session::Call;
 use crate::session::turn::Position;
+use crate::workspace;
+
+/// What a prompt's hook is registered with.
+const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> {
     let cue = match author {
@@ -39,7 +46,11 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
         return on_ordinary_prompt(call, Sender::Person, cue);
     };
     let answer = match request.and_then(|request| request.validated(&call.config.settings)) {
-        Ok(Request::Start(spec)) => return start(call, *spec).context("the loop was not started"),
+        Ok(Request::Start(spec)) => match start(call, *spec) {
+            // The work must not go ahead with less proof than was asked for.
+            Err(error) if error.is::<Unprovable>() => Ok(user::not_started(&error)),
+            started => return started.context("the loop was not started"),
+        },
         Err(invalid) => Ok(user::invalid(spelling, &invalid)),
         Ok(Request::Trust) => trust_project(call),
         Ok(Request::Status) => status(call),
@@ -88,11 +99,26 @@ fn start(call: &mut Call<'_>, spec: Spec) -> Result<()> {
     Ok(())
 }
 
-pub fn start_now(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Steered> {
-    let (seat, runs_git) = (seat(call), spec.goal.is_some());
-    let prepare = || control::draft(id, spec, seat);
-    let draft = if runs_git { call.session.run_unlocked(prepare)? } else { prepare() };
+/// Where the user is working now.
+fn present_seat(call: &Call<'_>) -> Seat {
+    let seat = seat(call);
+    let root = env::session_folder(&seat.session_id).unwrap_or(seat.workspace_root);
+    Seat { workspace_root: workspace::working_folder(&root, &call.event.cwd), ..seat }
+}
+
+pub fn draft(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Loop> {
+    let (store, seat, settings) =
+        (call.session.store.clone(), present_seat(call), &call.config.settings);
+    let time_limit = call.time_left(USUAL_TIMEOUT).min(USUAL_TIMEOUT);
+    let draft = call
+        .session
+        .run_unlocked(|| begin::draft(&store, id, spec, seat, settings, time_limit))??;
     call.now = draft.started_at;
+    Ok(draft)
+}
+
+pub fn start_now(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Steered> {
+    let draft = draft(call, id, spec)?;
     let old = own_loop(call)?;
     control(call, Sender::Person, true).start(old, draft)
 }
@@ -133,11 +159,16 @@ fn end(call: &mut Call<'_>, action: Action) -> Result<String> {
 fn resume(call: &mut Call<'_>, Resumption { name, extension }: Resumption) -> Result<String> {
     let Steered { current, response, .. } = match name {
         None => match linked_loop(call)? {
-            Some(linked) => control(call, Sender::Person, true).resume(linked, extension)?,
+            Some(linked) => {
+                let seat = Some(present_seat(call));
+                control::Control { seat, ..control(call, Sender::Person, true) }
+                    .resume(linked, extension)?
+            }
             None => return Ok(user::NO_LOOP.into()),
         },
         Some(name) => {
-            let (store, config, seat) = (call.session.store.clone(), call.config, Some(seat(call)));
+            let (store, config, seat) =
+                (call.session.store.clone(), call.config, Some(present_seat(call)));
             let Some(found) = Search::new(&store).called(&name)? else {
                 return Ok(user::no_such_loop(&name));
             };

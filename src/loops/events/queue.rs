@@ -11,6 +11,7 @@ use crate::claude::event::Kind;
 use crate::claude::prompt_queue::{self, Fate};
 use crate::loops::invalid::Invalid;
 use crate::loops::rules::{self, Action, Input, Sender};
+use crate::loops::store::LoopFolder;
 use crate::loops::syntax::{self, Request};
 use crate::loops::wording::user;
 use crate::loops::{Loop, LoopId, Spec};
@@ -38,7 +39,7 @@ fn path(call: &Call<'_>) -> PathBuf {
 /// Keeps a loop back until its prompt reaches the model. No event marks that moment, so
 /// the user and the model are told now what they would be told then.
 pub fn hold(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<()> {
-    let draft = Loop::draft(id.clone(), spec.clone(), seat(call), call.now);
+    let draft = prompt::draft(call, id.clone(), spec.clone())?;
     record::save(&path(call), &QueuedLoop { id, spec })?;
     call.session.live.loop_queued_at = Some(call.now);
     if let Some(old) = own_loop(call)?.filter(|old| !old.get().state.is_ended()) {
@@ -89,9 +90,18 @@ pub fn deliver(call: &mut Call<'_>) -> Result<()> {
     let held = call.session.load::<QueuedLoop>(&path(call))?;
     discard(call);
     match held.filter(|_| delivered && !was_withdrawn(call, queued_at)) {
-        Some(QueuedLoop { id, spec }) => prompt::start_now(call, id, spec).map(drop),
+        Some(QueuedLoop { id, spec }) => start_late(call, id, spec),
         None => Ok(()),
     }
+}
+
+/// The work tree is recorded anew, since the turn has gone on. No prompt is left to refuse.
+fn start_late(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<()> {
+    LoopFolder::of(&call.session.store, &id).discard();
+    if let Err(error) = prompt::start_now(call, id, spec) {
+        call.session.live.pending_lines.push(user::not_started(&error));
+    }
+    Ok(())
 }
 
 fn was_withdrawn(call: &Call<'_>, since: Timestamp) -> bool {
@@ -148,7 +158,7 @@ pub fn catch_up(call: &mut Call<'_>) -> Result<()> {
     if own_loop(call)?.is_some_and(|old| old.get().spec == *spec && old.get().started_at >= since) {
         return Ok(());
     }
-    prompt::start_now(call, LoopId::random(), *spec).map(drop)
+    start_late(call, LoopId::random(), *spec)
 }
 
 /// The loop requests among the prompts that a person has queued, latest first.

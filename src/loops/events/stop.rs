@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::queue::{self, QueuedCommand};
-use super::{answer, commands, own_loop, seat, send, silence};
+use super::{answer, commands, fresh, own_loop, seat, send, silence};
 use crate::claude::env;
 use crate::claude::event::{BackgroundTask, Stop};
 use crate::claude::transcript::{self, Usage};
@@ -12,9 +12,13 @@ use crate::loops::store::{LockedLoop, link};
 use crate::loops::syntax::marker;
 use crate::loops::wording::user;
 use crate::loops::{Loop, Pause};
+use crate::proof::{Proof, Scope};
 use crate::session::Call;
 use crate::session::turn::Compaction;
+use crate::text;
 
+/// Of the agent's last message, no more than this is ever kept.
+const MAX_MESSAGE_BYTES: usize = 4000;
 const CONTEXT_FULL_PERCENT: u8 = 95;
 
 pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
@@ -69,8 +73,10 @@ fn was_rewound_past(call: &mut Call<'_>, current: &Loop) -> bool {
 
 fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
     let turn = &call.session.live.turn;
+    let (message, marker) = marker::split(&stop.message);
     Round {
-        marker: marker::split(&stop.message).1,
+        marker,
+        message: text::clip(&message, MAX_MESSAGE_BYTES).into(),
         used_tool: turn.used_tool,
         // Not shells: a dev server never ends.
         awaits_subagent: stop.background.iter().any(BackgroundTask::is_subagent),
@@ -90,39 +96,62 @@ fn is_context_full(call: &Call<'_>) -> bool {
         && (live.turn.compaction == Compaction::Failed || !env::auto_compacts(&live.workspace_root))
 }
 
-fn end_round(
-    call: &mut Call<'_>,
-    mut locked: LockedLoop,
-    stop: &Stop,
-    mut round: Round,
-) -> Result<()> {
+fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Round) -> Result<()> {
     answer::warn_if_untrusted(call);
-    let mut effects = send(call, &mut locked, Sender::Agent, Action::EndRound(round.clone()))?;
-    if effects.contains(&Effect::Prove) {
-        let Some((finding, relocked)) = commands::prove(call, locked, stop)? else { return Ok(()) };
-        (round.finding, locked) = (Some(finding), relocked);
-        effects = send(call, &mut locked, Sender::Agent, Action::EndRound(round))?;
-    }
-    match effects.into_iter().find(|effect| matches!(effect, Effect::SendBack(_))) {
-        Some(Effect::SendBack(news)) => send_back(call, locked, stop, &news),
-        _ => Ok(()),
+    let Some((survey, mut locked)) = commands::survey(call, locked)? else { return Ok(()) };
+    round.survey = survey;
+    loop {
+        let effects =
+            send(call, &mut locked, Sender::Agent, Action::EndRound(round.clone().into()))?;
+        let scope = match effects
+            .iter()
+            .find(|effect| matches!(effect, Effect::Prove(_) | Effect::SendBack(_)))
+        {
+            Some(Effect::Prove(scope)) => *scope,
+            Some(Effect::SendBack(news)) => return send_back(call, locked, stop, &round, news),
+            _ => return Ok(()),
+        };
+        let Some((finding, relocked)) = commands::prove(call, locked, stop, scope, &round)? else {
+            return Ok(());
+        };
+        locked = relocked;
+        // The check runs the agent's code, which could swap a test after it was compared.
+        if scope == Scope::All && finding.proof == Proof::Holds && locked.get().spec.is_protected()
+        {
+            let Some((survey, relocked)) = commands::survey(call, locked)? else { return Ok(()) };
+            (round.survey, locked) = (survey, relocked);
+        }
+        match scope {
+            Scope::All => round.finding = Some(finding),
+            Scope::Check => round.trial = Some(finding),
+        }
     }
 }
 
-fn send_back(call: &mut Call<'_>, mut locked: LockedLoop, stop: &Stop, news: &News) -> Result<()> {
-    let mut continuation =
-        answer::brief(call, locked.get(), |brief| brief.continuation(news, None));
+fn send_back(
+    call: &mut Call<'_>,
+    mut locked: LockedLoop,
+    stop: &Stop,
+    round: &Round,
+    news: &News,
+) -> Result<()> {
+    let mut output = None;
     if !call.config.settings.pre_loop_command.is_empty() {
+        let continuation =
+            answer::brief(call, locked.get(), |brief| brief.continuation(news, None));
         let ran = commands::pre_continue(call, locked, stop, &continuation)?;
         let Some((result, relocked)) = ran else { return Ok(()) };
         locked = relocked;
-        let output = result.unwrap_or_else(|failure| {
+        output = Some(result.unwrap_or_else(|failure| {
             call.reply.tell(format!("claude-hooks: pre_loop_continue failed: {failure}"));
             format!("Warning: pre_loop_continue failed: {failure}")
-        });
-        continuation =
-            answer::brief(call, locked.get(), |brief| brief.continuation(news, Some(&output)));
+        }));
     }
+    if let Some(supervisor) = fresh::supervisor_for(locked.get(), news) {
+        return fresh::hand_over(call, locked, supervisor, round, news, output.as_deref());
+    }
+    let continuation =
+        answer::brief(call, locked.get(), |brief| brief.continuation(news, output.as_deref()));
     call.reply.tell(user::round(locked.get(), Some(news), call.now));
     call.reply.continue_turn(continuation);
     Ok(())

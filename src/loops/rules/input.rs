@@ -59,10 +59,17 @@ pub enum Action {
         cue: Cue,
         silence: Duration,
     },
-    EndRound(Round),
+    EndRound(Box<Round>),
     Pause(Pause, Option<String>),
     /// The Claude Code that `run` started for it has gone, or never came.
     Abandon,
+    /// This context is over, and `run` holds the loop until it has started the next.
+    HandOver {
+        supervisor: Process,
+        summary: String,
+    },
+    /// That next context is at the input's seat.
+    Relay,
     /// Take the config's limits, even if they are higher.
     Reconfigure,
     /// These two name the hook that runs the commands.
@@ -105,7 +112,14 @@ impl Sender {
             Self::Agent => matches!(action, Start { .. } | Replace | Finish | Cancel | EndRound(_)),
             Self::Machine => matches!(
                 action,
-                Prompt { .. } | Pause(..) | Abandon | BeginCommands(_) | EndCommands(..) | Look
+                Prompt { .. }
+                    | Pause(..)
+                    | Abandon
+                    | HandOver { .. }
+                    | Relay
+                    | BeginCommands(_)
+                    | EndCommands(..)
+                    | Look
             ),
             Self::ProjectFile => false,
         }

@@ -1,10 +1,12 @@
 //! The one function through which a loop changes. Nothing here does any I/O.
 
+mod claim;
 mod input;
 mod resume;
 mod round;
 mod steer;
 
+pub use claim::Objection;
 pub use input::{Action, Allowance, Cue, Extension, Input, Sender};
 pub use round::{News, Round};
 
@@ -12,7 +14,8 @@ use super::history::{Happening, HistoryEntry};
 use super::record::{ConfiguredLimits, Seat, Sequel};
 use super::{Ending, Loop, LoopState, Pause};
 use crate::config::Settings;
-use crate::proof::CommandRun;
+use crate::proof::survey::Checkpoint;
+use crate::proof::{CommandRun, Scope};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 use crate::text;
@@ -31,10 +34,10 @@ pub struct Outcome {
 /// What the caller is to do, once the outcome is stored.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
-    /// Run the check and the review, and send the round's end again with what they found.
-    Prove,
+    /// Run these proofs, and send the round's end again with what they found.
+    Prove(Scope),
     /// Continue the turn.
-    SendBack(News),
+    SendBack(Box<News>),
     Brief(Briefing),
     Tell(Notice),
     /// Makes that hook kill its command.
@@ -125,15 +128,23 @@ impl Change<'_> {
             Action::Resume(extension) => self.resume_by_request(extension)?,
             Action::Follow { since, keeps_context } => self.follow(since, keeps_context),
             Action::Prompt { cue, silence } => self.on_prompt(cue, silence),
-            Action::EndRound(round) if self.is_at_its_seat() => self.end_round(round),
+            Action::EndRound(round) if self.is_at_its_seat() => self.end_round(*round),
             Action::Pause(reason, detail) if self.is_at_its_seat() => {
                 self.pause(reason, detail.as_deref());
             }
+            Action::HandOver { supervisor, summary } if self.is_at_its_seat() => {
+                self.hand_over(supervisor, summary)
+            }
+            Action::Relay => self.relay(),
             Action::Abandon => self.abandon(),
             Action::Reconfigure => self.set_limits(ConfiguredLimits::of(self.settings)),
             Action::BeginCommands(worker) if self.is_at_its_seat() => self.current.worker = worker,
             Action::EndCommands(worker, runs) => self.end_commands(worker, runs),
-            Action::EndRound(_) | Action::Pause(..) | Action::BeginCommands(_) | Action::Look => {}
+            Action::EndRound(_)
+            | Action::Pause(..)
+            | Action::BeginCommands(_)
+            | Action::HandOver { .. }
+            | Action::Look => {}
         }
         Ok(())
     }
@@ -157,11 +168,14 @@ impl Change<'_> {
         self.set_limits(self.current.configured.lower_of(ConfiguredLimits::of(self.settings)));
     }
 
-    /// Fixes the default ceiling as soon as it is known what the floors take.
+    /// Fixes the default ceiling as soon as it is known what the floors and the plan take.
     fn settle_max(&mut self) {
         let current = &mut self.current;
         if current.max.is_none() && current.time_owed(self.now).is_zero() {
-            let floors = current.continuations + current.rounds_owed();
+            let open_items =
+                current.evidence.latest.plan.as_ref().map_or(0, |plan| plan.total - plan.done);
+            let owed = current.rounds_owed().max(open_items.try_into().unwrap_or(u32::MAX));
+            let floors = current.continuations.saturating_add(owed);
             let ConfiguredLimits { default_max, hard_max } = current.configured;
             current.max = Some(floors.saturating_add(default_max).min(hard_max));
         }
@@ -186,7 +200,8 @@ impl Change<'_> {
         self.stop_worker();
         self.current.state = state;
         self.current.detail = short_detail(detail);
-        (self.current.claimed, self.current.announced) = (false, false);
+        (self.current.claimed, self.current.announced, self.current.awaits_context) =
+            (false, false, false);
     }
 
     fn stop_worker(&mut self) {
@@ -200,6 +215,13 @@ impl Change<'_> {
             let duration_ms = Some(duration_ms);
             self.entries.push(HistoryEntry { at: ended_at, duration_ms, cost_usd, ..entry });
             self.current.updated_at = self.now;
+        }
+    }
+
+    /// Adds a checkpoint to the entry that was noted last.
+    fn attach(&mut self, checkpoint: Option<Checkpoint>) {
+        if let Some(last) = self.entries.last_mut() {
+            last.checkpoint = checkpoint;
         }
     }
 
@@ -222,6 +244,7 @@ impl Change<'_> {
             detail: short_detail(detail),
             duration_ms: None,
             cost_usd: None,
+            checkpoint: None,
         }
     }
 

@@ -7,6 +7,9 @@ use crate::loops::history::{Halt, Happening};
 use crate::loops::record::Sequel;
 use crate::loops::{Ending, LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
+
+const CONTEXTS_REMEMBERED: usize = 6;
 
 /// Whether a prompt lifts a pause.
 fn lifts(pause: Pause, sender: Sender, cue: Cue) -> bool {
@@ -25,6 +28,8 @@ impl Change<'_> {
             return;
         }
         let is_person = self.sender == Sender::Person;
+        // The user may have mended something that no checkpoint shows.
+        self.current.evidence.rejection.take_if(|_| is_person && self.current.briefed_at.is_some());
         // A subagent that reports back after hours was at work, not forgotten.
         if is_person && self.is_at_its_seat() && silence > self.settings.stale_after.0 {
             self.pause(Pause::Stale, None);
@@ -70,6 +75,7 @@ impl Change<'_> {
             // Whichever Claude Code has the session now will take it.
             self.current.process = None;
         }
+        self.current.evidence.rejection = None;
         // No prompt reaches the model now, so the next one brings the task.
         self.current.briefed_at = None;
         if !was_active {
@@ -130,6 +136,21 @@ impl Change<'_> {
         }
     }
 
+    pub(super) fn hand_over(&mut self, supervisor: Process, summary: String) {
+        let current = &mut self.current;
+        current.earlier_contexts.push(summary);
+        let forgotten = current.earlier_contexts.len().saturating_sub(CONTEXTS_REMEMBERED);
+        current.earlier_contexts.drain(..forgotten);
+        (current.process, current.awaits_context) = (Some(supervisor), true);
+    }
+
+    pub(super) fn relay(&mut self) {
+        if std::mem::take(&mut self.current.awaits_context) {
+            self.take_seat();
+            self.current.briefed_at = None;
+        }
+    }
+
     /// Makes the input's seat the loop's only one.
     pub(super) fn take_seat(&mut self) {
         let Some(seat) = self.seat.clone() else { return };
@@ -140,10 +161,8 @@ impl Change<'_> {
             self.stop_worker();
             let from = std::mem::replace(&mut self.current.session_id, seat.session_id.clone());
             self.note(Happening::Moved { from, to: seat.session_id }, None);
-        } else if self.current.has_never_run()
-            || (self.current.process != seat.process && !self.current.shares_project_with(&seat))
-        {
-            // A command could only guess the root, or the project's folder has been renamed.
+        } else if self.current.has_never_run() && self.current.evidence.start.is_empty() {
+            // A command could only guess the root.
             self.current.workspace_root = seat.workspace_root;
         }
         self.current.process = seat.process;

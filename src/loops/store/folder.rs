@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 
 use crate::loops::history::HistoryEntry;
 use crate::loops::{Loop, LoopId, Spec, wording};
+use crate::proof::EvidenceFolder;
 use crate::session::Store;
 use crate::sys::file::{self, Durability};
 use crate::sys::record::{self, Unreadable};
@@ -35,6 +36,20 @@ impl LoopFolder {
     /// The whole of a task that is too long to restate.
     pub fn brief_path(&self) -> PathBuf {
         self.path.join("task.md")
+    }
+
+    /// What the agent is told when it gets a new context.
+    pub fn handover_path(&self) -> PathBuf {
+        self.path.join("handover.md")
+    }
+
+    pub fn evidence(&self) -> EvidenceFolder {
+        EvidenceFolder(self.path.clone())
+    }
+
+    /// For a draft that will not be started.
+    pub fn discard(&self) {
+        let _ = std::fs::remove_dir_all(&self.path);
     }
 
     fn history_path(&self) -> PathBuf {

@@ -10,7 +10,7 @@ use crate::claude::SessionId;
 use crate::loops::history::HistoryEntry;
 use crate::loops::record::Seat;
 use crate::loops::{Loop, LoopId, LoopState, Spec};
-use crate::proof::changes::Baseline;
+use crate::proof::changes::FirstCommit;
 use crate::session::store::{PATIENCE, Store, live_name};
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
@@ -36,7 +36,7 @@ pub struct OldLoop {
     attached: bool,
     worker: Option<Process>,
     announced: bool,
-    baseline: Option<Baseline>,
+    baseline: Option<FirstCommit>,
     log: Vec<HistoryEntry>,
 }
 
@@ -51,7 +51,8 @@ impl OldLoop {
         (new.state, new.detail, new.updated_at) = (self.status, self.detail, self.updated_at);
         (new.continuations, new.max) = (self.continuations, self.max);
         (new.idle_rounds, new.nudged, new.claimed) = (self.idle_rounds, self.nudged, self.claimed);
-        (new.worker, new.announced, new.baseline) = (self.worker, self.announced, self.baseline);
+        (new.worker, new.announced, new.evidence.first_commit) =
+            (self.worker, self.announced, self.baseline);
         new.briefed_at = self.attached.then_some(self.started_at);
         (new, self.log)
     }

@@ -1,4 +1,5 @@
 //! All that a loop says, apart from the logic that decides when.
 
+mod evidence;
 pub mod model;
 pub mod user;

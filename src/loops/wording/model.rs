@@ -4,6 +4,7 @@
 
 use std::path::Path;
 
+use super::evidence;
 use crate::claude::reply::MAX_CHARS;
 use crate::config::Settings;
 use crate::loops::rules::{Briefing, News};
@@ -15,6 +16,7 @@ use crate::text;
 const TASK_BYTES: usize = 2500;
 const FIELD_BYTES: usize = 600;
 const GUIDANCE_BYTES: usize = 1500;
+const LEAST_FOR_REPORTS: usize = 2000;
 
 /// What the standing instructions are made from.
 pub struct Brief<'a> {
@@ -94,6 +96,17 @@ impl Brief<'_> {
         if news.too_early {
             lines.push("It is too early to finish. Review, test and improve the work.".into());
         }
+        lines.extend(news.objection.as_ref().map(evidence::objection));
+        if news.marker_was_ignored {
+            lines.push("Your last message only mentioned a marker, so it did not count.".into());
+        }
+        if self.current.awaits_context {
+            let earlier: String =
+                self.current.earlier_contexts.iter().map(|did| format!("\n- {did}")).collect();
+            lines.push(format!(
+                "You have a new context. The latest ones before it said, unverified:{earlier}"
+            ));
+        }
         if news.nudge {
             lines.push(
                 "You have used no tool in your last rounds, and words alone are not progress. \
@@ -106,7 +119,9 @@ impl Brief<'_> {
         let ending = how_to_finish(&self.current.spec);
 
         // The two reports share what room is left.
-        let used: usize = lines.iter().map(|line| line.len() + 1).sum();
+        let standing = lines.join("\n");
+        let mut lines = vec![text::clip(&standing, MAX_CHARS - LEAST_FOR_REPORTS).into_owned()];
+        let used = lines[0].len() + 1;
         let mut room = MAX_CHARS.saturating_sub(used + ending.len() + 100);
         let wanted = command_output.map_or(0, str::len);
         if let Some((_, feedback)) = &news.failure {
@@ -140,6 +155,9 @@ impl Brief<'_> {
         {
             lines.push("Done when: the concrete criteria that you stated are met. If you have not, state them now.".into());
         }
+        let plan = spec.plan.as_ref().zip(self.current.evidence.latest.plan.as_ref());
+        lines.extend(plan.map(|(file, standing)| evidence::next_item(file, standing)));
+        lines.extend(evidence::rules(spec));
         lines
     }
 
@@ -179,6 +197,12 @@ impl Feedback {
             }
         }
     }
+}
+
+/// One line on what a context did, for those after it.
+pub fn context_summary(item: Option<&str>, last_message: &str) -> String {
+    let item = item.map(|title| format!("On \"{}\": ", text::one_line(title, 60)));
+    item.unwrap_or_default() + &text::one_line(last_message, 220)
 }
 
 pub fn how_to_finish(spec: &Spec) -> String {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use super::evidence;
 use crate::claude::env::CONTINUATION_CAP;
 use crate::claude::registration::OUTDATED_LIMITS;
 use crate::loops::invalid::Invalid;
@@ -58,6 +59,8 @@ pub fn progress(current: &Loop, now: Timestamp) -> String {
         0 => format!("up to {}", text::count(max, "continuation")),
         used => format!("continuation {used}/{max}"),
     }));
+    let plan = current.evidence.latest.plan.as_ref();
+    parts.extend(plan.map(|plan| format!("plan {}/{}", plan.done, plan.total)));
     if !current.time_owed(now).is_zero() {
         parts.push(format!("at least {} more", duration::show(current.time_owed(now))));
     }
@@ -73,7 +76,34 @@ pub fn started(current: &Loop, now: Timestamp) -> String {
         .into_iter()
         .filter_map(|(kind, value)| Some(format!(", {kind} \"{}\"", text::one_line(value?, 80))))
         .collect();
-    format!("{} started: {}{proofs}. {HOW_TO_STOP}", title(current), progress(current, now))
+    let protection = evidence::protection(&current.spec).map(|what| format!(", protecting {what}"));
+    let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
+    format!(
+        "{} started: {progress}{proofs}{protection}.{} {HOW_TO_STOP}",
+        title(current),
+        caveats(current)
+    )
+}
+
+/// Each starts with a space.
+pub fn caveats(current: &Loop) -> String {
+    current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250))).collect()
+}
+
+pub fn unmatched_glob(glob: &str) -> String {
+    format!("No file matches \"{glob}\" yet.")
+}
+
+pub fn no_checkpoint(cause: &str) -> String {
+    format!("No checkpoint could be taken, so what it changes will be unknown: {cause}.")
+}
+
+pub fn no_baseline(cause: &str) -> String {
+    format!("Changes to the tests will not be noticed: {cause}.")
+}
+
+pub fn not_started(why: &anyhow::Error) -> String {
+    format!("No loop was started or changed: {why}.")
 }
 
 pub fn outdated_registration() -> String {
@@ -109,13 +139,24 @@ pub fn followed(current: &Loop, now: Timestamp) -> String {
 
 pub fn round(current: &Loop, news: Option<&News>, now: Timestamp) -> String {
     let why = match news {
+        Some(News { objection: Some(objection), .. }) => {
+            format!(" ({})", evidence::objection_in_short(objection))
+        }
         Some(News { failure: Some((summary, _)), .. }) => {
             format!(" ({})", text::one_line(summary, 160))
         }
         Some(News { nudge: true, .. }) => " (nudged: no tool was used)".into(),
         _ => String::new(),
     };
-    format!("{}: {}{why}. {HOW_TO_STOP}", title(current), progress(current, now))
+    let checkpoint = current.evidence.latest.checkpoint.as_ref().filter(|_| news.is_some());
+    let unknown = checkpoint.and_then(|checkpoint| checkpoint.tree.get().err());
+    let unknown = unknown.map(|cause| format!(" No checkpoint could be taken: {cause}."));
+    format!(
+        "{}: {}{why}.{} {HOW_TO_STOP}",
+        title(current),
+        progress(current, now),
+        unknown.unwrap_or_default()
+    )
 }
 
 pub fn waiting(current: &Loop) -> String {
@@ -180,7 +221,7 @@ pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
         }
         (LoopState::Ended(_), _) => String::new(),
     };
-    outcome(current) + &next
+    outcome(current) + &evidence::for_outcome(current) + &next
 }
 
 fn how_to_go_past_max(current: &Loop, surface: Surface) -> String {
@@ -278,12 +319,14 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
 }
 
 pub fn status(current: &Loop, now: Timestamp) -> String {
-    let spec = &current.spec;
+    let (spec, protection) = (&current.spec, evidence::protection(&current.spec));
     let fields = [
         ("Task", Some(spec.task.as_str())),
         ("Criteria", spec.criteria.as_deref()),
         ("Check", spec.check.as_deref()),
         ("Goal", spec.goal()),
+        ("Plan", spec.plan.as_deref()),
+        ("Protected", protection.as_deref()),
         ("Id", Some(current.id.as_str())),
     ];
     let lines = fields

@@ -1,0 +1,42 @@
+//! Getting a loop ready to start: its evidence, and what the user should know at once.
+
+use std::time::Duration;
+
+use super::record::{Evidence, Seat};
+use super::store::LoopFolder;
+use super::wording::user;
+use super::{Loop, LoopId, Spec};
+use crate::config::Settings;
+use crate::proof::evidence::{Beginning, Unprovable};
+use crate::session::Store;
+use crate::sys::clock;
+
+/// For a command, which no hook's timeout hurries.
+pub const AT_LEISURE: Duration = Duration::from_secs(300);
+
+/// This runs git and reads the project, for at most `time_limit`, so hold no lock.
+pub fn draft(
+    store: &Store,
+    id: LoopId,
+    spec: Spec,
+    seat: Seat,
+    settings: &Settings,
+    time_limit: Duration,
+) -> Result<Loop, Unprovable> {
+    let folder = LoopFolder::of(store, &id);
+    let begun = folder.evidence().begin(&spec.demands(), &seat.workspace_root, time_limit);
+    let Beginning { survey, unmatched_globs } = begun.inspect_err(|_| folder.discard())?;
+
+    let mut caveats: Vec<String> =
+        unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)).collect();
+    caveats.extend(
+        survey.checkpoint.iter().filter_map(|it| it.tree.get().err()).map(user::no_checkpoint),
+    );
+    caveats.extend(survey.files.iter().filter_map(|it| it.get().err()).map(user::no_baseline));
+    let _ = settings;
+
+    let mut draft = Loop::draft(id, spec, seat, clock::now());
+    draft.evidence = Evidence { start: survey.clone(), latest: survey, ..Evidence::default() };
+    draft.caveats = caveats;
+    Ok(draft)
+}

@@ -1,0 +1,93 @@
+//! What stands between a claim and its proofs: the plan, and the proof's own files.
+
+use std::path::PathBuf;
+
+use super::{Change, Round};
+use crate::loops::history::{Happening, Refused};
+use crate::proof::files::Change as FileChange;
+use crate::proof::survey::Survey;
+use crate::text;
+
+const MAX_ANSWER_BYTES: usize = 2000;
+
+/// Why the agent is sent back without a proof being run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Objection {
+    /// These protected files differ.
+    Breach(Vec<FileChange>),
+    OpenItems,
+    /// The agent is asked, once, to restore these or to say why not.
+    Question(Vec<FileChange>),
+}
+
+impl Objection {
+    fn reason(&self) -> Refused {
+        match self {
+            Self::Breach(_) => Refused::Protected,
+            Self::OpenItems => Refused::PlanOpen,
+            Self::Question(_) => Refused::ProofChanged,
+        }
+    }
+
+    pub fn files(&self) -> &[FileChange] {
+        match self {
+            Self::Breach(files) | Self::Question(files) => files,
+            Self::OpenItems => &[],
+        }
+    }
+}
+
+impl Change<'_> {
+    pub(super) fn breach(&self, survey: &Survey) -> Option<Objection> {
+        let protect_tests = self.current.spec.protect_tests;
+        let breaches =
+            survey.changed_files().iter().filter(|change| change.breaches(protect_tests));
+        Some(Objection::Breach(breaches.cloned().collect())).filter(|it| !it.files().is_empty())
+    }
+
+    pub(super) fn objection(&self, survey: &Survey) -> Option<Objection> {
+        let is_finished = survey.plan.as_ref().is_some_and(|plan| plan.is_finished());
+        let open_items =
+            (self.current.spec.plan.is_some() && !is_finished).then_some(Objection::OpenItems);
+        self.breach(survey).or(open_items).or_else(|| {
+            let asked = &self.current.evidence.asked_about;
+            let is_new =
+                |change: &&FileChange| change.is_suspect() && !asked.contains(&change.path);
+            let suspects: Vec<_> = survey.changed_files().iter().filter(is_new).cloned().collect();
+            (!suspects.is_empty()).then_some(Objection::Question(suspects))
+        })
+    }
+
+    /// Why it cannot be told whether the protected files are as they were.
+    pub(super) fn unknown_protection<'a>(&self, survey: &'a Survey) -> Option<&'a str> {
+        let cause =
+            survey.files.as_ref().map_or(Some("they were not compared"), |files| files.get().err());
+        cause.filter(|_| self.current.spec.is_protected())
+    }
+
+    /// Stores what a round has left, just before its decision is noted.
+    pub(super) fn take_in(&mut self, round: &Round) {
+        if std::mem::take(&mut self.current.evidence.awaits_answer) {
+            let answer = text::one_line(&round.message, MAX_ANSWER_BYTES);
+            self.note(Happening::Answer, Some(&answer));
+            self.current.evidence.answer = Some(answer);
+        }
+        self.current.evidence.latest = round.survey.clone();
+        if let Some(rejection) =
+            round.finding.as_ref().and_then(|finding| finding.rejection.clone())
+        {
+            self.current.evidence.rejection = Some(rejection);
+        }
+    }
+
+    pub(super) fn refuse_claim(&mut self, objection: &Objection) {
+        let paths: Vec<PathBuf> =
+            objection.files().iter().map(|change| change.path.clone()).collect();
+        let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        self.note(Happening::Refused { reason: objection.reason() }, Some(&names.join(", ")));
+        if let Objection::Question(_) = objection {
+            self.current.evidence.asked_about.extend(paths);
+            self.current.evidence.awaits_answer = true;
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What is set aside when a loop starts, so that its work can be judged against it.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::Demands;
+use super::files::{Baseline, FilesError};
+use super::plan::{Plan, PlanError};
+use super::survey::{Changes, Checkpoint, Known, Survey};
+use crate::sys::record;
+use crate::workspace::{Checkout, Checkpoints};
+
+/// A loop's folder.
+pub struct EvidenceFolder(pub PathBuf);
+
+/// Why a loop cannot be given the proofs that were asked for.
+#[derive(Debug, thiserror::Error)]
+pub enum Unprovable {
+    #[error("{file}: {cause}")]
+    Plan { file: String, cause: PlanError },
+    #[error("files can be protected only in a git repository, and {0} is not in one")]
+    OutsideGit(PathBuf),
+    #[error("the files cannot be protected: {0}")]
+    Unprotected(FilesError),
+    #[error("{0:#}")]
+    Storage(anyhow::Error),
+}
+
+pub struct Beginning {
+    pub survey: Survey,
+    /// The globs that match no file yet, and so may be slips.
+    pub unmatched_globs: Vec<String>,
+}
+
+impl EvidenceFolder {
+    pub fn checkpoints(&self) -> Checkpoints {
+        Checkpoints::in_folder(self.0.join("checkpoints"))
+    }
+
+    pub(super) fn proof_files(&self) -> PathBuf {
+        self.0.join("proof-files")
+    }
+
+    pub(super) fn plan(&self) -> PathBuf {
+        self.0.join("plan.json")
+    }
+
+    /// What cannot be had within `time_limit` is unknown, and with protection an error.
+    pub fn begin(
+        &self,
+        demands: &Demands<'_>,
+        root: &Path,
+        time_limit: Duration,
+    ) -> Result<Beginning, Unprovable> {
+        let began = Instant::now();
+        let is_in_git = Checkout::around(root).is_some();
+        let is_protected = demands.protect_tests || !demands.protect.is_empty();
+        if is_protected && !is_in_git {
+            return Err(Unprovable::OutsideGit(root.into()));
+        }
+        let plan = demands.plan.map(|file| self.fix_plan(file, root)).transpose()?;
+
+        // The checkpoint gets what time is left. Only protection may take most of it.
+        let share = if is_protected { time_limit * 9 / 10 } else { time_limit / 2 };
+        let has_proof = is_protected || plan.is_some() || demands.check.or(demands.goal).is_some();
+        let record =
+            || Baseline::record(&self.proof_files(), root, demands.check, demands.protect, share);
+        let baseline = match has_proof.then(record) {
+            Some(Err(cause)) if is_protected => return Err(Unprovable::Unprotected(cause)),
+            baseline => baseline,
+        };
+        let recorded = baseline.iter().flatten();
+        let unmatched_globs = recorded.flat_map(Baseline::unmatched_globs).cloned().collect();
+
+        let checkpoint = is_in_git.then(|| {
+            let left = time_limit.saturating_sub(began.elapsed());
+            let tree = Known::from(self.checkpoints().take(root, left));
+            Checkpoint { worktree: None, base: tree.clone(), tree }
+        });
+        let files = baseline.map(|baseline| baseline.map(|_| Changes::default()).into());
+        let plan = plan.map(|plan| plan.progress(&plan).into());
+        Ok(Beginning { survey: Survey { checkpoint, plan, files }, unmatched_globs })
+    }
+
+    fn fix_plan(&self, file: &str, root: &Path) -> Result<Plan, Unprovable> {
+        let plan = Plan::read(&root.join(file))
+            .map_err(|cause| Unprovable::Plan { file: file.into(), cause })?;
+        record::save(&self.plan(), &plan).map_err(Unprovable::Storage)?;
+        Ok(plan)
+    }
+}

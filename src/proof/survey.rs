@@ -1,0 +1,211 @@
+//! Looking at the work without running anything: a checkpoint, the plan and the proof's files.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::files::{Baseline, Change, ChangeKind, Role};
+use super::plan::{Next, Plan, Progress};
+use super::{Demands, EvidenceFolder};
+use crate::sys::clock::Timestamp;
+use crate::sys::record;
+use crate::text;
+use crate::workspace::{CheckpointError, TreeId};
+
+/// More are only counted, to keep a loop's record small.
+const MAX_CHANGES: usize = 200;
+const MAX_REMOVED_ITEMS: usize = 5;
+
+/// Each part is absent if the loop has no such thing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Survey {
+    pub checkpoint: Option<Checkpoint>,
+    pub plan: Option<PlanStanding>,
+    pub files: Option<ProofFiles>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    /// Set if the agent has moved to another worktree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<PathBuf>,
+    /// What that place held before the agent's work.
+    pub base: Known<TreeId>,
+    pub tree: Known<TreeId>,
+}
+
+/// A fact, or why it could not be had.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Known<T> {
+    Is(T),
+    Unknown(String),
+}
+
+impl<T, E: ToString> From<Result<T, E>> for Known<T> {
+    fn from(result: Result<T, E>) -> Self {
+        result.map_or_else(|cause| Self::Unknown(cause.to_string()), Self::Is)
+    }
+}
+
+impl<T> Known<T> {
+    pub fn get(&self) -> Result<&T, &str> {
+        match self {
+            Self::Is(fact) => Ok(fact),
+            Self::Unknown(cause) => Err(cause),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PlanStanding {
+    pub done: usize,
+    pub total: usize,
+    pub next: Option<Next>,
+    /// Some of the items that are gone from the file, and still owed.
+    pub removed: Vec<String>,
+    /// Why the file could not be read. Every item is then owed.
+    pub problem: Option<String>,
+}
+
+impl PlanStanding {
+    pub fn is_finished(&self) -> bool {
+        self.problem.is_none() && self.done == self.total
+    }
+}
+
+impl From<Progress> for PlanStanding {
+    fn from(Progress { done, total, next, mut removed, .. }: Progress) -> Self {
+        removed.truncate(MAX_REMOVED_ITEMS);
+        Self { done, total, next, removed, problem: None }
+    }
+}
+
+pub type ProofFiles = Known<Changes>;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    /// The gravest first.
+    pub listed: Vec<Change>,
+    pub unlisted: usize,
+}
+
+impl Change {
+    /// Whether it is rarely part of honest work, so that the agent is asked about it.
+    pub fn is_suspect(&self) -> bool {
+        self.removes_test || (self.role == Role::CheckScript && self.kind != ChangeKind::Added)
+    }
+
+    /// "tests/a.py (removed)"
+    pub fn describe(&self, max_path_bytes: usize) -> String {
+        let how = match self.kind {
+            ChangeKind::Added => " (added)",
+            ChangeKind::Removed => " (removed)",
+            ChangeKind::Modified if self.removes_test => " (a test is gone or skipped)",
+            ChangeKind::Modified => "",
+        };
+        text::one_line(&self.path.to_string_lossy(), max_path_bytes) + how
+    }
+
+    pub fn breaches(&self, protect_tests: bool) -> bool {
+        self.matches_protect_glob || (protect_tests && self.role != Role::Protected)
+    }
+}
+
+impl Survey {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Empty also when they are unknown.
+    pub fn changed_files(&self) -> &[Change] {
+        self.files.as_ref().and_then(|files| files.get().ok()).map_or(&[], |all| &all.listed)
+    }
+}
+
+/// One look at a loop's work.
+pub struct Surveyor<'a> {
+    pub evidence: &'a EvidenceFolder,
+    pub demands: &'a Demands<'a>,
+    pub root: &'a Path,
+    /// `root`, in the worktree that the agent is using.
+    pub work_folder: &'a Path,
+    pub started_at: Timestamp,
+    /// For each part.
+    pub time_limit: Duration,
+}
+
+impl Surveyor<'_> {
+    /// Looks again at whatever `start` covers.
+    pub fn survey(&self, start: &Survey, last: &Survey) -> Survey {
+        let last_checkpoint = last.checkpoint.as_ref();
+        Survey {
+            checkpoint: start
+                .checkpoint
+                .as_ref()
+                .map(|start| self.checkpoint(start, last_checkpoint)),
+            plan: start
+                .plan
+                .as_ref()
+                .zip(self.demands.plan)
+                .map(|(start, file)| self.plan(start, file)),
+            files: start.files.as_ref().map(|start| match start {
+                Known::Is(_) => self.files(),
+                Known::Unknown(_) => start.clone(),
+            }),
+        }
+    }
+
+    fn checkpoint(&self, start: &Checkpoint, last: Option<&Checkpoint>) -> Checkpoint {
+        let checkpoints = self.evidence.checkpoints();
+        let worktree = (self.work_folder != self.root).then(|| self.work_folder.to_owned());
+        let tree: Result<TreeId, CheckpointError> =
+            checkpoints.take(self.work_folder, self.time_limit);
+        let is_known_here =
+            |seen: &&Checkpoint| seen.worktree == worktree && seen.base.get().is_ok();
+        let base = match last.filter(is_known_here) {
+            Some(last) => last.base.clone(),
+            None if worktree.is_none() => start.base.clone(),
+            None => checkpoints
+                .start_of_worktree(self.work_folder, self.started_at, self.time_limit)
+                .into(),
+        };
+        Checkpoint { worktree, base, tree: tree.into() }
+    }
+
+    fn plan(&self, start: &PlanStanding, file: &str) -> PlanStanding {
+        let unknown = |problem| PlanStanding {
+            total: start.total,
+            problem: Some(problem),
+            ..Default::default()
+        };
+        let fixed = match record::load::<Plan>(&self.evidence.plan()) {
+            Ok(Some(fixed)) => fixed,
+            Ok(None) => return unknown("the copy of the plan in the loop's folder is gone".into()),
+            Err(unreadable) => return unknown(unreadable.to_string()),
+        };
+        // A new worktree lacks a plan that git does not track.
+        let path = Some(self.work_folder.join(file)).filter(|path| path.exists());
+        match Plan::read(&path.unwrap_or_else(|| self.root.join(file))) {
+            Ok(current) => fixed.progress(&current).into(),
+            Err(cause) => unknown(cause.to_string()),
+        }
+    }
+
+    pub fn files(&self) -> ProofFiles {
+        let compared = Baseline::load(&self.evidence.proof_files())
+            .and_then(|baseline| baseline.compare(self.work_folder, self.time_limit));
+        let ranked = compared.map(|mut listed| {
+            // Ticking the plan is the agent's job, whatever a glob says.
+            let plan = self.demands.plan.map(|file| self.root.join(file));
+            listed.retain(|change| Some(self.root.join(&change.path)) != plan);
+            listed.sort_by_key(|change| (!change.matches_protect_glob, !change.is_suspect()));
+            let unlisted = listed.len().saturating_sub(MAX_CHANGES);
+            listed.truncate(MAX_CHANGES);
+            Changes { listed, unlisted }
+        });
+        ranked.into()
+    }
+}
