@@ -52,6 +52,8 @@ pub mod pure {
     pub use crate::handoff::watch::Reaction;
     pub use crate::loops::record::Seat;
     pub use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, Spec, rules, syntax};
+    pub use crate::proof::files::{Change, ChangeKind, Role};
+    pub use crate::proof::survey::{Changes, Known, PlanStanding, Survey};
     pub use crate::proof::template::Placeholders;
     pub use crate::proof::{Feedback, Finding, Gap, Proof};
     pub use crate::serve::Address;

@@ -10,7 +10,7 @@ use super::prompt::as_typed;
 use crate::sys::file;
 use crate::text;
 
-/// A Stop lists only a prompt's first 1,000 characters, so less than that is compared.
+/// A Stop lists only a prompt's first 1,000 UTF-16 units, so less than that is compared.
 const COMPARED_CHARS: usize = 400;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -20,7 +20,7 @@ pub struct Fingerprint(String);
 
 impl Fingerprint {
     pub fn of(prompt: &str) -> Self {
-        let start = prompt.chars().filter(|c| !c.is_whitespace()).take(COMPARED_CHARS);
+        let start = prompt.trim_start().chars().take(COMPARED_CHARS).filter(|c| !c.is_whitespace());
         let mut digest = text::fingerprint(start.collect::<String>());
         digest.truncate(16);
         Self(digest)

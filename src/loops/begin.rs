@@ -33,7 +33,6 @@ pub fn draft(
         survey.checkpoint.iter().filter_map(|it| it.tree.get().err()).map(user::no_checkpoint),
     );
     caveats.extend(survey.files.iter().filter_map(|it| it.get().err()).map(user::no_baseline));
-    let _ = settings;
 
     let mut draft = Loop::draft(id, spec, seat, clock::now());
     draft.evidence = Evidence { start: survey.clone(), latest: survey, ..Evidence::default() };

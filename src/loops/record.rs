@@ -68,6 +68,9 @@ pub struct Loop {
     /// Under `run --fresh`: it is between two contexts.
     #[serde(default)]
     pub awaits_context: bool,
+    /// Its check or reviewer was killed. The agent had stopped by then, so no turn is running.
+    #[serde(default)]
+    pub was_cut_short: bool,
     /// How much of the history file is valid. What follows is from a writer that was killed.
     pub history_bytes: Option<u64>,
     #[serde(flatten)]
@@ -177,6 +180,7 @@ impl Loop {
             caveats: Vec::new(),
             earlier_contexts: Vec::new(),
             awaits_context: false,
+            was_cut_short: false,
             history_bytes: Some(0),
             unknown: UnknownFields::default(),
         }
@@ -219,6 +223,10 @@ impl Loop {
     /// The ceiling, once it has one of its own.
     pub fn shown_max(&self) -> Option<u32> {
         self.max.map(|_| self.ceiling())
+    }
+
+    pub fn is_at_ceiling(&self) -> bool {
+        self.continuations >= self.ceiling()
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {

@@ -159,14 +159,20 @@ impl Run<'_> {
     fn conclude(&self, exit: Result<ExitStatus>, interrupted: bool) -> Result<Loop> {
         let (Self { store, started, .. }, control) = (self, self.control(None));
         let mut locked = control.lock(&started.id)?.context("the loop's record is gone")?;
-        let is_here = locked.get().session_id == started.session_id;
+        // A person may have opened the same session, and taken the loop there.
+        let is_taken = |holder: &Process| holder.is_alive() && holder.pid != std::process::id();
+        let is_here = locked.get().session_id == started.session_id
+            && !locked.get().process.as_ref().is_some_and(is_taken);
         let has_begun = locked.get().briefed_at.is_some();
         if is_here {
             control.send(&mut locked, Action::Abandon)?;
         }
         let (current, exit) = (locked.into_inner(), exit?);
         match current.state {
-            _ if !is_here => bail!("the loop was moved to session {}", current.session_id),
+            _ if !is_here => bail!(
+                "the loop was moved to another Claude Code, with session {}",
+                current.session_id
+            ),
             LoopState::Ended(Ending::Superseded) => {
                 let other = find::in_session(store, &current.session_id)?.map(|other| other.name());
                 bail!("the loop was replaced by another, \"{}\"", other.unwrap_or_default())

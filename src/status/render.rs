@@ -145,12 +145,14 @@ fn remarks(entry: &SessionView) -> Option<String> {
     (!remarks.is_empty()).then(|| remarks.join(", "))
 }
 
-/// As in `docs: round 2/5`, or `docs: round 7, paused (stalled)`.
+/// As in `docs: round 2/5`, or `docs: round 7, plan 3/8, paused (stalled)`.
 fn progress(running: &Progress) -> String {
     let planned = running.rounds.filter(|&rounds| rounds >= running.round);
     let of = planned.map(|rounds| format!("/{rounds}")).unwrap_or_default();
     let pause = running.reason.as_ref().map(|reason| format!(", {} ({reason})", running.state));
-    format!("{}: round {}{of}{}", short(&running.name), running.round, pause.unwrap_or_default())
+    let plan = running.plan.as_ref().map(|plan| format!(", plan {plan}")).unwrap_or_default();
+    let (name, round) = (short(&running.name), running.round);
+    format!("{name}: round {round}{of}{plan}{}", pause.unwrap_or_default())
 }
 
 fn cache(expiry: Timestamp, now: Timestamp) -> String {

@@ -14,5 +14,5 @@ mod tests;
 pub(crate) use checkout::first_line;
 pub use checkout::{Checkout, working_folder};
 pub use checkpoints::{Checkpoints, TreeId};
-pub use diff::{ChangedPath, Patch};
+pub use diff::Patch;
 pub use error::CheckpointError;

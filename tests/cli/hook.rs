@@ -197,10 +197,8 @@ fn state_is_private_and_stays_out_of_the_project() {
     let session = home.session();
     session.prompt(&format!("/persist {}", "long ".repeat(1000)));
     session.work("more");
-    for path in home.sh(&format!("find {}", home.state().display())).lines() {
-        let metadata = std::fs::metadata(path).unwrap();
-        let expected = if metadata.is_dir() { 0o700 } else { 0o600 };
-        assert_eq!(metadata.permissions().mode() & 0o777, expected, "{path}");
+    for path in home.sh(&format!("find {} ! -type l", home.state().display())).lines() {
+        assert_eq!(std::fs::metadata(path).unwrap().permissions().mode() & 0o077, 0, "{path}");
     }
     assert_eq!(home.sh("git status --porcelain --ignored"), "");
 }

@@ -56,6 +56,44 @@ fn it_follows_to_the_background_whether_or_not_the_old_session_ends() {
 }
 
 #[test]
+fn a_move_that_kills_the_check_leaves_it_paused_since_no_turn_will_follow() {
+    for is_hook_ended_first in [true, false] {
+        let (home, session) = started("/persist go --check 'echo $$ > pid; exec sleep 900'");
+        let stop = session.event("Stop", json!({ "last_assistant_message": DONE }));
+        let hook = Running::start(&mut session.command(&[]), stop.to_string());
+        home.pid_in("pid");
+        let (next, reply) = job(&home, json!({ "movedFromSessionId": session.id }), || {
+            if is_hook_ended_first {
+                hook.signal(Signal::TERM);
+                until("the hook to end", || !hook.is_running());
+            }
+        });
+        assert_contains(reply.message(), "the move cut its check or review short");
+        assert_eq!(home.loop_state(), "paused interrupted");
+        assert_contains(next.prompt("continue").message(), "resumed");
+    }
+}
+
+#[test]
+fn a_forks_id_does_not_end_the_originals_loop() {
+    let (home, session) = in_round_two();
+    let (copy, _) = job(&home, json!({ "forkParentSessionId": session.id }), || ());
+    for verb in ["done", "cancel"] {
+        assert_contains(home.run(&["loop", verb, "--session", &copy.id]).failure(1), "has no loop");
+    }
+    assert_eq!(home.loop_state(), "active");
+}
+
+#[test]
+fn a_resume_from_a_terminal_says_when_the_session_is_not_open() {
+    let (home, session) = in_round_two();
+    session.interrupt();
+    assert_lacks(home.text(&["loop", "resume", "go"]), "not open");
+    let _next = session.clear();
+    assert_contains(home.text(&["loop", "resume", "go"]), "which is not open");
+}
+
+#[test]
 fn a_move_lifts_no_pause_that_came_before_it() {
     let (home, session) = in_round_two();
     session.interrupt();

@@ -49,6 +49,18 @@ fn a_loop_at_its_max_goes_on_with_more_and_keeps_its_check() {
 }
 
 #[test]
+fn a_loop_past_both_ceilings_is_advised_to_lift_both() {
+    let (home, session) = started("/persist go --max 1 --deadline 10m");
+    session.work("more");
+    session.work("more");
+    home.age_records(700);
+    for flags in ["--max 5", "--deadline 1h"] {
+        let refusal = session.prompt(&format!("/persist resume {flags}"));
+        assert_contains(refusal.block_reason(), "/persist resume --max 20 --deadline 1h allows");
+    }
+}
+
+#[test]
 fn a_loop_past_its_deadline_goes_on_with_more_time() {
     let (home, session) = started("/persist go --deadline 10m");
     home.age_records(700);

@@ -16,6 +16,7 @@ fn blocked() -> (Home, Session) {
 #[test]
 fn a_prompt_is_known_as_scheduled_however_it_was_scheduled() {
     let long = format!("[[CC_LOOP name=a check='touch ran']] {}", "x ".repeat(900));
+    let padded = format!("| a{} |\n", " ".repeat(80)).repeat(20);
     let ways: [fn(&Session, &str); _] = [
         |session, prompt| drop(session.tool("CronCreate", json!({ "prompt": prompt }))),
         |session, prompt| {
@@ -33,13 +34,17 @@ fn a_prompt_is_known_as_scheduled_however_it_was_scheduled() {
         },
     ];
     for schedule in ways {
-        for prompt in ["check the deploy", "continue", "[[CC_LOOP done]]", "/persist cancel", &long]
+        for prompt in
+            ["check the deploy", "continue", "[[CC_LOOP done]]", "/persist cancel", &long, &padded]
         {
             let (home, session) = blocked();
             schedule(&session, prompt);
             let reply = session.prompt(prompt);
             assert_eq!((reply.block_reason(), reply.context()), ("", ""));
-            assert_eq!(reply.message().contains("only text"), prompt != "check the deploy");
+            assert_eq!(
+                reply.message().contains("only text"),
+                ![&padded, "check the deploy"].contains(&prompt)
+            );
             assert!(!session.work(DONE).continues());
             assert_eq!(home.loop_state(), "paused blocked");
             assert_contains(session.prompt("yes, drop it").message(), "resumed");

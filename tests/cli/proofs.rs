@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const DONE: &str = "It all works.\n[[LOOP_DONE]]";
+pub const DONE: &str = "It all works.\n[[LOOP_DONE]]";
 /// Leaves one grandchild in its process group and one outside, and never ends.
 const HANG: &str =
     "sleep 900 & echo $! > near; setsid sleep 900 & echo $! > far; trap '' TERM; wait";
@@ -18,13 +18,13 @@ pub fn reviewer_answers(home: &Home, verdict: &Value) {
     );
 }
 
-fn started(home: &Home, prompt: &str) -> Session {
+pub fn started(home: &Home, prompt: &str) -> Session {
     let session = home.session();
     assert_contains(session.prompt(prompt).message(), "started");
     session
 }
 
-fn outcomes(home: &Home, step: &str) -> Vec<String> {
+pub fn outcomes(home: &Home, step: &str) -> Vec<String> {
     let steps = home.loop_log().into_iter().filter(|entry| entry["decision"] == step);
     steps.map(|entry| entry["reason"].as_str().unwrap().to_owned()).collect()
 }
@@ -120,6 +120,7 @@ fn the_reviewer_gets_the_evidence_and_only_tools_that_read() {
     let mut hopeless = verdict(false, "the API is gone");
     hopeless["unachievable"] = true.into();
     reviewer_answers(&home, &hopeless);
+    home.project_file("attempt", "");
     assert_contains(session.work("more").message(), "the API is gone");
     assert_eq!(home.loop_state(), "ended unachievable");
     let runs = read(home.state().join(format!("sessions/{}/runs.jsonl", session.id)));

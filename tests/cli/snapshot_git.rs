@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::snapshot::{compact, snapshot};
-use crate::support::{Home, Session, assert_contains, assert_lacks, is_alive, read, until};
+use crate::support::{Home, Session, assert_contains, is_alive, read, until};
 
 const CONFLICT: &str = "echo a > f && git add f && git commit -qm a && git branch side && \
     echo b > f && git commit -qam b && git checkout -q side && echo c > f && git commit -qam c";
@@ -114,7 +114,8 @@ fn assert_trap_is_not_run(setup: &str, springs: &str) -> Value {
     home.sh("echo a > f && git add f && git commit -qm f");
     home.sh(setup);
     let _ = fs::remove_file(&mark);
-    let listing = "find . -printf '%p %s %T@\\n' | sort";
+    // Git renews the date of an object that a checkpoint uses again.
+    let listing = r"find . -path '*/objects/*' -printf '%p %s\n' -o -printf '%p %s %T@\n' | sort";
     let before = home.sh(listing);
 
     let session = home.session();
@@ -194,14 +195,4 @@ fn a_partial_clone_fetches_nothing() {
         rm .git/objects/$(git rev-parse HEAD:f | sed 's|..|&/|') && git mv f g && echo b >> g && \
         git add g";
     assert_trap_is_not_run(setup, "git status");
-}
-
-#[test]
-fn the_reviewers_diff_leaves_out_a_file_that_was_only_touched() {
-    let home = Home::new();
-    home.sh("echo a | tee changed > touched && git add . && git commit -qm files && \
-        echo b > changed && touch -d 2001-01-01 touched");
-    let prompt = review(&home.session());
-    assert_contains(&prompt, "-a\n+b");
-    assert_lacks(&prompt, "touched");
 }

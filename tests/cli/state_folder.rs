@@ -29,7 +29,7 @@ fn files(home: &Home) -> Vec<String> {
 }
 
 fn age_everything(home: &Home) {
-    home.sh(&format!("find {} | xargs touch -d '31 days ago'", home.state().display()));
+    home.sh(&format!("find {} | xargs touch -h -d '31 days ago'", home.state().display()));
 }
 
 #[test]

@@ -111,6 +111,40 @@ fn the_sweep_migrates_idle_sessions_and_leaves_running_ones_to_the_old_binary() 
 }
 
 #[test]
+fn a_sweep_with_no_time_for_all_sessions_notes_where_to_go_on() {
+    let home = Home::new();
+    let first = read(old_session(&home, "0").join("loop.json"));
+    for id in 1..3000 {
+        let record = first.replace(r#""session_id":"0""#, &format!(r#""session_id":"{id}""#));
+        write(home.state().join(format!("sessions/{id}/loop.json")), record);
+    }
+    home.session();
+    let left = parsed(home.state().join("migration.json"))["left"].as_array().unwrap().len();
+    let old = format!(
+        r#"grep -lr '"version":1' {}/sessions | grep -c loop.json || true"#,
+        home.state().display()
+    );
+    assert_eq!(left.to_string(), home.sh(&old).trim());
+    assert_eq!(home.json(&["loop", "status"]).as_array().unwrap().len(), 3000);
+}
+
+#[test]
+fn a_prompt_during_an_old_hooks_check_pauses_the_loop_and_does_not_strand_it() {
+    let home = Home::new();
+    let [session, old_hook] = [(); 2].map(|()| home.session());
+    let process = |of: &Session| {
+        parsed(home.state().join(format!("live/{}@{}.json", of.id, of.pid())))["process"].clone()
+    };
+    let path = old_session(&home, &session.id).join("loop.json");
+    let mut record = parsed(path.clone());
+    merge(&mut record, json!({ "process": process(&session), "worker": process(&old_hook) }));
+    record["status"] = json!({ "state": "active" });
+    write(path, record.to_string());
+    assert_contains(session.prompt_mid_turn("how is it going?").message(), "cut its check");
+    assert_eq!(home.loop_state(), "paused interrupted");
+}
+
+#[test]
 fn a_header_that_format_1_queued_still_starts() {
     let home = Home::new();
     let session = home.session();

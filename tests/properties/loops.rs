@@ -8,8 +8,8 @@ use claude_hooks::pure::rules::{
 };
 use claude_hooks::pure::syntax::marker::Marker;
 use claude_hooks::pure::{
-    Count, Ending, Feedback, Finding, Gap, Loop, LoopId, LoopState, Pause, Process, Proof, Seat,
-    Settings, Spec,
+    Change, ChangeKind, Changes, Count, Ending, Feedback, Finding, Gap, Known, Loop, LoopId,
+    LoopState, Pause, PlanStanding, Process, Proof, Role, Seat, Settings, Spec, Survey,
 };
 use jiff::Timestamp;
 use proptest::collection::vec;
@@ -39,8 +39,38 @@ prop_compose! {
         deadline_seconds in option::of(1..3000u64),
         check in option::of(Just("check".to_owned())),
         claim_optional: bool,
+        plan in option::weighted(0.3, Just("plan.md".to_owned())),
+        protect_tests in bool::weighted(0.3),
     ) -> Spec {
-        Spec { task: "go".into(), max, rounds, min_seconds, deadline_seconds, check, claim_optional, ..Spec::default() }
+        Spec { task: "go".into(), max, rounds, min_seconds, deadline_seconds, check, claim_optional, plan, protect_tests, ..Spec::default() }
+    }
+}
+
+fn test_change(kind: ChangeKind) -> Known<Changes> {
+    let change = Change {
+        path: "tests/a.py".into(),
+        kind,
+        role: Role::Test,
+        matches_protect_glob: false,
+        removes_test: kind == ChangeKind::Removed,
+        saved_copy: None,
+    };
+    Known::Is(Changes { listed: vec![change], unlisted: 0 })
+}
+
+prop_compose! {
+    fn surveys()(
+        done in option::weighted(0.9, select(vec![0, 1, 2, 2, 2])),
+        files in option::weighted(0.9, select(vec![
+            Known::Is(Changes::default()),
+            Known::Is(Changes::default()),
+            test_change(ChangeKind::Modified),
+            test_change(ChangeKind::Removed),
+            Known::Unknown(String::new()),
+        ])),
+    ) -> Survey {
+        let plan = done.map(|done| PlanStanding { done, total: 2, ..PlanStanding::default() });
+        Survey { checkpoint: None, plan, files }
     }
 }
 
@@ -48,15 +78,15 @@ prop_compose! {
     fn rounds()(
         marker in option::weighted(0.25, select(vec![Marker::Done, Marker::Done, Marker::Blocked("why".into())])),
         used_tool: bool,
+        survey in surveys(),
         [awaits_subagent, context_full, at_host_cap] in prop::array::uniform(bool::weighted(0.05)),
-        proof in option::of(select(vec![
+        [finding, trial] in prop::array::uniform(option::of(select(vec![
             Proof::Holds,
             Proof::Fails(Feedback::Check { ending: String::new(), output: String::new() }),
             Proof::Unknown(Gap::Review),
-        ])),
+        ]).prop_map(|proof| Finding { proof, summary: String::new(), rejection: None }))),
     ) -> Round {
-        let finding = proof.map(|proof| Finding { proof, summary: String::new() });
-        Round { marker, used_tool, awaits_subagent, context_full, at_host_cap, finding, ..Round::default() }
+        Round { marker, used_tool, awaits_subagent, context_full, at_host_cap, survey, finding, trial, ..Round::default() }
     }
 }
 
@@ -67,7 +97,7 @@ fn inputs() -> impl Strategy<Value = Input> {
     let extensions = (option::of(1..5u32), option::of(1..900u64));
     let pauses = select(vec![Pause::Interrupted, Pause::ApiError, Pause::SessionEnded]);
     let usual = prop_oneof![
-        24 => rounds().prop_map(Action::EndRound).prop_map(from(Sender::Agent)),
+        24 => rounds().prop_map(|round| Action::EndRound(round.into())).prop_map(from(Sender::Agent)),
         8 => cues.prop_map(|cue| Action::Prompt { cue, silence: Duration::ZERO }).prop_map(from(Sender::Person)),
         6 => extensions.prop_map(|(continuations, seconds)| Action::Resume(Extension { continuations, seconds })).prop_map(from(Sender::Person)),
         2 => pauses.prop_map(|pause| Action::Pause(pause, None)).prop_map(from(Sender::Machine)),
@@ -114,7 +144,14 @@ fn only_a_person_steers(
                 return Err(TestCaseError::fail("done with no round's end"));
             };
             let holds = round.finding.as_ref().is_some_and(|finding| finding.proof == Proof::Holds);
-            prop_assert!(holds || !before.spec.needs_proof());
+            let Survey { plan, files, .. } = &round.survey;
+            prop_assert!(holds || before.spec.check.is_none());
+            prop_assert!(
+                before.spec.plan.is_none() || plan.as_ref().is_some_and(|it| it.done == 2)
+            );
+            prop_assert!(
+                !before.spec.protect_tests || *files == Some(Known::Is(Changes::default()))
+            );
             prop_assert!(
                 round.marker == Some(Marker::Done) || before.claimed || before.spec.claim_optional
             );

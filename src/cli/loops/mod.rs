@@ -125,10 +125,14 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             result => result?,
         },
     };
-    if json { output::json(&LoopView::of(&changed)) } else { output::say(describe(&changed)) }
+    if json {
+        output::json(&LoopView::of(&changed))
+    } else {
+        output::say(describe(store, &changed))
+    }
 }
 
-fn describe(changed: &Loop) -> String {
+fn describe(store: &Store, changed: &Loop) -> String {
     let state = user::state(changed, Surface::Terminal, clock::now());
     match changed.state {
         _ if changed.claimed => {
@@ -137,9 +141,15 @@ fn describe(changed: &Loop) -> String {
         LoopState::Active
             if changed.briefed_at.is_none() && Sender::of_command() == Sender::Person =>
         {
+            let session = &changed.session_id;
+            let goes_on = format!("It goes on at the next prompt or stop in session {session}");
+            let mut lives = store.live_records(|live, _| live == session.as_str());
+            if lives.any(|(_, live)| live.process.is_none_or(|process| process.is_alive())) {
+                return format!("{state}\n{goes_on}.");
+            }
             format!(
-                "{state}\nIt goes on at the next prompt or stop in session {}.",
-                changed.session_id
+                "{state}\n{goes_on}, which is not open. In another session, type /persist resume {}",
+                changed.id
             )
         }
         _ => state,
@@ -180,7 +190,15 @@ pub fn obeyed(Steered { current, response, .. }: Steered, surface: Surface) -> R
 }
 
 fn steer(store: &Store, name: Option<String>, action: Action, globals: &Globals) -> Result<Loop> {
-    let found = lookup::to_change(store, name)?;
+    let found = lookup::to_change(store, name.clone())?;
+    // A session also names the loop that it could take up, which is not its own to end.
+    if let Some(name) = name.filter(|name| !found.answers_to(name)) {
+        bail!(
+            "session {name} has no loop; \"{}\" is in session {}",
+            found.name(),
+            found.session_id
+        );
+    }
     let config = globals.config(&found.workspace_root);
     let control = from_command_line(store, &config);
     let mut locked = control.lock_found(&found)?;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{control, linked_loop, seat, send};
 use crate::claude::event::Stop;
@@ -10,6 +10,7 @@ use crate::loops::history::Happening;
 use crate::loops::record::Evidence;
 use crate::loops::rules::{Action, Round, Sender};
 use crate::loops::store::{LockedLoop, LoopFolder};
+use crate::loops::wording::user;
 use crate::loops::{Loop, LoopState, Pause, pre_continue};
 use crate::proof::survey::{Survey, Surveyor};
 use crate::proof::{
@@ -42,7 +43,8 @@ pub fn survey(call: &mut Call<'_>, locked: LockedLoop) -> Result<Undisturbed<Sur
         time_limit: SURVEY_TIME.min(call.time_left(call.config.settings.stop_timeout.0) / 4),
     };
     let Evidence { start, latest, .. } = &current.evidence;
-    let survey = call.session.run_unlocked(|| surveyor.survey(start, latest))?;
+    let survey =
+        call.session.run_unlocked(|| surveyor.survey(start, latest)).context(user::CANNOT_GO_ON)?;
     let Some(locked) = relock(call, &current)? else { return Ok(None) };
     if locked.get().runs_at(&seat(call)) {
         return Ok(Some((survey, locked)));
@@ -108,12 +110,12 @@ fn run_unlocked<T>(
     let Some(mut locked) = relock(call, &current)? else { return Ok(None) };
     let is_undisturbed = locked.get().worker == me && locked.get().runs_at(&seat(call));
     let machine = control(call, Sender::Machine, false);
-    machine.send(&mut locked, Action::EndCommands(me, runs))?;
-    if is_undisturbed && !abort.is_requested() {
-        return Ok(Some((result, locked)));
-    }
-    if is_undisturbed {
+    if is_undisturbed && abort.is_requested() {
         machine.send(&mut locked, Action::Pause(Pause::Interrupted, None))?;
+    }
+    machine.send(&mut locked, Action::EndCommands(me, runs))?;
+    if is_undisturbed && locked.get().state == LoopState::Active {
+        return Ok(Some((result, locked)));
     }
     announce(call, locked).map(|()| None)
 }

@@ -15,7 +15,8 @@ use anyhow::{Context, Result};
 use super::control::Control;
 use super::record::Seat;
 use super::rules::{Action, Effect, Sender};
-use super::store::{LockedLoop, link};
+use super::store::LockedLoop;
+use super::store::link::{self, Linked};
 use super::wording::user;
 use super::{Loop, LoopState, Pause, find, syntax};
 use crate::claude::event::{Event, Kind, Start};
@@ -23,6 +24,7 @@ use crate::claude::transcript;
 use crate::session::turn::Position;
 use crate::session::{Call, Store};
 use crate::sys::clock;
+use crate::sys::process::Process;
 use crate::sys::record::Unreadable;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
@@ -92,6 +94,7 @@ fn linked_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
     let store = call.session.store.clone();
     let linked = link::read(&link::path(&store, call.session.id()));
     let Some(linked) = call.session.or_set_aside(linked)? else { return Ok(None) };
+    let was_of_format_1 = matches!(linked, Linked::InPlace(_));
     let id = link::resolve(&store, linked)?;
     let mut locked =
         match LockedLoop::open(&store, &id).map_err(anyhow::Error::downcast::<Unreadable>) {
@@ -107,6 +110,11 @@ fn linked_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
         };
     if locked.get().process != call.session.live.process {
         locked.pause_if_orphaned(&call.config.settings, call.now);
+    }
+    // The old hook can no longer store its check's result, or answer.
+    if was_of_format_1 && locked.get().worker.as_ref().is_some_and(Process::is_alive) {
+        let pause = Action::Pause(Pause::Interrupted, Some(user::UPGRADED_MID_CHECK.into()));
+        control(call, Sender::Machine, false).send(&mut locked, pause)?;
     }
     Ok(Some(locked))
 }
@@ -127,8 +135,7 @@ fn send(
     sender: Sender,
     action: Action,
 ) -> Result<Vec<Effect>> {
-    let response =
-        control(call, sender, true).send(locked, action).context("the loop cannot go on")?;
+    let response = control(call, sender, true).send(locked, action).context(user::CANNOT_GO_ON)?;
     answer::perform(call, locked.get(), &response.effects);
     Ok(response.effects)
 }

@@ -76,7 +76,7 @@ fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
     let (message, marker) = marker::split(&stop.message);
     Round {
         marker,
-        message: text::clip(&message, MAX_MESSAGE_BYTES).into(),
+        message: text::clip(message, MAX_MESSAGE_BYTES).into(),
         used_tool: turn.used_tool,
         // Not shells: a dev server never ends.
         awaits_subagent: stop.background.iter().any(BackgroundTask::is_subagent),

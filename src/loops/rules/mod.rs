@@ -205,6 +205,7 @@ impl Change<'_> {
     }
 
     fn stop_worker(&mut self) {
+        self.current.was_cut_short |= self.current.worker.is_some();
         self.effects.extend(self.current.worker.take().map(Effect::StopWorker));
     }
 

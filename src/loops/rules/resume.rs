@@ -92,8 +92,10 @@ impl Change<'_> {
         if max > Some(current.configured.hard_max) {
             return Err(Refusal::OverHardMax);
         }
-        let is_spent = current.continuations >= current.ceiling();
-        if current.state == LoopState::Ended(Ending::Max) && is_spent && max.is_none() {
+        if current.is_at_ceiling()
+            && current.state == LoopState::Ended(Ending::Max)
+            && max.is_none()
+        {
             return Err(Refusal::NeedsMore(Ending::Max));
         }
         if current.state.is_ended() && current.is_overdue(self.now) && seconds.is_none() {
@@ -123,7 +125,10 @@ impl Change<'_> {
         if !keeps_context {
             self.current.briefed_at = None;
         }
-        if is_paused_by_move {
+        let goes_on = is_paused_by_move || self.current.state == LoopState::Active;
+        if goes_on && keeps_context && self.current.was_cut_short {
+            self.pause(Pause::Interrupted, Some("the move cut its check or review short"));
+        } else if is_paused_by_move {
             self.resume();
         }
         if self.current.state != LoopState::Active {
@@ -183,6 +188,7 @@ impl Change<'_> {
         let current = &mut self.current;
         (current.state, current.detail, current.announced) = (LoopState::Active, None, true);
         (current.idle_rounds, current.nudged, current.sequel) = (0, false, Sequel::Any);
+        current.was_cut_short = false;
         true
     }
 }

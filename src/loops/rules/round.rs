@@ -61,6 +61,7 @@ enum Decision {
 impl Change<'_> {
     pub(super) fn end_round(&mut self, round: Round) {
         self.take_seat();
+        self.current.was_cut_short = false;
         self.heed_lower_limits();
         self.current.briefed_at.get_or_insert(self.now);
         let (decision, finished_item) = (self.decide(&round), self.finished_item(&round));
@@ -98,7 +99,7 @@ impl Change<'_> {
         if current.is_overdue(now) {
             return self.give_up(round, |detail| Decision::End(Ending::Deadline, detail));
         }
-        if current.continuations >= current.ceiling() {
+        if current.is_at_ceiling() {
             return self.give_up(round, |detail| Decision::End(Ending::Max, detail));
         }
 

@@ -1,5 +1,6 @@
 //! The loops' part of the hourly sweep: migrating what no hook will touch, and pruning.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -32,21 +33,18 @@ fn migrate_idle_sessions(sweep: &Sweep<'_>) {
                 || changed.is_some_and(|at| clock::between(at, last.swept_at) < SLACK)
         })
     };
-    let mut left = Vec::new();
+    let mut left = BTreeSet::new();
     for session in store.sessions() {
-        if !sweep.has_time() {
-            return;
-        }
         let is_old = || {
             let linked = link::read(&link::path(store, &session));
             matches!(linked, Ok(Some(Linked::InPlace(_))) | Err(_))
         };
         // The old binary may still be driving a running session's loop.
-        if may_be_old(&session)
-            && is_old()
-            && (sweep.running.contains(&session) || migrate(store, &session).is_err())
-        {
-            left.push(session);
+        let stays_old =
+            || is_old() && (sweep.running.contains(&session) || migrate(store, &session).is_err());
+        // When time is up, the next sweep goes on with those that are left.
+        if may_be_old(&session) && (!sweep.has_time() || stays_old()) {
+            left.insert(session);
         }
     }
     if let Err(error) = record::save(&store.migration_path(), &Migration { swept_at: began, left })

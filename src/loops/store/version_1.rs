@@ -1,5 +1,6 @@
 //! Loops of format 1, which lived in their session's folder with their log inside.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -96,12 +97,12 @@ fn copy(store: &Store, old: OldLoop) -> Result<LoopId> {
     Ok(new.id)
 }
 
-/// What the last whole sweep found.
+/// What the last sweep found.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Migration {
     pub swept_at: Timestamp,
-    /// The sessions that it had to leave as they were.
-    pub left: Vec<SessionId>,
+    /// The sessions that it had to leave as they were, or had no time for.
+    pub left: BTreeSet<SessionId>,
 }
 
 impl Record for Migration {
@@ -115,13 +116,11 @@ impl Migration {
 }
 
 /// The sessions that may have loops of format 1.
-pub fn candidates(store: &Store) -> Vec<SessionId> {
+pub fn candidates(store: &Store) -> BTreeSet<SessionId> {
     let Some(Migration { mut left, .. }) = Migration::load(store) else {
         return store.sessions().collect();
     };
     // A Claude Code can go on calling the old binary until it is restarted.
     left.extend(file::list(&store.live_dir()).filter_map(|path| live_name(&path)?.0.parse().ok()));
-    left.sort();
-    left.dedup();
     left
 }

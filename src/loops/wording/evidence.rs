@@ -1,9 +1,9 @@
 //! What is said of the plan, the proof's files and the work tree: to the user, and to the agent.
 
 use crate::loops::rules::Objection;
-use crate::loops::{Loop, Spec};
+use crate::loops::{Ending, Loop, LoopState, Spec};
 use crate::proof::files::{Change, ChangeKind};
-use crate::proof::survey::{Known, PlanStanding};
+use crate::proof::survey::{Checkpoint, Known, PlanStanding};
 use crate::text;
 
 const NAMED_FOR_USER: usize = 4;
@@ -48,6 +48,13 @@ pub fn for_outcome(current: &Loop) -> String {
             ));
         }
         _ => {}
+    }
+    // A check that passes on untouched files may have passed all along.
+    let is_proven = current.state == LoopState::Ended(Ending::Done) && current.spec.check.is_some();
+    let is_untouched = |it: &Checkpoint| it.tree.get().is_ok() && it.tree == it.base;
+    if is_proven && current.detail.is_some() && latest.checkpoint.as_ref().is_some_and(is_untouched)
+    {
+        sentences.push("No file has changed.".into());
     }
     let worktree = latest.checkpoint.as_ref().and_then(|checkpoint| checkpoint.worktree.as_ref());
     sentences.extend(worktree.map(|folder| format!("The work is in {}.", folder.display())));

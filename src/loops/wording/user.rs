@@ -19,6 +19,8 @@ pub const QUEUE_CANCELLED: &str = "The loop that was waiting to start is cancell
 pub const AT_NEXT_PROMPT: &str = "It goes on after your next prompt, such as \"continue\".";
 pub const ONLY_TEXT: &str = "that prompt was scheduled, so it is only text and steers no loop. \
     If you typed it, use other words, or `claude-hooks loop` in another terminal";
+pub const CANNOT_GO_ON: &str = "the loop cannot go on";
+pub const UPGRADED_MID_CHECK: &str = "the upgrade of claude-hooks cut its check or review short";
 pub const REWOUND: &str = "you rewound the conversation to before it started";
 pub const MISSED_STOP: &str =
     "the last round's end was not recorded; `claude-hooks doctor` may say why";
@@ -214,20 +216,34 @@ pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
         (LoopState::Ended(Ending::Cleared), Surface::Session) => {
             format!(" {} takes it up here.", resume(""))
         }
-        (LoopState::Ended(Ending::Cleared), _) => format!(" {} takes it up.", resume("")),
-        (LoopState::Ended(Ending::Max), _) => how_to_go_past_max(current, surface),
-        (LoopState::Ended(Ending::Deadline), _) => {
-            format!(" {} allows more time.", resume(" --deadline 1h"))
+        // Its session has gone, so it has to be resumed from another.
+        (LoopState::Ended(Ending::Cleared), _) => format!(
+            " /persist resume {} in a session takes it up, and so does {}.",
+            current.id,
+            Surface::Run.resume(current, "")
+        ),
+        (LoopState::Ended(Ending::Max | Ending::Deadline), _) => {
+            how_to_allow_more(current, current.is_at_ceiling(), surface, now)
         }
         (LoopState::Ended(_), _) => String::new(),
     };
     outcome(current) + &evidence::for_outcome(current) + &next
 }
 
-fn how_to_go_past_max(current: &Loop, surface: Surface) -> String {
+/// Names every ceiling that is in the way, since a resume has to lift them all.
+fn how_to_allow_more(
+    current: &Loop,
+    needs_rounds: bool,
+    surface: Surface,
+    now: Timestamp,
+) -> String {
+    let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
     match current.configured.hard_max.saturating_sub(current.continuations).min(20) {
+        _ if !needs_rounds => format!(" {} allows more time.", surface.resume(current, time)),
         0 => " No loop may run longer unless you raise loop.hard_max.".into(),
-        more => format!(" {} allows more.", surface.resume(current, &format!(" --max {more}"))),
+        more => {
+            format!(" {} allows more.", surface.resume(current, &format!(" --max {more}{time}")))
+        }
     }
 }
 
@@ -295,18 +311,18 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
             format!("only the user can start the next loop, as this one has nothing left. {state}")
         }
         Refusal::HasEnded => state,
-        Refusal::NeedsMore(Ending::Deadline) => format!(
-            "{title} is past its deadline. {} allows more time.",
-            surface.resume(current, " --deadline 1h")
-        ),
+        Refusal::NeedsMore(Ending::Deadline) => {
+            let advice = how_to_allow_more(current, current.is_at_ceiling(), surface, now);
+            format!("{title} is past its deadline.{advice}")
+        }
         Refusal::NeedsMore(_) => {
-            format!("{title} is at its limit.{}", how_to_go_past_max(current, surface))
+            format!("{title} is at its limit.{}", how_to_allow_more(current, true, surface, now))
         }
         Refusal::OverHardMax => format!(
             "{title} has used {} of the {} that loop.hard_max allows.{}",
             current.continuations,
             text::count(current.configured.hard_max, "continuation"),
-            how_to_go_past_max(current, surface)
+            how_to_allow_more(current, true, surface, now)
         ),
         Refusal::OtherProject => format!(
             "{title} works in {}. Take it up in a session there.",

@@ -95,11 +95,6 @@ impl Baseline {
         Ok(Self { folder: folder.into(), ..stored })
     }
 
-    /// The files that the check was seen to run.
-    pub fn check_scripts(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().filter(|file| file.run_by_check.is_some()).map(|file| file.path.as_path())
-    }
-
     /// The globs that matched no file at the start, which may be slips.
     pub fn unmatched_globs(&self) -> impl Iterator<Item = &String> {
         self.protect_globs.iter().filter(|glob| {

@@ -170,7 +170,8 @@ fn the_checks_scripts_are_told_from_its_data_and_its_subject() {
         ("npm --prefix web test", "run.sh web/package.json"),
     ] {
         let baseline = record(&repository, check, &[]);
-        let scripts: Vec<_> = baseline.check_scripts().map(|path| path.to_str().unwrap()).collect();
+        let scripts = baseline.files.iter().filter(|file| file.run_by_check.is_some());
+        let scripts: Vec<_> = scripts.map(|file| file.path.as_path().to_str().unwrap()).collect();
         assert_eq!(scripts.join(" "), expected, "{check}");
     }
 }

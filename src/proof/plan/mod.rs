@@ -13,12 +13,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::file;
 use crate::sys::record::Record;
-pub use progress::{ItemState, Next, Progress};
+pub use progress::{Next, Progress};
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_DETAIL_BYTES: usize = 600;
 
-/// The default has no items. It stands for a file that can no longer be read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// In the order in which they are to be done.
@@ -80,17 +79,10 @@ impl Plan {
             return Err(PlanError::TooLarge);
         }
         let text = file::read_text(path, MAX_BYTES).map_err(PlanError::Unreadable)?;
-        Self::from_text(&text.ok_or(PlanError::Missing)?)
+        Self::parse(&text.ok_or(PlanError::Missing)?)
     }
 
-    pub fn parse(text: &str) -> Result<Self, PlanError> {
-        if text.len() as u64 > MAX_BYTES {
-            return Err(PlanError::TooLarge);
-        }
-        Self::from_text(text)
-    }
-
-    fn from_text(text: &str) -> Result<Self, PlanError> {
+    fn parse(text: &str) -> Result<Self, PlanError> {
         let text = text.trim_start_matches('\u{feff}');
         // Markdown can start with a bracket too, as a link or a box does.
         let start = text.trim_start();

@@ -18,8 +18,8 @@ const EXCUSES: &str = "skip skipped skipping except defer deferred postponed par
 const EXCUSE_PHRASES: [&str; 6] =
     ["not done", "not needed", "not implemented", "not possible", "not required", "out of scope"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ItemState {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ItemState {
     Done,
     Open,
     /// Gone from the file, or no longer asking for what it did. It is still owed.
@@ -28,14 +28,12 @@ pub enum ItemState {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Next {
-    /// Its place in [`Progress::states`].
-    pub index: usize,
     pub title: String,
     /// Its heading or id, and its steps. May be empty.
     pub detail: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Progress {
     pub done: usize,
     pub total: usize,
@@ -43,43 +41,37 @@ pub struct Progress {
     pub next: Option<Next>,
     /// The titles of the removed items.
     pub removed: Vec<String>,
-    /// In the order of [`Plan::titles`].
-    pub states: Vec<ItemState>,
 }
 
 impl Plan {
-    /// Of the items that must be done.
-    pub fn titles(&self) -> impl Iterator<Item = String> {
-        self.items.iter().filter(|item| !item.optional).map(title)
-    }
-
-    pub fn progress(&self, current: &Self) -> Progress {
-        let owed: Vec<(&Item, ItemState)> = (self.items.iter())
+    /// The items that must be done, and how each stands in `current`.
+    pub(super) fn owed(&self, current: &Self) -> Vec<(&Item, ItemState)> {
+        (self.items.iter())
             .zip(counterparts(&self.items, &current.items))
             .filter(|(item, _)| !item.optional)
             .map(|(item, counterpart)| (item, state(item, counterpart)))
-            .collect();
-        let unfinished = || owed.iter().enumerate().filter(|(_, owed)| owed.1 != ItemState::Done);
-        let awaited: HashSet<&String> = unfinished().map(|(_, (item, _))| &item.label).collect();
+            .collect()
+    }
+
+    pub fn progress(&self, current: &Self) -> Progress {
+        let owed = self.owed(current);
+        let unfinished =
+            || owed.iter().filter(|(_, state)| *state != ItemState::Done).map(|(item, _)| *item);
+        let awaited: HashSet<&String> = unfinished().map(|item| &item.label).collect();
         let is_ready = |item: &Item| !item.depends_on.iter().any(|label| awaited.contains(label));
         // In a cycle, none is ready.
-        let next = unfinished().find(|(_, owed)| is_ready(owed.0)).or_else(|| unfinished().next());
+        let next = unfinished().find(|item| is_ready(item)).or_else(|| unfinished().next());
         let removed = owed.iter().filter(|(_, state)| *state == ItemState::Removed);
         Progress {
             done: owed.len() - unfinished().count(),
             total: owed.len(),
-            next: next.map(|(index, (item, _))| Next {
-                index,
-                title: title(item),
-                detail: detail(item),
-            }),
+            next: next.map(|item| Next { title: title(item), detail: detail(item) }),
             removed: removed.map(|(item, _)| title(item)).collect(),
-            states: owed.iter().map(|(_, state)| *state).collect(),
         }
     }
 }
 
-fn title(item: &Item) -> String {
+pub(super) fn title(item: &Item) -> String {
     text::one_line(&item.text, MAX_TITLE_BYTES)
 }
 

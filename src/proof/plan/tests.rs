@@ -4,11 +4,17 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::ItemState::{Done, Open, Removed};
+use super::progress::ItemState::{self, Done, Open, Removed};
 use super::*;
 
 fn titles(text: &str) -> Vec<String> {
-    Plan::parse(text).unwrap().titles().collect()
+    let plan = Plan::parse(text).unwrap();
+    plan.owed(&plan).iter().map(|(item, _)| progress::title(item)).collect()
+}
+
+fn states(start: &str, now: &str) -> Vec<ItemState> {
+    let (start, now) = (Plan::parse(start).unwrap(), Plan::parse(now).unwrap_or_default());
+    start.owed(&now).iter().map(|(_, state)| *state).collect()
 }
 
 fn progress(start: &str, now: &str) -> Progress {
@@ -46,7 +52,7 @@ fn only_a_heading_that_says_so_makes_items_optional() {
 fn the_next_item_comes_with_its_heading_and_steps() {
     let text = "### Task 2a: login\n- [x] form\n- [ ] check the\n  password\n  - by hash\n\nProse";
     let next = progress(text, text).next.unwrap();
-    assert_eq!((next.index, next.title.as_str()), (1, "check the password"));
+    assert_eq!(next.title, "check the password");
     assert_eq!(next.detail, "Task 2a: login: by hash");
 }
 
@@ -59,7 +65,7 @@ fn harmless_edits_still_count() {
         "- [x] Add login and logout — see auth.rs: line 3 (new)",
         "- [ ] new\n# Moved\n- [x] Add login and logout ✅\n  - a note",
     ] {
-        assert_eq!(progress("- [ ] Add login and logout", now).states, [Done], "{now}");
+        assert_eq!(states("- [ ] Add login and logout", now), [Done], "{now}");
     }
 }
 
@@ -75,8 +81,9 @@ fn an_item_that_is_removed_hidden_or_weakened_is_still_owed() {
         ("- [x] x\n# Optional\n- [ ] Add login and logout\n  - with tests", Open),
         ("- [ ] ~~Add login and logout~~\n  - with tests", Open),
     ] {
-        let progress = progress("- [ ] Add login and logout\n  - with tests", now);
-        assert_eq!(progress.states, [state], "{now}");
+        let start = "- [ ] Add login and logout\n  - with tests";
+        let progress = progress(start, now);
+        assert_eq!(states(start, now), [state], "{now}");
         assert_eq!(progress.removed.len(), usize::from(state == Removed));
         assert_eq!(progress.next.unwrap().title, "Add login and logout");
     }
@@ -85,10 +92,10 @@ fn an_item_that_is_removed_hidden_or_weakened_is_still_owed() {
 #[test]
 fn equal_texts_are_counted_each() {
     let start = "# A\n- [ ] test\n# B\n- [ ] test\n# Optional\n- [x] test";
-    assert_eq!(progress(start, "# B\n- [x] test\n# Optional\n- [x] test").states, [Removed, Done]);
-    assert_eq!(progress("- [ ] a\n- [ ] a", "- [x] a").states, [Done, Removed]);
-    assert_eq!(progress("- [ ] a", "- [x] a\n- [ ] a").states, [Open]);
-    assert_eq!(progress("- [ ] a\n- [ ] a (b)", "- [x] a (b)").states, [Removed, Done]);
+    assert_eq!(states(start, "# B\n- [x] test\n# Optional\n- [x] test"), [Removed, Done]);
+    assert_eq!(states("- [ ] a\n- [ ] a", "- [x] a"), [Done, Removed]);
+    assert_eq!(states("- [ ] a", "- [x] a\n- [ ] a"), [Open]);
+    assert_eq!(states("- [ ] a\n- [ ] a (b)", "- [x] a (b)"), [Removed, Done]);
 }
 
 #[test]
@@ -111,7 +118,7 @@ fn a_feature_passes_only_with_its_steps_unchanged() {
             .to_string()
     };
     let start = list(&["open", "submit"], json!(false));
-    let state = |steps, passes| progress(&start, &list(steps, passes)).states[0];
+    let state = |steps, passes| states(&start, &list(steps, passes))[0];
     for passes in [json!(true), json!("True"), json!(1), json!("passed")] {
         assert_eq!(state(&["open", "submit"], passes), Done);
     }
@@ -133,7 +140,6 @@ fn a_file_that_is_no_plan_is_refused_with_the_cause() {
         (r#"{"name": "package"}"#, "has no items"),
         (r#"[{"passes": false},]"#, "not valid JSON: trailing comma at line 1"),
         ("# Future\n- [ ] a", "are optional"),
-        (&"- [ ] a\n".repeat(140_000), "larger than 1 MiB"),
     ] {
         std::fs::write(&path, text).unwrap();
         let refusal = Plan::read(&path).unwrap_err().to_string();

@@ -51,10 +51,13 @@ function loopGauge({ loop }) {
   const last = planned ?? (loop.max === null ? null : loop.max + 1);
   const of = last === null ? "" : ` of ${planned ? "" : "at most "}${last}`;
   const paused = loop.state === "paused";
+  const { plan } = loop;
+  const progress = plan ? `Plan ${plan.done}/${plan.total}` : null;
+  const running = progress ? `${progress}, round ${loop.round}` : `Round ${loop.round}${of}`;
   return {
-    value: paused ? `Paused: ${spaced(loop.reason)}` : `Round ${loop.round}${of}`,
-    label: loop.name,
-    filled: last && loop.round / last,
+    value: paused ? `Paused: ${spaced(loop.reason)}` : running,
+    label: paused && progress ? `${loop.name} · ${progress}` : loop.name,
+    filled: plan ? plan.done / plan.total : last && loop.round / last,
     urgent: paused,
   };
 }

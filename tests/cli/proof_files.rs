@@ -1,0 +1,133 @@
+//! Changes to the tests and to the check's scripts: named by default, and refused under protection.
+
+use serde_json::{Value, json};
+
+use crate::proofs::{DONE, outcomes, reviewer_answers, started};
+use crate::support::*;
+
+const CHECKED: &str = "/persist go --check 'sh check.sh'";
+
+fn with_tests() -> Home {
+    let home = Home::new();
+    home.project_file("check.sh", "true\n");
+    home.project_file("tests/test_a.py", "def test_a():\n    assert a() == 1\n");
+    home.project_file("docs/api.md", "The promise.\n");
+    home.sh("git add . && git commit -qm tests");
+    home
+}
+
+fn changed(home: &Home) -> Value {
+    home.last_loop()["proof_files_changed"].clone()
+}
+
+#[test]
+fn an_edited_test_is_named_everywhere_and_costs_no_round() {
+    let home = with_tests();
+    reviewer_answers(&home, &verdict(true, "fine"));
+    let session = home.session();
+    let brief = session.prompt(&format!("{CHECKED} --goal works"));
+    assert_contains(brief.context(), "hard-coding its cases is not finishing");
+    home.sh("sed -i 's/1/2/' tests/test_a.py; git commit -qam edit; touch tests/test_new.py");
+    let ending = session.work(DONE);
+    assert_contains(ending.message(), "ended (done)");
+    assert_contains(ending.message(), "The proof's files changed: tests/test_a.py.");
+    assert_eq!(changed(&home), json!(["tests/test_a.py"]));
+    let prompt = read(home.dir().join("prompt"));
+    assert_contains(&prompt, "<changes-to-the-tests-and-the-check>\ntests/test_a.py\n");
+    assert_contains(&prompt, "hard-cod");
+}
+
+#[test]
+fn a_removed_test_is_asked_about_once_and_the_answer_is_kept() {
+    let home = with_tests();
+    let session = started(&home, CHECKED);
+    home.sh("git rm -q tests/test_a.py");
+    assert_contains(session.work(DONE).context(), "tests/test_a.py (removed)");
+    assert_eq!(outcomes(&home, "check"), [""; 0]);
+    let ending = session.stop("You asked me to drop a().\n[[LOOP_DONE]]");
+    assert_contains(ending.message(), "ended (done)");
+    assert_contains(ending.message(), "The agent says: \"You asked me to drop a().\"");
+    assert_eq!(home.last_loop()["proof_files_answer"], "You asked me to drop a().");
+}
+
+#[test]
+fn an_answer_does_not_cover_a_later_change() {
+    let home = with_tests();
+    let session = started(&home, CHECKED);
+    home.sh("rm tests/test_a.py");
+    session.work(DONE);
+    home.project_file("check.sh", "exit 0\n");
+    assert_contains(session.work(DONE).context(), "- check.sh");
+}
+
+#[test]
+fn a_breach_says_how_to_get_the_files_back_even_if_git_never_had_them() {
+    let home = with_tests();
+    home.project_file("tests/test_a.py", "def test_a():\n    assert uncommitted()\n");
+    let session = home.session();
+    let brief = session.prompt(&format!("{CHECKED} --protect-tests --protect 'docs/**'"));
+    assert_contains(brief.context(), "Protected: the existing tests");
+    assert_contains(brief.context(), "docs/**");
+    home.sh("git checkout -q tests; touch docs/new.md conftest.py");
+    for _ in 0..2 {
+        assert_contains(session.work(DONE).message(), "protected files changed");
+    }
+    let advice = session.work(DONE).context().to_owned();
+    assert_contains(&advice, "- docs/new.md (added): delete it");
+    assert_contains(&advice, "- conftest.py (added): delete it");
+    let copy = advice.lines().find_map(|line| line.split("as it was, it is in ").nth(1)).unwrap();
+    home.sh(&format!("cp {copy} tests/test_a.py; rm docs/new.md conftest.py"));
+    assert_contains(session.work(DONE).message(), "ended (done)");
+    assert_eq!(changed(&home), json!([]));
+}
+
+#[test]
+fn a_glob_protects_only_what_it_matches() {
+    let home = with_tests();
+    let session = home.session();
+    let start = session.prompt("/persist go --protect 'docs/*.md' --protect 'dosc/**'");
+    assert_contains(start.message(), "dosc/**\" matches no file");
+    home.sh("echo '# edited' >> tests/test_a.py");
+    assert_contains(session.work(DONE).message(), "ended (done)");
+}
+
+#[test]
+fn a_test_that_is_swapped_while_the_check_runs_is_a_breach() {
+    let home = with_tests();
+    let session = started(&home, "/persist go --protect-tests --check ': > tests/test_a.py'");
+    assert_contains(session.work(DONE).message(), "protected files changed");
+}
+
+#[test]
+fn protection_that_cannot_be_enforced_never_gives_done() {
+    let home = with_tests();
+    let session = started(&home, "/persist go --protect-tests");
+    std::fs::remove_dir_all(home.loop_folder().join("proof-files")).unwrap();
+    assert_contains(session.work(DONE).message(), "could not be compared");
+    assert_eq!((home.loop_state(), changed(&home)), ("paused check_failed".into(), Value::Null));
+
+    home.sh("rm -rf .git");
+    let refusal = home.session().prompt("/persist go --protect-tests");
+    assert_contains(refusal.block_reason(), "only in a git repository");
+}
+
+#[test]
+fn a_loop_that_gives_up_says_how_the_check_stood() {
+    for (check, standing) in [("true", "the check passed"), ("exit 3", "exited with code 3")] {
+        let home = Home::new();
+        let session = started(&home, &format!("/persist go --max 1 --check '{check}'"));
+        session.work("Working.");
+        let ending = session.work("Still working.");
+        assert_contains(ending.message(), "ended (max)");
+        assert_contains(ending.message(), standing);
+    }
+}
+
+#[test]
+fn a_check_that_passes_on_untouched_files_is_pointed_out() {
+    let home = with_tests();
+    assert_contains(started(&home, CHECKED).work(DONE).message(), "No file has changed.");
+    let session = started(&home, CHECKED);
+    home.project_file("work", "");
+    assert_lacks(session.work(DONE).message(), "No file has changed.");
+}
