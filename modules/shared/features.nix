@@ -37,6 +37,18 @@ in
     default = 600;
     description = "How long a loop's `check` command may run.";
   };
+  "loop.protect" = {
+    key = "loop.protect";
+    type = types.listOf types.nonEmptyStr;
+    default = [ ];
+    description = "Globs that every loop protects, besides its own: nothing that matches may be added, changed or removed.";
+  };
+  "loop.protectTests" = {
+    key = "loop.protect_tests";
+    type = types.bool;
+    default = false;
+    description = "Whether every loop protects the tests, their settings and the check's scripts.";
+  };
   "loop.stopTimeout" = {
     key = "hooks.stop_timeout_seconds";
     type = duration;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use self::Looser::{Different, Higher};
+use self::Looser::{Different, Higher, Lower, Shorter};
 use self::Scope::{Command, Host, Project};
 use super::value::{Count, Delay, Effort, Folder, Setting, Timeout};
 
@@ -24,6 +24,10 @@ pub enum Scope {
 pub enum Looser {
     /// A larger number, a longer time, or on in place of off.
     Higher,
+    /// Off in place of on.
+    Lower,
+    /// A list that lacks an item of the old one.
+    Shorter,
     /// Any other value: it drops an instruction, or picks a weaker or a costlier judge.
     Different,
 }
@@ -72,6 +76,8 @@ settings! {
     "loop.stall_rounds" => stall_rounds: Count<2, 100> = Count(3), Project(Higher);
     "loop.stale_after" => stale_after: Timeout = Timeout::secs(7200), Project(Higher);
     "loop.check_timeout" => check_timeout: Timeout = Timeout::secs(600), Project(Higher);
+    "loop.protect" => protect: Vec<String> = Vec::new(), Project(Shorter);
+    "loop.protect_tests" => protect_tests: bool = false, Project(Lower);
     "optional_skill_name" => skill_name: String = String::new(), Project(Different);
     "optional_skill_path" => skill_path: String = String::new(), Project(Different);
     "extra_continuation_guidance" => guidance: String = String::new(), Project(Different);
@@ -120,10 +126,28 @@ impl Settings {
         let rank = |value: &Value| value.as_u64().or(value.as_bool().map(u64::from));
         match row_of(key) {
             Some((_, Project(Higher))) => rank(&new) > rank(&old),
+            Some((_, Project(Lower))) => rank(&new) < rank(&old),
+            Some((_, Project(Shorter))) => {
+                items(&old).iter().any(|item| !items(&new).contains(item))
+            }
             Some((_, Project(Different) | Command)) => new != old,
             Some((_, Host)) | None => false,
         }
     }
+
+    /// For a list: the items that it has now, and then those that `value` adds.
+    pub(super) fn extended_by(&self, key: &str, value: &Value) -> Option<Value> {
+        let mut changed = self.clone();
+        changed.set(key, value).ok()?;
+        let (old, new) = (self.get(key), changed.get(key));
+        let old = old.as_array()?;
+        let added: Vec<_> = items(&new).iter().filter(|item| !old.contains(item)).collect();
+        (!added.is_empty()).then(|| old.iter().chain(added).cloned().collect())
+    }
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The table's row for `key`.

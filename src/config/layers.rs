@@ -154,6 +154,9 @@ impl Config {
                         && self.settings.is_loosened_by(key, value)
                         && !*is_trusted =>
                 {
+                    if let Some(extended) = self.settings.extended_by(key, value) {
+                        self.set(key, &extended, origin.clone());
+                    }
                     self.report(origin, Loss::Untrusted, self.why_it_stays(key));
                 }
                 Ok((key, _)) => self.set(key, value, origin),

@@ -38,6 +38,21 @@ impl Setting for String {
     }
 }
 
+/// A single text is a list of one.
+impl Setting for Vec<String> {
+    fn read(value: &Value) -> Result<Self, String> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let texts: Result<Self, _> = items.iter().map(String::read).collect();
+        let texts =
+            texts.map_err(|_| "expected a list of texts in quotes, such as [\"a\", \"b\"]")?;
+        Ok(texts.into_iter().filter(|text| !text.is_empty()).collect())
+    }
+
+    fn show(&self) -> Value {
+        self.as_slice().into()
+    }
+}
+
 /// An empty string unsets what an earlier layer set.
 impl<T: Setting> Setting for Option<T> {
     fn read(value: &Value) -> Result<Self, String> {

@@ -37,6 +37,8 @@ fn no_key_is_loosened_without_trust_and_a_limit_may_be_tightened() {
     let cases = [
         switch("loop.enable"),
         switch("snapshot.enable"),
+        ("loop.protect", json!(["a"]), json!([]), Some(json!(["a", "b"]))),
+        ("loop.protect_tests", json!(true), json!(false), None),
         limit("loop.default_max", 9),
         limit("loop.hard_max", 9),
         limit("loop.stall_rounds", 9),
@@ -77,6 +79,15 @@ fn no_key_is_loosened_without_trust_and_a_limit_may_be_tightened() {
             assert_eq!(shown["warnings"], json!([]));
         }
     }
+}
+
+#[test]
+fn an_untrusted_file_adds_protection_and_removes_none() {
+    let home = Home::new();
+    home.user_config("[loop]\nprotect = ['a']\nprotect_tests = false");
+    home.project_config("[loop]\nprotect = ['b']\nprotect_tests = true");
+    assert_eq!(value(&home, "loop.protect"), json!(["a", "b"]));
+    assert_eq!(value(&home, "loop.protect_tests"), true);
 }
 
 #[test]

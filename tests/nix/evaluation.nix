@@ -77,6 +77,16 @@ in
   "an option set to its default is written" =
     settings { loop.enable = true; } == { loop.enable = true; };
   "an option set to null is not" = settings { handoff.after = null; } == { };
+  "protection is written under its keys" =
+    settings {
+      loop.protect = [ "ci/**" ];
+      loop.protectTests = true;
+    } == {
+      loop = {
+        protect = [ "ci/**" ];
+        protect_tests = true;
+      };
+    };
   "typed and free-form settings merge" =
     settings {
       loop.hardMax = 9;
