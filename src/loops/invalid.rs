@@ -48,6 +48,12 @@ pub enum Invalid {
     NoValue(String),
     #[error("put the check in \"quotes\", not backticks")]
     CheckInBackticks,
+    #[error(
+        "{} cannot be run, so this --check looks like part of the task. If it is your check, \
+         put it in quotes. {OR_BACKTICKS}",
+        one_line(.0, 60)
+    )]
+    CheckCannotRun(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,6 +66,8 @@ pub enum BadValue {
     TooLong(usize),
     #[error("it is given twice")]
     Repeated,
+    #[error("it is given more than {0} times")]
+    TooMany(usize),
     #[error("\"{0}\" is not a whole number from 1 up")]
     NotACount(String),
     #[error("expected a value, in quotes if it holds a space or =")]

@@ -3,15 +3,19 @@
 use super::Spec;
 use super::invalid::BadValue;
 use crate::config::value::{Effort, Setting as _};
+use crate::proof::files::validate_glob;
 use crate::text::{self, duration};
 
 /// A check is one argument to `sh`, and the kernel takes at most 128 KiB.
 const MAX_VALUE_BYTES: usize = 64 << 10;
 const MAX_NAME_BYTES: usize = 200;
+const MAX_PATH_BYTES: usize = 1024;
+const MAX_GLOBS: usize = 100;
 
 pub struct Setting {
     pub key: &'static str,
     pub shape: Shape,
+    pub place: Place,
     pub help: &'static str,
     pub set: fn(&mut Spec, &str) -> Result<(), BadValue>,
 }
@@ -21,33 +25,52 @@ pub struct Setting {
 pub enum Shape {
     /// With what `--help` calls it.
     Word(&'static str),
+    /// A word, and the setting may be given again for another.
+    Repeatable(&'static str),
+    Path,
     Prose,
     Count,
     Duration,
+    /// Its name alone turns it on.
+    Switch,
+}
+
+/// Where `/persist` reads a setting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// Also in the middle of the task's first and last lines. A mistake is refused.
+    Anywhere,
+    /// Only in a run of valid options before or after the task. Anything else is the task's,
+    /// so that adding a setting does not change how prose is read.
+    Edges,
 }
 
 pub const SETTINGS: &[Setting] = &[
     Setting {
         key: "name",
         shape: Shape::Word("NAME"),
+        place: Place::Anywhere,
         help: "The loop's name [default: the task's first words]",
         set: |spec, value| fill(&mut spec.name, words(value, MAX_NAME_BYTES)?),
     },
     Setting {
         key: "criteria",
         shape: Shape::Prose,
+        place: Place::Anywhere,
         help: "What counts as done",
         set: |spec, value| fill(&mut spec.criteria, words(value, MAX_VALUE_BYTES)?),
     },
     Setting {
         key: "check",
         shape: Shape::Word("COMMAND"),
+        place: Place::Anywhere,
         help: "A shell command that must exit 0",
         set: |spec, value| fill(&mut spec.check, words(value, MAX_VALUE_BYTES)?),
     },
     Setting {
         key: "goal",
         shape: Shape::Prose,
+        place: Place::Anywhere,
         help: "What an independent reviewer must confirm; \"\" means the task",
         set: |spec, value| match value {
             "" => fill(&mut spec.goal, String::new()),
@@ -55,38 +78,74 @@ pub const SETTINGS: &[Setting] = &[
         },
     },
     Setting {
+        key: "plan",
+        shape: Shape::Path,
+        place: Place::Edges,
+        help: "A list of items that must all be finished; TASK may then be left out",
+        set: |spec, value| fill(&mut spec.plan, words(value, MAX_PATH_BYTES)?),
+    },
+    Setting {
+        key: "protect",
+        shape: Shape::Repeatable("GLOB"),
+        place: Place::Edges,
+        help: "Nothing that matches may be added, changed or removed; may be repeated",
+        set: |spec, value| {
+            if spec.protect.len() >= MAX_GLOBS {
+                return Err(BadValue::TooMany(MAX_GLOBS));
+            }
+            spec.add_protected(&glob(value)?);
+            Ok(())
+        },
+    },
+    Setting {
+        key: "protect_tests",
+        shape: Shape::Switch,
+        place: Place::Edges,
+        help: "The tests, their settings and the check's scripts may not be changed or removed",
+        set: |spec, value| {
+            spec.protect_tests |= bool::read(&value.into()).map_err(BadValue::Unparsed)?;
+            Ok(())
+        },
+    },
+    Setting {
         key: "max",
         shape: Shape::Count,
+        place: Place::Anywhere,
         help: "The most continuations [default: 50 after the floors are met]",
         set: |spec, value| fill(&mut spec.max, count(value)?),
     },
     Setting {
         key: "min",
         shape: Shape::Duration,
+        place: Place::Anywhere,
         help: "Do not finish sooner than this, such as 1h30m",
         set: |spec, value| fill(&mut spec.min_seconds, seconds(value)?),
     },
     Setting {
         key: "rounds",
         shape: Shape::Count,
+        place: Place::Anywhere,
         help: "Do not finish in fewer rounds",
         set: |spec, value| fill(&mut spec.rounds, count(value)?),
     },
     Setting {
         key: "deadline",
         shape: Shape::Duration,
+        place: Place::Anywhere,
         help: "Start no round later than this",
         set: |spec, value| fill(&mut spec.deadline_seconds, seconds(value)?),
     },
     Setting {
         key: "confirm_model",
         shape: Shape::Word("MODEL"),
+        place: Place::Anywhere,
         help: "The reviewer's model",
         set: |spec, value| fill(&mut spec.confirm_model, words(value, MAX_NAME_BYTES)?),
     },
     Setting {
         key: "confirm_reasoning_effort",
         shape: Shape::Word("EFFORT"),
+        place: Place::Anywhere,
         help: "The reviewer's effort: low, medium, high, xhigh or max",
         set: |spec, value| {
             let effort = Effort::read(&value.into()).map_err(BadValue::Unparsed)?;
@@ -96,9 +155,10 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 impl Setting {
-    /// The setting whose key is fewest edits from `key`, and how many.
-    pub fn nearest(key: &str) -> Option<(&'static Self, usize)> {
-        let (nearest, edits) = text::nearest(key, SETTINGS.iter().map(|setting| setting.key))?;
+    /// Of the settings read at `place`, the one whose key is fewest edits from `key`, and how many.
+    pub fn nearest(key: &str, place: Place) -> Option<(&'static Self, usize)> {
+        let settings = SETTINGS.iter().filter(|setting| setting.place == place);
+        let (nearest, edits) = text::nearest(key, settings.map(|setting| setting.key))?;
         Some((Self::named(nearest)?, edits))
     }
 
@@ -122,6 +182,13 @@ fn words(value: &str, limit: usize) -> Result<String, BadValue> {
         length if length > limit => Err(BadValue::TooLong(limit)),
         _ => Ok(value.into()),
     }
+}
+
+pub fn glob(value: &str) -> Result<String, BadValue> {
+    let glob = words(value, MAX_PATH_BYTES)?;
+    validate_glob(&glob)
+        .map_err(|error| BadValue::Unparsed(text::one_line(&error.to_string(), 300)))?;
+    Ok(glob)
 }
 
 fn count(value: &str) -> Result<u32, BadValue> {

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::invalid::{BadValue, Invalid};
 use super::rules::Extension;
-use super::setting::Setting;
+use super::setting::{self, SETTINGS, Setting};
 use crate::config::Settings;
 use crate::config::value::Effort;
 use crate::sys::record::UnknownFields;
+use crate::text;
 
 pub const MAX_TASK_BYTES: usize = 1 << 20;
 
@@ -32,7 +33,7 @@ pub struct Spec {
     pub protect_tests: bool,
     /// As typed: from the workspace root, unless it is absolute.
     pub plan: Option<String>,
-    /// A header with a floor, a check or a goal ends without the agent's claim.
+    /// A header with a floor, a check, a goal or a plan ends without the agent's claim.
     pub claim_optional: bool,
     #[serde(flatten)]
     pub unknown: UnknownFields,
@@ -40,15 +41,42 @@ pub struct Spec {
 
 impl Spec {
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
-        let nearest = || Setting::nearest(key).map_or("", |(setting, _)| setting.key);
+        let keys = SETTINGS.iter().map(|setting| setting.key);
+        let nearest = || text::nearest(key, keys).map_or("", |(nearest, _)| nearest);
         let setting = Setting::named(key).ok_or_else(|| BadValue::UnknownKey(nearest()));
         setting
             .and_then(|setting| (setting.set)(self, value.trim()))
             .map_err(|cause| cause.of_key(key))
     }
 
+    /// With a plan, the task may be left out.
+    pub fn with_task(self, task: &str) -> Self {
+        let task = match &self.plan {
+            Some(plan) if task.trim().is_empty() => format!("Finish every item in {plan}."),
+            _ => task.into(),
+        };
+        Self { task, ..self }
+    }
+
+    /// Adds the protection that the config gives to every loop.
+    pub fn with_defaults(mut self, settings: &Settings) -> Self {
+        settings.protect.iter().for_each(|glob| self.add_protected(glob));
+        self.protect_tests |= settings.protect_tests;
+        self
+    }
+
+    pub(super) fn add_protected(&mut self, glob: &str) {
+        if !self.protect.iter().any(|known| known == glob) {
+            self.protect.push(glob.into());
+        }
+    }
+
     /// Refuses a loop with nothing to do, or whose settings contradict each other.
     pub fn validate(&self, settings: &Settings) -> Result<(), Invalid> {
+        // Every hook reads the config, so its globs are not compiled until a loop needs them.
+        for glob in &settings.protect {
+            setting::glob(glob).map_err(|cause| cause.of_key("loop.protect in the config"))?;
+        }
         let hard_max = settings.hard_max.0;
         let needed = self.rounds.map_or(0, |rounds| rounds - 1);
         let too_many = |limit, allowed| Invalid::TooManyRounds { needed, limit, allowed };

@@ -184,3 +184,15 @@ fn a_session_started_in_a_subfolder_reads_the_repositorys_file() {
     session.prompt("/persist go");
     assert_contains(session.send("Stop", json!({ "cwd": sub })).context(), "from the top");
 }
+
+#[test]
+fn protection_takes_a_list_or_one_glob_and_a_bad_glob_starts_no_loop() {
+    let home = Home::new();
+    home.user_config("loop.protect = 'ci/**'");
+    assert_eq!(setting(&home, "loop.protect")["value"], json!(["ci/**"]));
+    home.user_config("loop.protect = [1]");
+    assert_contains(home.run(&["config", "show"]).stderr, "expected a list of texts");
+    home.user_config("loop.protect = ['a[']");
+    let refusal = home.session().prompt("/persist go");
+    assert_contains(refusal.block_reason(), "loop.protect in the config: `a[` is not a valid glob");
+}

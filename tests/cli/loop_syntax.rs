@@ -109,9 +109,8 @@ fn what_is_invalid_blocks_the_prompt_and_leaves_the_loop_alone() {
         ("/persist cancel it", "did you mean /persist cancel?"),
         ("/persist --status", "did you mean /persist status?"),
         ("/persist --help", "there is no /persist help"),
-        ("/persist fix the errors from shfmt --check ./deploy.sh", "not clear where --check ends"),
         ("/persist fix this:\n+ tool --check ./deploy.sh", "not clear where --check ends"),
-        ("/persist go --criteria cargo fmt --check passes", "not clear where --check ends"),
+        ("/persist go --criteria cargo fmt --check passes", "passes cannot be run"),
         ("/persist --check cargo test fix it", "not clear where --check ends"),
         ("/persist fix it --check `pytest`", "not backticks"),
         ("/persist fix it --max-iterations 5", "did you mean --max?"),
@@ -138,6 +137,11 @@ fn what_is_invalid_blocks_the_prompt_and_leaves_the_loop_alone() {
         ("[[CC_LOOP name= rounds=3]] go", "expected a value"),
         ("[[CC_LOOP name=\"a]]\nsay \"hi\" now", "never closed"),
         ("[[CC_LOOP name=a\ngo on", "expected key="),
+        ("[[CC_LOOP name=a protect='a[']] go", "not a valid glob"),
+        ("[[CC_LOOP name=a protect_tests=maybe]] go", "expected true or false"),
+        ("[[CC_LOOP name=a plan=a.md plan=b.md]] go", "given twice"),
+        ("[[CC_LOOP name=a protect_tests]]", "there is no task"),
+        ("/persist resume --protect-tests", "only max and deadline"),
         ("[[CC_LOOP cancel]] and then", "by itself"),
     ] {
         let reply = session.prompt_mid_turn(prompt);
@@ -158,16 +162,200 @@ fn talking_about_loops_starts_none() {
     }
 }
 
+/// A repository with a plan, as protection and `--plan` need.
+fn planned_project() -> Home {
+    let home = Home::new();
+    for plan in ["PLAN.md", "my plan.md", "TODO"] {
+        home.project_file(plan, "- [ ] one\n");
+    }
+    home.sh("git init -q");
+    home
+}
+
+/// The settings of the loop that was started last, as they are stored.
+fn stored_spec(home: &Home) -> Value {
+    let record: Value = serde_json::from_str(&read(home.loop_folder().join("loop.json"))).unwrap();
+    record["spec"].clone()
+}
+
+#[track_caller]
+fn assert_stored(home: &Home, expected: &Value, typed: &str) {
+    let spec = stored_spec(home);
+    for (field, value) in expected.as_object().unwrap() {
+        assert_eq!(&spec[field], value, "{field} of {typed}");
+    }
+}
+
 #[test]
-fn a_marker_counts_only_as_the_last_line() {
+fn protection_and_a_plan_are_set_before_or_after_the_task_and_in_a_header() {
+    let home = planned_project();
+    let session = home.session();
+    let every_item = "Finish every item in PLAN.md.";
+    for (prompt, expected) in [
+        (
+            "/persist fix it --protect 'ci/**' --max 3 --protect=*.lock --protect-tests",
+            json!({ "task": "fix it", "protect": ["ci/**", "*.lock"], "protect_tests": true, "max": 3 }),
+        ),
+        (
+            "/persist —protect-tests --plan \"my plan.md\" fix it",
+            json!({ "task": "fix it", "plan": "my plan.md", "protect_tests": true }),
+        ),
+        ("/persist --plan PLAN.md", json!({ "task": every_item, "claim_optional": false })),
+        (
+            "/persist one\r\ntwo --plan TODO\r\n--protect-tests=true\r\n",
+            json!({ "task": "one\r\ntwo", "plan": "TODO", "protect_tests": true }),
+        ),
+        (
+            "/persist go --criteria no --plan x.tf is left --protect-tests --max 2",
+            json!({ "criteria": "no --plan x.tf is left", "plan": null, "protect_tests": true }),
+        ),
+        (
+            "/persist --criteria it builds --plan PLAN.md\ngo",
+            json!({ "task": "go", "criteria": "it builds", "plan": "PLAN.md" }),
+        ),
+        ("/persist go --goal --protect-tests", json!({ "goal": "", "protect_tests": true })),
+        (
+            "[[CC_LOOP name=a plan=PLAN.md]]",
+            json!({ "task": every_item, "plan": "PLAN.md", "claim_optional": true }),
+        ),
+        (
+            "[[CC_LOOP name=b Protect-Tests, protect=a protect='b c']] go",
+            json!({ "protect": ["a", "b c"], "protect_tests": true, "claim_optional": false }),
+        ),
+        ("[[CC_LOOP name=c protect_tests=true]] go", json!({ "protect_tests": true })),
+        ("[[CC_LOOP name=d protect_tests=false]] go", json!({ "protect_tests": false })),
+    ] {
+        assert_eq!(session.prompt(prompt).block_reason(), "", "{prompt}");
+        assert_stored(&home, &expected, prompt);
+    }
+}
+
+#[test]
+fn protection_and_a_plan_are_prose_anywhere_else() {
+    let home = Home::new();
+    let session = home.session();
+    for task in [
+        "add a --plan flag",
+        "add --plan support",
+        "add a --plan",
+        "fix terraform --plan out.tf handling",
+        "explain --protect-tests to me",
+        "explain `x --protect-tests`",
+        "fix it --protect-test",
+        "fix it --plna a.md",
+        "fix gcloud --project a",
+        "fix it --plan \"open",
+        "fix it --protect 'a['",
+        "--plan mode is broken",
+        "one\ntwo --plan \"a.md\"\nthree",
+        "one\n--protect-tests\nthree",
+    ] {
+        assert_eq!(session.prompt(&format!("/persist {task}")).block_reason(), "", "{task}");
+        let expected = json!({ "task": task, "plan": null, "protect": [], "protect_tests": false });
+        assert_stored(&home, &expected, task);
+    }
+}
+
+#[test]
+fn the_command_line_sets_protection_and_a_plan() {
+    let home = planned_project();
+    let shell = home.session().bash_tool();
+    let start = |flags: &[&str]| shell.run(&[&["loop", "start"], flags].concat());
+    assert_contains(start(&["go", "--protect", "../a"]).failure(2), "inside the project");
+    assert_contains(start(&["--protect-tests"]).failure(2), "there is no task");
+    start(&["--protect", "a", "--protect-tests", "--protect", "b", "--plan", "PLAN.md"]).success();
+    let expected = json!({ "task": "Finish every item in PLAN.md.", "protect": ["a", "b"], "protect_tests": true });
+    assert_stored(&home, &expected, "loop start");
+}
+
+#[test]
+fn an_unquoted_check_after_prose_is_refused_if_it_cannot_be_run() {
+    let home = Home::new();
+    let session = home.session();
+    home.sh("mkdir src && touch site.yml src/a.py run.sh && chmod +x run.sh");
+    home.script("lint3.1", "true");
+    for word in
+        "site.yml ./site.yml src/a.py run.sh other.yml . src src/ lib/ *.py --all pass".split(' ')
+    {
+        let reply = session.prompt(&format!("/persist fix the errors from tool --check {word}"));
+        assert_contains(reply.block_reason(), &format!("{word} cannot be run"));
+    }
+    for (typed, check) in [
+        ("fix fmt --check ./run.sh", "./run.sh"),
+        ("fix it --check ./not-yet.sh", "./not-yet.sh"),
+        ("fix it --check lint3.1", "lint3.1"),
+        ("fix it --check 'site.yml'", "site.yml"),
+    ] {
+        assert_eq!(session.prompt(&format!("/persist {typed}")).block_reason(), "", "{typed}");
+        assert_eq!(home.last_loop()["check"], check);
+    }
+}
+
+#[test]
+fn an_overlong_task_is_refused_and_never_loses_its_check() {
+    let home = Home::new();
+    let session = home.session();
+    let (words, blank) = ("word \n".repeat(220_000), " \n".repeat(660_000));
+    for task in [words.clone(), format!("{blank}go"), format!("go{blank}"), format!("a{blank}b")] {
+        let reply = session.prompt(&format!("/persist {task}\n--check 'make test'"));
+        assert_contains(reply.block_reason(), "larger than 1 MiB");
+        let mut start = session.bash_tool().command(BINARY);
+        let output = run(start.args(["loop", "start", "-"]), format!("{task}\n--check make"));
+        assert_contains(output.failure(2), "larger than 1 MiB");
+    }
+    session.prompt(&format!("/persist {}\n--check 'make test'", "x".repeat(1 << 20)));
+    assert_eq!(home.last_loop()["check"], "make test");
+}
+
+#[test]
+fn a_marker_counts_as_a_sentence_of_its_own() {
+    let home = Home::new();
+    let session = home.session();
+    for (message, state) in [
+        ("All pass.\r\n\r\n**[[loop_done]]** \r\n", "ended done"),
+        ("All done:\n`[[LOOP_DONE]]`", "ended done"),
+        ("All tests pass. [[LOOP_DONE]]", "ended done"),
+        ("No test fails now! **[[LOOP_DONE]]**.", "ended done"),
+        ("```\nok\n```\n[[LOOP_DONE]]\n\n## Summary\n- It does not crash.", "ended done"),
+        ("[[LOOP_DONE]] The parser is mended.", "ended done"),
+        ("[[LOOP_BLOCKED no key]]\nLet me know if you have one.", "paused blocked"),
+        ("I can't log in. [[LOOP_BLOCKED no key]] Thanks!", "paused blocked"),
+        ("[[LOOP_BLOCKED no key]]\n[[LOOP_DONE]]", "paused blocked"),
+    ] {
+        session.prompt("/persist go");
+        session.work(message);
+        assert_eq!(home.loop_state(), state, "{message}");
+    }
+}
+
+#[test]
+fn a_marker_that_is_talked_about_does_not_count() {
     let home = Home::new();
     let session = home.session();
     session.prompt("/persist go");
-    for message in
-        ["I will say [[LOOP_DONE]]", "[[LOOP_DONE]]\nbut first", "```\n[[LOOP_DONE]]\n```"]
-    {
+    for message in [
+        "I will say [[LOOP_DONE]]",
+        "I will write [[LOOP_DONE]] when finished",
+        "I can't say [[LOOP_DONE]] yet",
+        "Not yet: [[LOOP_DONE]]",
+        "It is not done yet. [[LOOP_DONE]]",
+        "I will write this when finished. [[LOOP_DONE]]",
+        "Is it time? [[LOOP_DONE]]",
+        "I end with a marker, e.g. [[LOOP_DONE]]",
+        "Two fail. [[LOOP_DONE]] comes later.",
+        "You said \"Test it. [[LOOP_DONE]] Then stop.\"",
+        "When it passes I'll write:\n[[LOOP_DONE]]",
+        "The rules name this line:\n[[LOOP_DONE]]\nI am on it.",
+        "[[LOOP_DONE]]\nbut first",
+        "[[LOOP_DONE]]\nWait, one test broke.",
+        "```\n[[LOOP_DONE]]\n```",
+        "````\n```\n[[LOOP_DONE]]\n```\n````\nMore to do.",
+        "~~~\n[[LOOP_DONE]]",
+        "Output\n\n    [[LOOP_DONE]]\n\nMore to do.",
+        "> All pass. [[LOOP_DONE]]",
+        "1. Test\n2. [[LOOP_DONE]]",
+        "If I am stuck I write [[LOOP_BLOCKED why]].",
+    ] {
         assert!(session.work(message).continues(), "{message}");
     }
-    assert!(!session.work("All pass.\r\n\r\n**[[loop_done]]** \r\n").continues());
-    assert_eq!(home.loop_state(), "ended done");
 }

@@ -18,6 +18,8 @@ fn settings(spec: &Spec) -> impl Iterator<Item = (&'static str, String)> {
         ("criteria", spec.criteria.clone()),
         ("check", spec.check.clone()),
         ("goal", spec.goal.clone()),
+        ("plan", spec.plan.clone()),
+        ("protect_tests", spec.protect_tests.then(|| "true".into())),
         ("max", spec.max.map(|max| max.to_string())),
         ("rounds", spec.rounds.map(|rounds| rounds.to_string())),
         ("min", spec.min_seconds.map(seconds)),
@@ -26,12 +28,13 @@ fn settings(spec: &Spec) -> impl Iterator<Item = (&'static str, String)> {
         ("confirm_reasoning_effort", spec.confirm_reasoning_effort.map(|it| it.word().into())),
     ]
     .into_iter()
+    .chain(spec.protect.clone().into_iter().map(|glob| ("protect", Some(glob))))
     .filter_map(|(key, value)| Some((key, quoted(&value?))))
 }
 
 /// The loop that `prompt` starts. A refusal must be short and fit for a terminal.
 pub fn started_by(prompt: &str) -> Option<Spec> {
-    match syntax::parse(prompt)?.1 {
+    match syntax::parse(prompt)?.1.map(|parsed| parsed.request) {
         Ok(Request::Start(spec)) => Some(*spec),
         Ok(_) => None,
         Err(invalid) => {
@@ -53,6 +56,8 @@ pub fn header(rest: &str) {
 /// Likewise for `/persist`; and with no option, the task is all that was typed.
 pub fn slash(rest: &str) {
     let Some(spec) = started_by(&format!("/persist {rest}")) else { return };
+    let mut ignored = syntax::ignored_limits(rest).into_iter().chain(syntax::ignored_proofs(rest));
+    assert!(ignored.all(|flag| flag.starts_with("--")));
     let options: String = settings(&spec).map(|(key, value)| format!(" --{key}={value}")).collect();
     if options.is_empty() && !rest.trim_start().starts_with("--") {
         assert_eq!(spec.task.trim(), rest.trim());
@@ -69,13 +74,26 @@ pub fn duration(text: &str) {
     assert!(shown <= parsed && parsed - shown <= parsed / 24);
 }
 
-/// Only a last line is a marker, and taking it off changes nothing before it.
+/// Taking a marker out adds nothing, none counts in a quotation or a fence, and a request
+/// for help outweighs a claim.
 pub fn marker(message: &str) {
-    let (before, found) = marker::split(message);
-    assert!(message.starts_with(before));
-    assert_eq!(found.is_none(), before == message);
-    assert_eq!(marker::split(&format!("{message}\nand more")).1, None);
-    assert_eq!(marker::split(&format!("{message}\n[[LOOP_DONE]]")).1, Some(marker::Marker::Done));
+    let (text, found) = marker::split(message);
+    assert_eq!(found.is_none(), text == message);
+    let mut original = message.chars();
+    assert!(text.chars().all(|kept| original.any(|c| c == kept)));
+
+    let is_named = ["LOOP_DONE", "LOOP_BLOCKED"]
+        .iter()
+        .any(|name| message.to_ascii_uppercase().contains(name));
+    assert_eq!(marker::is_only_mentioned(message), is_named && found.is_none());
+
+    let fence = "~".repeat(message.len() + 3);
+    assert_eq!(marker::split(&format!("> {}", message.replace('\n', "\n> "))).1, None);
+    let fenced = format!("{fence}\n{message}\n{fence}");
+    assert_eq!(marker::split(&fenced).1, None);
+    assert_eq!(marker::split(&format!("{fenced}\n[[LOOP_DONE]]")).1, Some(marker::Marker::Done));
+    let with_blocked = marker::split(&format!("[[LOOP_BLOCKED why]]\n{message}")).1;
+    assert!(matches!(with_blocked, Some(marker::Marker::Blocked(_))));
 }
 
 /// Reading backwards gives the lines that reading forwards does, and a half-written

@@ -1,5 +1,6 @@
 use claude_hooks::pure::{
-    Author, Event, Kind, Placeholders, decode, duration, one_line, parse_config, plain_output,
+    Author, Event, Kind, Placeholders, Settings, decode, duration, one_line, parse_config,
+    plain_output, syntax,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -26,7 +27,7 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn any_header_obeys_its_law(attributes in soup(" | |goal=|max=|min=|3|1h|\"|'|“|”|\\|]|,|\n|x| check='a b'"), task in ".{0,9}") {
+    fn any_header_obeys_its_law(attributes in soup(" | |goal=|max=|min=|3|1h|\"|'|“|”|\\|]|,|\n|x| check='a b'| plan=| protect=| protect_tests|*"), task in ".{0,9}") {
         laws::header(&format!("name=a {attributes}]]{task}"));
     }
 
@@ -44,8 +45,36 @@ proptest! {
     }
 
     #[test]
-    fn any_slash_command_obeys_its_law(rest in soup(" | | |fix|--| --max| --goal| --criteria|—min|=| 3|1h|\"|'|`|\\|\n|(")) {
+    fn any_slash_command_obeys_its_law(rest in soup(" | | |fix|--| --max| --goal| --criteria| --plan| --protect| --protect-tests| a.md|é|—min|=| 3|1h|\"|'|`|\\|\n|(")) {
         laws::slash(&rest);
+    }
+
+    #[test]
+    fn protection_and_plans_in_mid_prose_change_nothing(middle in soup(" | --plan| --protect| --protect-tests| --plna| a.md|=|'|[|\n")) {
+        let task = format!("fix {middle} and then more");
+        prop_assert_eq!(laws::started_by(&format!("/persist {task}")).unwrap().task, task);
+    }
+
+    #[test]
+    fn a_run_of_options_reads_the_same_in_any_order_and_at_either_end(
+        options in Just(vec!["--plan a.md", "--protect '*.lock'", "--protect-tests", "--max 3", "--criteria it builds"]).prop_shuffle(),
+        leading in 0..=5usize,
+    ) {
+        let (before, after) = options.split_at(leading);
+        let typed = format!("/persist {}\nfix it {}", before.join(" "), after.join(" "));
+        let tidy = "/persist --plan=a.md --protect=*.lock --protect-tests --max=3 --criteria='it builds' fix it";
+        prop_assert!(laws::started_by(tidy).unwrap().protect_tests);
+        prop_assert_eq!(laws::started_by(&typed), laws::started_by(tidy));
+    }
+
+    #[test]
+    fn the_configs_protection_is_added_once_and_takes_none_away(own in "[ab]", configured in vec("[a-c]", 0..4), switches: (bool, bool)) {
+        let spec = laws::started_by(&format!("[[CC_LOOP name=a protect={own} protect_tests={}]] go", switches.0)).unwrap();
+        let settings = Settings { protect: configured.clone(), protect_tests: switches.1, ..Settings::default() };
+        let added = spec.with_defaults(&settings);
+        prop_assert!(added.protect[0] == own && configured.iter().all(|glob| added.protect.contains(glob)));
+        prop_assert_eq!(added.protect_tests, switches.0 || switches.1);
+        prop_assert_eq!(added.clone().with_defaults(&settings), added);
     }
 
     #[test]
@@ -64,7 +93,7 @@ proptest! {
     }
 
     #[test]
-    fn any_message_obeys_the_markers_law(message in soup("[[|]]|[[LOOP_DONE]]|[[loop_blocked|\n|\r| |*|`|why")) {
+    fn any_message_obeys_the_markers_law(message in soup("[[|]]|[[LOOP_DONE]]|[[loop_blocked|\n|\r| |*|`|why|Done.|```|:|é")) {
         laws::marker(&message);
     }
 
@@ -119,5 +148,26 @@ proptest! {
         let line = one_line(&text, limit);
         prop_assert!(line.len() <= limit && !line.contains(char::is_control));
         prop_assert!(!plain_output(&text).contains('\x1b'));
+    }
+}
+
+#[test]
+fn flags_that_set_nothing_are_named_only_at_a_tasks_ends() {
+    for (task, limits, proofs) in [
+        ("fix it --timeout 2h --until 7am", "--timeout --until", ""),
+        ("fix it —timeout=2 hours --verbose --until 7 am", "--timeout --until", ""),
+        ("--completion-promise \"ALL DONE\" fix it", "--completion-promise", ""),
+        ("fix curl --timeout 5 handling", "", ""),
+        ("add a --timeout flag", "", ""),
+        ("add --timeout support", "", ""),
+        ("fix `curl --timeout 5`", "", ""),
+        ("fix it --protect-test", "", "--protect-tests"),
+        ("fix it --protect ../a", "", "--protect"),
+        ("fix it --plan a.md\nand more", "", "--plan"),
+        ("add a --plan flag", "", ""),
+        ("fix gcloud --project a", "", ""),
+    ] {
+        assert_eq!(syntax::ignored_limits(task).join(" "), limits, "{task}");
+        assert_eq!(syntax::ignored_proofs(task).join(" "), proofs, "{task}");
     }
 }

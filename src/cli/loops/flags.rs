@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use anyhow::{Context, Result};
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::cli::Usage;
 use crate::loops::Spec;
@@ -33,6 +33,11 @@ impl clap::Args for SettingFlags {
             let flag = Arg::new(setting.key).long(setting.long_flag()).help(setting.help);
             match setting.shape {
                 Shape::Word(name) => flag.value_name(name),
+                Shape::Repeatable(name) => flag.value_name(name).action(ArgAction::Append),
+                Shape::Path => flag.value_name("FILE"),
+                Shape::Switch => {
+                    flag.action(ArgAction::Set).num_args(0).default_missing_value("true")
+                }
                 Shape::Prose => flag.value_name("TEXT"),
                 Shape::Count => flag.value_name("N"),
                 Shape::Duration => flag.value_name("DURATION"),
@@ -66,7 +71,7 @@ impl LoopFlags {
             dash if dash == "-" => read_task()?,
             task => task,
         };
-        Ok(Spec { task, ..spec_of(self.settings.0)? })
+        Ok(spec_of(self.settings.0)?.with_task(&task))
     }
 }
 

@@ -38,7 +38,8 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
         let cue = if syntax::says_go_on(text) { Cue::GoOn } else { Cue::Other };
         return on_ordinary_prompt(call, Sender::Person, cue);
     };
-    let answer = match request.and_then(|request| request.validated(&call.config.settings)) {
+    let root = &call.session.live.workspace_root;
+    let answer = match request.and_then(|request| request.validated(&call.config.settings, root)) {
         Ok(Request::Start(spec)) => return start(call, *spec).context("the loop was not started"),
         Err(invalid) => Ok(user::invalid(spelling, &invalid)),
         Ok(Request::Trust) => trust_project(call),

@@ -159,6 +159,7 @@ fn requests(
     let changes = call.event.transcript.as_deref().map(|path| prompt_queue::changes(path, since));
     changes.into_iter().flatten().filter_map(|(fate, text)| {
         let (_, request) = syntax::parse(&text).filter(|_| !call.session.has_scheduled(&text))?;
-        Some((fate, request.and_then(|request| request.validated(&call.config.settings))))
+        let root = &call.session.live.workspace_root;
+        Some((fate, request.and_then(|request| request.validated(&call.config.settings, root))))
     })
 }

@@ -5,6 +5,7 @@ use super::{
 };
 use crate::config::file::normalize;
 use crate::loops::invalid::{BadValue, Invalid};
+use crate::loops::setting::{Setting, Shape};
 use crate::text;
 
 pub fn parse(prompt: &str) -> Option<Result<Request, Invalid>> {
@@ -38,18 +39,24 @@ fn request(mut rest: &str) -> Result<Request, Invalid> {
         None if spec.name.is_none() => return Err(Invalid::NoName),
         None => {}
     }
-    spec.task = match (task, &spec.goal) {
-        ("", Some(goal)) => goal.clone(),
-        _ => task.into(),
-    };
-    spec.claim_optional = spec.needs_proof() || spec.rounds.is_some() || spec.min_seconds.is_some();
+    let mut spec = spec.with_task(task);
+    if spec.task.is_empty() {
+        spec.task = spec.goal.clone().unwrap_or_default();
+    }
+    // Protection holds before any work is done, so it cannot show that the work is over.
+    let shows_done = spec.check.is_some() || spec.goal.is_some() || spec.plan.is_some();
+    spec.claim_optional = shows_done || spec.rounds.is_some() || spec.min_seconds.is_some();
     Ok(Request::Start(spec.into()))
 }
 
-/// Reads one `key=value` into `spec`, and gives what follows.
+/// Reads one `key=value`, or a switch's bare key, into `spec`, and gives what follows.
 fn attribute<'a>(text: &'a str, spec: &mut Spec) -> Result<&'a str, Invalid> {
     let (key, rest) = text.split_at(text.find(|c| !is_word_char(c)).unwrap_or(text.len()));
+    let key = normalize(&text::clip(key, 40));
     let Some(rest) = rest.trim_start().strip_prefix('=').filter(|_| !key.is_empty()) else {
+        if Setting::named(&key).is_some_and(|setting| setting.shape == Shape::Switch) {
+            return spec.set(&key, "true").map(|()| rest);
+        }
         let found = text::one_line(text.lines().next().unwrap_or_default(), 40);
         return Err(if found.is_empty() {
             Invalid::UnclosedHeader
@@ -57,7 +64,6 @@ fn attribute<'a>(text: &'a str, spec: &mut Spec) -> Result<&'a str, Invalid> {
             Invalid::NotAnAttribute(found)
         });
     };
-    let key = normalize(&text::clip(key, 40));
     let rest = rest.trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
     // Kept to its line, so that a missing quote cannot swallow the task.
     let line = rest.split('\n').next().unwrap_or_default();

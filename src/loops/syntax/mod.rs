@@ -1,10 +1,17 @@
 //! What people and the agent type to steer a loop.
 
+mod bare_check;
+mod edges;
 mod header;
+mod ignored;
 pub mod marker;
 mod option;
 mod quoted;
 mod slash;
+
+use std::path::Path;
+
+pub use ignored::{ignored_limits, ignored_proofs};
 
 use super::Spec;
 use super::invalid::Invalid;
@@ -37,12 +44,32 @@ impl Resumption {
     }
 }
 
-impl Request {
-    pub fn validated(self, settings: &Settings) -> Result<Self, Invalid> {
-        if let Self::Start(spec) = &self {
+/// A request as it was read, before the config and the files are looked at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parsed {
+    pub request: Request,
+    /// The check is an unquoted word after prose, so it may belong to a command in the task.
+    has_doubtful_check: bool,
+}
+
+impl From<Request> for Parsed {
+    fn from(request: Request) -> Self {
+        Self { request, has_doubtful_check: false }
+    }
+}
+
+impl Parsed {
+    /// `folder` is where a check would run.
+    pub fn validated(self, settings: &Settings, folder: &Path) -> Result<Request, Invalid> {
+        if let Request::Start(spec) = &self.request {
             spec.validate(settings)?;
+            if let Some(word) = spec.check.as_deref().filter(|_| self.has_doubtful_check)
+                && bare_check::cannot_run(word, folder)
+            {
+                return Err(Invalid::CheckCannotRun(word.into()));
+            }
         }
-        Ok(self)
+        Ok(self.request)
     }
 }
 
@@ -62,11 +89,11 @@ const VERBS: [(&str, Request); 6] = [
 ];
 
 /// `None` for an ordinary prompt. An error says what is invalid or ambiguous.
-pub fn parse(prompt: &str) -> Option<(Spelling, Result<Request, Invalid>)> {
+pub fn parse(prompt: &str) -> Option<(Spelling, Result<Parsed, Invalid>)> {
     let prompt = prompt
         .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}'));
     let slash = || Some((Spelling::Slash, slash::parse(prompt)?));
-    let header = || Some((Spelling::Header, header::parse(prompt)?));
+    let header = || Some((Spelling::Header, header::parse(prompt)?.map(Parsed::from)));
     slash().or_else(header)
 }
 

@@ -3,7 +3,8 @@
 use super::{is_word_char, quoted};
 use crate::config::file::normalize;
 use crate::loops::invalid::Invalid;
-use crate::loops::setting::{Setting, Shape};
+use crate::loops::setting::{Place, Setting, Shape};
+use crate::sys;
 use crate::text::duration;
 
 /// After these, an option's name is something that the task talks about.
@@ -39,6 +40,23 @@ impl<'a> TypedOption<'a> {
         }))
     }
 
+    /// The option that `text` starts with, if it is one that counts only at the task's edges.
+    /// One that is not well formed is prose.
+    pub fn read_at_edge(text: &'a str) -> Option<Self> {
+        let (name, after) = split_name(text)?;
+        let setting = Setting::named(&name).filter(|setting| setting.place == Place::Edges)?;
+        if setting.shape == Shape::Switch && !after.starts_with('=') {
+            return Some(Self { setting, value: "true".into(), rest: after, is_quoted: false });
+        }
+        let (value, rest, is_quoted) = short_value(after)?;
+        let is_meant = match setting.shape {
+            Shape::Switch => sys::yes_or_no(&value) == Some(true),
+            Shape::Path => is_quoted || looks_like_file(&value),
+            _ => true,
+        };
+        is_meant.then_some(Self { setting, value, rest, is_quoted })
+    }
+
     pub fn is_bare_check(&self) -> bool {
         self.setting.key == "check" && !self.is_quoted
     }
@@ -70,6 +88,48 @@ pub fn first_word(text: &str) -> &str {
     text.split(char::is_whitespace).next().unwrap_or_default()
 }
 
+/// The key of the `--flag` that `text` starts with, and the text after it. `None` for one
+/// that the task talks about.
+pub fn split_name(text: &str) -> Option<(String, &str)> {
+    let named = strip_dashes(text)?;
+    let name = first_word(named).split('=').next().unwrap_or_default();
+    let after = &named[name.len()..];
+    let is_prose = PROSE.contains(&first_word(value_start(after)).trim_end_matches(['.', ',']));
+    let is_name = (2..40).contains(&name.len()) && name.chars().all(is_word_char);
+    (is_name && (!is_prose || after.starts_with('='))).then(|| (normalize(name), after))
+}
+
+/// The quotation or word that follows a flag on its line, the text after that, and whether
+/// it was quoted.
+pub fn short_value(after_name: &str) -> Option<(String, &str, bool)> {
+    let text = after_name.trim_start_matches([' ', '\t', '\u{a0}', '=']);
+    // A task full of unclosed quotes is not searched to its end for each.
+    let line = text[..text.floor_char_boundary(4096)].split('\n').next()?;
+    if let Some(read) = quoted::read(line) {
+        let (value, after) = read.ok()?;
+        return Some((value, &text[line.len() - after.len()..], true));
+    }
+    let word = first_word(text);
+    let is_value =
+        !word.is_empty() && !word.starts_with(['-', '—', '–']) && !word.contains(['`', '"', '”']);
+    is_value.then(|| (word.into(), &text[word.len()..], false))
+}
+
+/// As `PLAN.md`, `docs/plan` or `TODO`, and not the last word of "add --plan support".
+fn looks_like_file(word: &str) -> bool {
+    let ends_sentence = word.ends_with(['.', ',', '?', '!', ':', ';', ')']);
+    !ends_sentence && (word.contains(['.', '/']) || word.chars().all(|c| c.is_ascii_uppercase()))
+}
+
+/// macOS and word processors turn two hyphens into a dash.
+fn strip_dashes(text: &str) -> Option<&str> {
+    ["--", "—", "–"].iter().find_map(|dash| text.strip_prefix(dash))
+}
+
+fn value_start(after_name: &str) -> &str {
+    after_name.trim_start_matches(|c: char| c.is_whitespace() || c == '=')
+}
+
 fn flag(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
 }
@@ -82,8 +142,7 @@ fn takes_number(setting: &Setting) -> bool {
 fn name(text: &str) -> Result<Option<(&'static Setting, &str)>, Invalid> {
     let misspelt =
         |typed: &str, key| Err(Invalid::Misspelt { typed: typed.into(), meant: flag(key) });
-    // macOS and word processors turn two hyphens into a dash.
-    let Some(named) = ["--", "—", "–"].iter().find_map(|dash| text.strip_prefix(dash)) else {
+    let Some((name, after)) = split_name(text) else {
         let as_in_header = |key: &&str| {
             text.strip_prefix(key)
                 .and_then(|rest| rest.strip_prefix('='))
@@ -92,17 +151,9 @@ fn name(text: &str) -> Result<Option<(&'static Setting, &str)>, Invalid> {
         let key = ["check", "criteria", "goal"].into_iter().find(as_in_header);
         return key.map_or(Ok(None), |key| misspelt(&format!("{key}="), key));
     };
-    let name = first_word(named).split('=').next().unwrap_or_default();
-    let after = &named[name.len()..];
-    let given = after.trim_start_matches(|c: char| c.is_whitespace() || c == '=');
-    let is_prose = PROSE.contains(&first_word(given).trim_end_matches(['.', ',']));
-    let is_name = (2..40).contains(&name.len()) && name.chars().all(is_word_char);
-    if !is_name || (is_prose && !after.starts_with('=')) {
-        return Ok(None);
-    }
-    let name = normalize(name);
+    let given = value_start(after);
     let other_max = Setting::named("max").filter(|_| OTHER_MAXES.contains(&name.as_str()));
-    match other_max.map(|max| (max, 1)).or_else(|| Setting::nearest(&name)) {
+    match other_max.map(|max| (max, 1)).or_else(|| Setting::nearest(&name, Place::Anywhere)) {
         Some((setting, 0)) => Ok(Some((setting, after))),
         Some((setting, edits)) if edits <= 1 + setting.key.len() / 8 && suits(setting, given) => {
             misspelt(&flag(&name), setting.key)

@@ -1,47 +1,52 @@
 //! `/persist task --option value`. The task is prose, and is not split into words.
 //!
 //! Options are read on the first line, on the last, and on lines that start with one.
+//! Some count only before or after the task: see `edges`.
 //! Text in quotes or backticks, and all that follows a leading `--`, is the task's.
 
+use super::edges::Edges;
 use super::option::{self, TypedOption, first_word};
-use super::{Request, Resumption, Spec, VERBS, strip_prefix_any_case, trim_task, verb};
+use super::{Parsed, Request, Resumption, Spec, VERBS, strip_prefix_any_case, trim_task, verb};
 use crate::loops::invalid::Invalid;
 use crate::loops::spec::MAX_TASK_BYTES;
 use crate::text;
 
 /// Not commands, but typed as if they were. Each would replace the running loop.
 const GUESSED_VERBS: [&str; 5] = ["help", "pause", "continue", "log", "list"];
-/// Tools with a `--check` of their own, whose argument must not be run.
-const CHECKERS: [&str; 12] = [
-    "fmt", "format", "black", "prettier", "isort", "ruff", "biome", "diff", "apply", "node", "sum",
-    "sort",
-];
+/// Blank space that may surround a task of the largest size.
+const MAX_MARGIN_BYTES: usize = 1024;
 
-pub fn parse(prompt: &str) -> Option<Result<Request, Invalid>> {
+/// What is left of the arguments without their options.
+struct Prose {
+    text: String,
+    precedes_bare_check: bool,
+}
+
+pub fn parse(prompt: &str) -> Option<Result<Parsed, Invalid>> {
     let commands = ["/persist:persist", "/persist"];
     let rest = commands.iter().find_map(|name| strip_prefix_any_case(prompt, name))?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| request(rest))
 }
 
-fn request(arguments: &str) -> Result<Request, Invalid> {
+fn request(arguments: &str) -> Result<Parsed, Invalid> {
     if let Some(request) = verb(arguments.trim()) {
-        return Ok(request);
+        return Ok(request.into());
     }
     if let Some(request) = resumption(arguments.trim()) {
-        return request;
+        return request.map(Parsed::from);
     }
     refuse_near_command(arguments.trim())?;
     let mut spec = Spec::default();
-    let task = take_options(arguments.trim_end(), &mut spec)?;
-    spec.task = trim_task(&task).into();
-    Ok(Request::Start(spec.into()))
+    let prose = take_options(arguments.trim_end(), &mut spec)?;
+    let request = Request::Start(spec.with_task(trim_task(&prose.text)).into());
+    Ok(Parsed { request, has_doubtful_check: prose.precedes_bare_check })
 }
 
 /// `resume`, at most a name, and options. With more words it is a task.
 fn resumption(arguments: &str) -> Option<Result<Request, Invalid>> {
     let rest = strip_prefix_any_case(arguments, "resume").filter(|rest| rest.starts_with(' '))?;
     let mut spec = Spec::default();
-    let name = match take_options(rest, &mut spec) {
+    let name = match take_options(rest, &mut spec).map(|prose| prose.text) {
         Ok(words) if words.split_whitespace().count() > 1 => return None,
         Ok(words) => words.split_whitespace().next().map(String::from),
         Err(invalid) => return Some(Err(invalid)),
@@ -66,7 +71,7 @@ fn refuse_near_command(arguments: &str) -> Result<(), Invalid> {
 }
 
 /// Moves the options into `spec`, and gives the text that is left.
-fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, Invalid> {
+fn take_options(arguments: &str, spec: &mut Spec) -> Result<Prose, Invalid> {
     let first = arguments.len() - arguments.trim_start().len();
     let first_line_end = arguments[first..].find('\n').map_or(arguments.len(), |end| first + end);
     let last_line_start = arguments.rfind('\n').unwrap_or(0);
@@ -75,32 +80,39 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, Invalid> {
     // The option just read, if nothing but options has come since on its line.
     let mut previous: Option<TypedOption<'_>> = None;
     let mut unclosed = Vec::new();
-    // An overlong task is refused later, and need not be searched to its end.
-    while !rest.is_empty() && task.len() <= MAX_TASK_BYTES {
+    let mut edges = Edges::default();
+    let mut precedes_bare_check = false;
+    while !rest.is_empty() {
         let word = rest.trim_start();
         let gap = &rest[..rest.len() - word.len()];
+        if task.len() + gap.len() > MAX_TASK_BYTES + MAX_MARGIN_BYTES {
+            return Err(Invalid::TaskTooLarge);
+        }
         let offset = arguments.len() - word.len();
         let starts_line = gap.contains('\n');
         let follows_prose =
             !starts_line && previous.as_ref().map_or(!task.is_empty(), TypedOption::is_open_ended);
 
         if task.is_empty() && first_word(word) == "--" {
-            return Ok(word[2..].into());
+            return Ok(Prose { text: word[2..].into(), precedes_bare_check });
         }
-        if previous.is_none()
+        let is_mid_task = previous.is_none()
             && follows_prose
-            && (first_line_end..last_line_start).contains(&offset)
-        {
-            option::refuse_if_meant(word)?;
-        } else if let Some(option) = TypedOption::read(word)? {
-            let before = arguments[..offset].split_whitespace().next_back().unwrap_or_default();
-            let may_be_quoted_log = offset > first_line_end;
-            if option.is_bare_check()
-                && follows_prose
-                && (may_be_quoted_log || CHECKERS.iter().any(|tool| before.ends_with(tool)))
-            {
-                return Err(option.unclear());
+            && (first_line_end..last_line_start).contains(&offset);
+        let option = match edges.option_at(word, task.is_empty(), spec) {
+            None if is_mid_task => option::refuse_if_meant(word).map(|()| None)?,
+            None => TypedOption::read(word)?,
+            at_edge => at_edge,
+        };
+        if let Some(mut option) = option {
+            if option.is_bare_check() && follows_prose {
+                let may_be_quoted_log = offset > first_line_end;
+                if may_be_quoted_log {
+                    return Err(option.unclear());
+                }
+                precedes_bare_check = true;
             }
+            edges.end_open_value(&mut option, word, task.is_empty(), spec);
             spec.set(option.setting.key, &option.value)?;
             rest = option.rest;
             previous = Some(option);
@@ -116,7 +128,7 @@ fn take_options(arguments: &str, spec: &mut Spec) -> Result<String, Invalid> {
         task.extend([gap, &word[..length]]);
         rest = &word[length..];
     }
-    Ok(task)
+    Ok(Prose { text: task, precedes_bare_check })
 }
 
 /// The length of the word at the start of `text`, with all of any quotation that it opens.
