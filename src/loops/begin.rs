@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::record::{Evidence, Seat};
 use super::store::LoopFolder;
 use super::wording::user;
-use super::{Loop, LoopId, Spec};
+use super::{Loop, LoopId, Spec, syntax};
 use crate::config::Settings;
 use crate::proof::evidence::{Beginning, Unprovable};
 use crate::session::Store;
@@ -23,12 +23,15 @@ pub fn draft(
     settings: &Settings,
     time_limit: Duration,
 ) -> Result<Loop, Unprovable> {
+    let spec = spec.with_defaults(settings);
     let folder = LoopFolder::of(store, &id);
     let begun = folder.evidence().begin(&spec.demands(), &seat.workspace_root, time_limit);
     let Beginning { survey, unmatched_globs } = begun.inspect_err(|_| folder.discard())?;
 
-    let mut caveats: Vec<String> =
-        unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)).collect();
+    let mut caveats = Vec::new();
+    caveats.extend(syntax::ignored_proofs(&spec.task).into_iter().map(user::ignored_proof));
+    caveats.extend(syntax::ignored_limits(&spec.task).into_iter().map(user::ignored_limit));
+    caveats.extend(unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)));
     caveats.extend(
         survey.checkpoint.iter().filter_map(|it| it.tree.get().err()).map(user::no_checkpoint),
     );

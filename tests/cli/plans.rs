@@ -30,7 +30,7 @@ fn each_round_names_the_next_item_and_a_claim_waits_for_the_last() {
     assert_eq!(home.last_loop()["plan"], json!({ "file": "plan.md", "done": 2, "total": 3 }));
     tick(&home, "printer");
     assert_contains(session.work(DONE).message(), "Plan 3/3");
-    assert_eq!(home.loop_decisions(), ["start", "refused plan_open", "continue", "end done"]);
+    assert_eq!(home.loop_decisions(), ["start", "refused plan_open", "continue", "ended done"]);
 }
 
 #[test]

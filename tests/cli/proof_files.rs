@@ -86,7 +86,7 @@ fn a_glob_protects_only_what_it_matches() {
     let home = with_tests();
     let session = home.session();
     let start = session.prompt("/persist go --protect 'docs/*.md' --protect 'dosc/**'");
-    assert_contains(start.message(), "dosc/**\" matches no file");
+    assert_contains(start.message(), "No file matches \"dosc/**\"");
     home.sh("echo '# edited' >> tests/test_a.py");
     assert_contains(session.work(DONE).message(), "ended (done)");
 }
@@ -130,4 +130,29 @@ fn a_check_that_passes_on_untouched_files_is_pointed_out() {
     let session = started(&home, CHECKED);
     home.project_file("work", "");
     assert_lacks(session.work(DONE).message(), "No file has changed.");
+}
+
+#[test]
+fn the_config_protects_every_loop() {
+    let home = with_tests();
+    home.user_config("[loop]\nprotect_tests = true\nprotect = ['docs/**']");
+    let session = started(&home, "/persist go");
+    home.sh("rm tests/test_a.py docs/api.md");
+    assert_contains(session.work(DONE).message(), "docs/api.md (removed), tests/test_a.py");
+}
+
+#[test]
+fn a_flag_that_sets_nothing_is_pointed_out_at_the_start() {
+    let session = with_tests().session();
+    let reply = session.prompt("/persist go --timeout 2h");
+    assert_contains(reply.message(), "--timeout was taken as part of the task");
+    let reply = session.prompt("/persist go --protect-tests\nand more");
+    assert_contains(reply.message(), "What looks like --protect-tests");
+}
+
+#[test]
+fn the_agent_is_told_when_its_marker_did_not_count() {
+    let session = started(&Home::new(), "/persist go");
+    assert_lacks(session.work("Working.").context(), "did not count");
+    assert_contains(session.work("I will write [[LOOP_DONE]] later.").context(), "did not count");
 }

@@ -119,7 +119,7 @@ fn a_sweep_with_no_time_for_all_sessions_notes_where_to_go_on() {
         write(home.state().join(format!("sessions/{id}/loop.json")), record);
     }
     home.session();
-    let left = parsed(home.state().join("migration.json"))["left"].as_array().unwrap().len();
+    let left = parsed(home.state().join("loop-migration.json"))["left"].as_array().unwrap().len();
     let old = format!(
         r#"grep -lr '"version":1' {}/sessions | grep -c loop.json || true"#,
         home.state().display()
@@ -137,7 +137,7 @@ fn a_prompt_during_an_old_hooks_check_pauses_the_loop_and_does_not_strand_it() {
     };
     let path = old_session(&home, &session.id).join("loop.json");
     let mut record = parsed(path.clone());
-    merge(&mut record, json!({ "process": process(&session), "worker": process(&old_hook) }));
+    (record["process"], record["worker"]) = (process(&session), process(&old_hook));
     record["status"] = json!({ "state": "active" });
     write(path, record.to_string());
     assert_contains(session.prompt_mid_turn("how is it going?").message(), "cut its check");

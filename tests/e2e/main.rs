@@ -5,14 +5,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod cheats;
 mod handoff;
 mod install;
 mod loops;
 mod managed;
 mod moves;
+mod plans;
 mod plugin;
 mod proofs;
 mod rig;
 mod senders;
 mod snapshot;
 mod status;
+mod worktrees;

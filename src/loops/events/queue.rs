@@ -132,7 +132,9 @@ pub fn command(call: &Call<'_>, current: &Loop) -> Option<QueuedCommand> {
             Request::Cancel => Some((fate, QueuedCommand::Cancel)),
             Request::Done => Some((fate, QueuedCommand::Done)),
             // Its own header may have been queued a moment after it started.
-            Request::Start(spec) if *spec != current.spec => Some((fate, QueuedCommand::Replace)),
+            Request::Start(spec) if !asks_for(call, &spec, current) => {
+                Some((fate, QueuedCommand::Replace))
+            }
             _ => None,
         })?;
     let is_pending =
@@ -155,10 +157,16 @@ pub fn catch_up(call: &mut Call<'_>) -> Result<()> {
         }
         _ => return Ok(()),
     };
-    if own_loop(call)?.is_some_and(|old| old.get().spec == *spec && old.get().started_at >= since) {
+    if own_loop(call)?
+        .is_some_and(|old| asks_for(call, &spec, old.get()) && old.get().started_at >= since)
+    {
         return Ok(());
     }
     start_late(call, LoopId::random(), *spec)
+}
+
+fn asks_for(call: &Call<'_>, typed: &Spec, started: &Loop) -> bool {
+    typed.clone().with_defaults(&call.config.settings) == started.spec
 }
 
 /// The loop requests among the prompts that a person has queued, latest first.
@@ -169,6 +177,7 @@ fn requests(
     let changes = call.event.transcript.as_deref().map(|path| prompt_queue::changes(path, since));
     changes.into_iter().flatten().filter_map(|(fate, text)| {
         let (_, request) = syntax::parse(&text).filter(|_| !call.session.has_scheduled(&text))?;
-        Some((fate, request.and_then(|request| request.validated(&call.config.settings))))
+        let root = &call.session.live.workspace_root;
+        Some((fate, request.and_then(|request| request.validated(&call.config.settings, root))))
     })
 }

@@ -92,6 +92,14 @@ pub fn caveats(current: &Loop) -> String {
     current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250))).collect()
 }
 
+pub fn ignored_proof(flag: &str) -> String {
+    format!("What looks like {flag} was taken as part of the task, and sets nothing.")
+}
+
+pub fn ignored_limit(flag: &str) -> String {
+    format!("{flag} was taken as part of the task, and sets no limit; --deadline and --max do.")
+}
+
 pub fn unmatched_glob(glob: &str) -> String {
     format!("No file matches \"{glob}\" yet.")
 }
