@@ -37,6 +37,7 @@ mod text;
 
 pub use cli::main as command_line;
 pub use hook::main as hook;
+pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.
 pub mod pure {

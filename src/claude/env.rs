@@ -15,6 +15,8 @@ pub const CONTINUATION_CAP: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
 pub const REVIEWER_MARKER: &str = "CLAUDE_HOOKS_REVIEWER";
 /// Set by `claude-hooks run`, whose own registration is then the only one that acts.
 pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
+/// Where `claude-hooks run` takes its hooks' requests for a reviewer.
+pub const RUN_SOCKET: &str = "CLAUDE_HOOKS_RUN_SOCKET";
 const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
 /// What ties a process to the Claude Code above it.
 pub const SESSION_VARIABLES: [&str; 7] = [

@@ -4,18 +4,23 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::env;
+use super::isolation::Isolation;
 use super::json::Object;
 use crate::sys::process;
 
+/// The Claude Code that started us.
+fn parent() -> Option<PathBuf> {
+    let program = process::program_of(env::pid()?)?;
+    // An update may have removed it.
+    (program.to_str()?.contains("claude") && program.exists()).then_some(program)
+}
+
 /// `claude` on the PATH, else the one that started us, which an alias may have found.
 fn program() -> PathBuf {
-    let parent = || {
-        let program = process::program_of(env::pid()?)?;
-        program.to_str()?.contains("claude").then_some(program)
-    };
     // A relative folder would let a project supply its own reviewer.
     let mut on_path = which::which_all_global("claude").into_iter().flatten();
     let found = on_path.find(|path| path.is_absolute());
@@ -31,7 +36,11 @@ pub fn detach(command: &mut Command) {
 
 /// `claude -p`, which takes its prompt on stdin.
 pub fn command() -> Command {
-    let mut command = Command::new(program());
+    command_of(program())
+}
+
+fn command_of(program: PathBuf) -> Command {
+    let mut command = Command::new(program);
     detach(&mut command);
     command.arg("-p");
     command
@@ -52,7 +61,8 @@ fn option(flag: &str, value: &str) -> Vec<String> {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Tools {
     None,
     ReadOnly,
@@ -60,13 +70,25 @@ pub enum Tools {
 
 /// One call that answers in `schema`. Tools that could write are not offered at all,
 /// MCP servers' included, since the user's allow rules would let them run.
-pub fn question(schema: &Value, tools: Tools, model: &str, effort: &str) -> Command {
+pub fn question(
+    schema: &Value,
+    tools: Tools,
+    model: &str,
+    effort: &str,
+    isolation: &Isolation,
+) -> Command {
     let tools = match tools {
         Tools::None => "",
         Tools::ReadOnly => "Read,Grep,Glob",
     };
-    let mut command = command();
+    let own = isolation.needs_sessions_program().then(parent).flatten();
+    let mut command = command_of(own.unwrap_or_else(program));
     command
+        .args(isolation.args())
+        // An empty name overrides the `agent` setting, which would replace the system prompt.
+        .args(["--agent", ""])
+        // Its own environment holds the login, and 2.1.220 would read it out.
+        .args(["--disallowedTools", "Read(//proc/**)"])
         .args(["--output-format", "json", "--json-schema", &schema.to_string()])
         .args(["--tools", tools, "--strict-mcp-config"])
         .args(["--permission-mode", "dontAsk", "--no-session-persistence"])

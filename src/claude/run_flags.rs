@@ -81,6 +81,11 @@ impl RunFlags {
         session.into_iter().flatten().chain(self.args.iter().map(String::as_str))
     }
 
+    /// The user's `--settings`.
+    pub fn settings(&self) -> &Map<String, Value> {
+        &self.settings
+    }
+
     /// The user's `--settings`, with `hooks` after any of their own.
     pub fn settings_with(&self, hooks: Map<String, Value>) -> Result<Value> {
         let mut settings = self.settings.clone();

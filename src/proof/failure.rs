@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::question::Refusal;
 use crate::sys::child::Finished;
 
 /// Each reads as a clause about the command.
@@ -13,6 +14,12 @@ pub enum Failure {
     NotStarted { program: String, error: io::Error },
     #[error("it could not be given its input: {0}")]
     NoInput(io::Error),
+    #[error("the shell code in CLAUDE_ENV_FILE did not run to its end: {0}")]
+    Environment(Box<Self>),
+    #[error("`claude-hooks run` did not start it: {0}")]
+    Refused(Refusal),
+    #[error("`claude-hooks run` stopped answering: {0}")]
+    RunIsGone(io::Error),
     #[error("it has a quote that is never closed")]
     UnclosedQuote,
     #[error("it is empty")]

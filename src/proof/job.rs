@@ -12,7 +12,7 @@ use super::{CommandRun, Failure};
 use crate::claude::env::{self, REVIEWER_MARKER};
 use crate::claude::{SessionId, headless};
 use crate::config::Settings;
-use crate::sys::child::{self, Exit, Finished, Keep, Limits};
+use crate::sys::child::{self, Finished, Keep, Limits};
 use crate::sys::clock;
 use crate::sys::file::{self, Durability};
 use crate::sys::wait::Abort;
@@ -54,25 +54,27 @@ impl<T> CommandRun<T> {
 }
 
 impl Job<'_> {
-    /// Runs `command` for `timeout`, or for the time that the hook has left if that is less.
+    /// `timeout`, or the time that the hook has left if that is less.
+    pub fn time_for(&self, timeout: Duration) -> Result<Duration, Failure> {
+        match self.cutoff.saturating_duration_since(Instant::now()) {
+            Duration::ZERO => Err(Failure::NoTimeLeft),
+            left => Ok(timeout.min(left)),
+        }
+    }
+
     pub fn run(
         &self,
         command: Command,
-        input: &str,
+        input: &[u8],
         timeout: Duration,
         keep: Keep,
     ) -> Result<Finished, Failure> {
-        let left = self.cutoff.saturating_duration_since(Instant::now());
-        if left.is_zero() {
-            return Err(Failure::NoTimeLeft);
-        }
         let program = command.get_program().display().to_string();
-        let limits = Limits { timeout: timeout.min(left), keep, abort: Some(self.abort) };
+        let limits = Limits { timeout: self.time_for(timeout)?, keep, abort: Some(self.abort) };
         child::adopt_orphans();
-        let finished = child::run(command, input.as_bytes(), &limits)
+        let finished = child::run_watched(command, input, &limits)
             .map_err(|error| Failure::NotStarted { program, error })?;
-        // A command that exits by itself may mean to leave a daemon, such as a build server.
-        if !matches!(finished.exit, Exit::Exited(status) if status.code().is_some()) {
+        if !finished.exit.is_voluntary() {
             child::kill_orphans();
         }
         Ok(finished)
@@ -88,7 +90,7 @@ impl Job<'_> {
     ) -> Result<Finished, Failure> {
         headless::detach(&mut command);
         command.env(REVIEWER_MARKER, "1");
-        self.run(command, input, timeout, keep)
+        self.run(command, input.as_bytes(), timeout, keep)
     }
 
     /// A private folder that holds `content` under `name`, until it is dropped.

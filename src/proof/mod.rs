@@ -1,18 +1,23 @@
 //! The proofs that look at the work, cheapest first: the check, then the reviewer.
 
 pub mod changes;
-mod check;
+pub mod check;
+mod check_output;
+mod environment;
 mod failure;
 pub mod files;
 mod job;
 pub mod plan;
-mod review;
+mod program;
+pub mod question;
+pub mod review;
 pub mod template;
 mod wording;
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+pub use check_output::CheckOutput;
 pub use failure::Failure;
 pub use job::{Job, Subject};
 
@@ -49,7 +54,7 @@ pub enum Proof {
 /// What the agent is told of a proof that fails.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Feedback {
-    Check { ending: String, output: String },
+    Check { ending: String, output: CheckOutput },
     Review { reason: String, missing: Vec<String>, guidance: String },
 }
 

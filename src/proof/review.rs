@@ -7,17 +7,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::job::Job;
+use super::question::Question;
 use super::template::MAX_VALUE_BYTES;
 use super::{CommandRun, Demands, Failure, Feedback, Finding, Gap, Proof, ReviewOutcome, wording};
+use crate::claude::env;
 use crate::claude::headless::{self, Answer, NoValue, Tools};
+use crate::claude::login::Withheld;
+use crate::config::Settings;
 use crate::config::value::Effort;
 use crate::sys::child::Keep;
-use crate::sys::{clock, file, log};
+use crate::sys::{self, clock, file, log};
 use crate::text;
 
 const ATTEMPTS: usize = 2;
-/// For Claude Code's JSON, which is of no use once cut.
-const RESULT_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Verdict {
@@ -35,7 +37,27 @@ struct Verdict {
 }
 
 /// The model and the effort.
-type Reviewer<'a> = (&'a str, &'static str);
+type Reviewer<'a> = (&'a str, Option<Effort>);
+
+/// A reviewer that will not be able to log in.
+#[derive(Debug, thiserror::Error)]
+#[error("the {role} will not be able to log in, as {cause}; {}", Withheld::FIX)]
+pub struct LoginProblem {
+    role: &'static str,
+    cause: Withheld,
+}
+
+/// For the session that started us. `None` in doubt. It starts no process.
+pub fn login_problem(settings: &Settings) -> Option<LoginProblem> {
+    let session = env::process().filter(|_| sys::var(env::RUN_SOCKET).is_none())?;
+    let project = env::workspace_root(&session.cwd()?);
+    let cause = Withheld::in_session_of(&session, &env::config_dir()?, &project)?;
+    let role = match settings.confirm_command.is_empty() {
+        true => "reviewer",
+        false => "interpreter of goal.confirm_command",
+    };
+    Some(LoginProblem { role, cause })
+}
 
 pub fn run(
     job: &Job<'_>,
@@ -44,7 +66,7 @@ pub fn run(
 ) -> (Finding, Vec<CommandRun<ReviewOutcome>>) {
     let settings = job.settings;
     let model = demands.model.unwrap_or(&settings.confirm_model);
-    let reviewer = (model, effort_word(demands.effort.or(settings.confirm_effort)));
+    let reviewer = (model, demands.effort.or(settings.confirm_effort));
     let (mut first_failure, mut runs) = (None, Vec::new());
     for _ in 0..ATTEMPTS {
         let started = Instant::now();
@@ -112,7 +134,7 @@ fn attempt(
         return ask_claude(job, prompt, Tools::ReadOnly, reviewer, settings.review_timeout.0);
     }
     let prompt = wording::interpretation(&ask_command(job, reviewer, prompt)?);
-    let interpreter = (settings.interpret_model.as_str(), effort_word(settings.interpret_effort));
+    let interpreter = (settings.interpret_model.as_str(), settings.interpret_effort);
     ask_claude(job, &prompt, Tools::None, interpreter, settings.interpret_timeout.0)
         .map_err(|failure| Failure::Interpreter(failure.into()))
 }
@@ -124,9 +146,8 @@ fn ask_claude(
     (model, effort): Reviewer<'_>,
     timeout: Duration,
 ) -> Result<Answer<Verdict>, Failure> {
-    let mut command = headless::question(&wording::verdict_schema(), tools, model, effort);
-    command.current_dir(&job.root);
-    let finished = job.ask(command, prompt, timeout, Keep::Start(RESULT_BYTES))?;
+    let (prompt, model, folder) = (prompt.into(), model.into(), job.root.clone());
+    let finished = Question { prompt, tools, model, effort, folder, timeout }.ask(job)?;
     match Answer::parse(&finished.stdout) {
         Some(answer) if finished.succeeded() || answer.value.is_err() => Ok(answer),
         None if finished.succeeded() => Err(Failure::NoResult),
@@ -140,6 +161,7 @@ fn ask_command(
     (model, effort): Reviewer<'_>,
     prompt: &str,
 ) -> Result<String, Failure> {
+    let effort = effort_word(effort);
     let (scratch, prompt_file) = job.scratch_file("prompt.md", prompt)?;
     let output_file = scratch.path().join("review.md");
     let inline = match prompt.len() {
@@ -199,7 +221,7 @@ fn log_run(
         "loop_name": job.subject.name,
         "round": job.subject.round,
         "model": model,
-        "reasoning_effort": effort,
+        "reasoning_effort": effort_word(effort),
         "outcome": run.outcome,
         "detail": run.detail,
         "duration_ms": run.duration_ms,

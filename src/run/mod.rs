@@ -1,6 +1,7 @@
 //! `claude-hooks run`: one loop in a headless Claude Code that has nothing installed.
 
 pub mod prepare;
+mod reviewer;
 
 use std::io::{Read, Seek, Write};
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use self::reviewer::ReviewerService;
 use crate::claude::env::{self, RUN_MARKER};
 use crate::claude::run_flags::{HOOKLESS, RunFlags};
 use crate::claude::settings::{self, Scope, SettingsFile};
@@ -84,6 +86,8 @@ impl Run<'_> {
         if self.flags.prints_text() {
             claude.stdout(output.try_clone()?);
         }
+        let root = &self.started.workspace_root;
+        let _reviewer = ReviewerService::start(&mut claude, root, &self.flags, self.claude_dir)?;
         self.follow(claude.spawn().context("cannot start `claude`")?, abort, progress)
     }
 

@@ -8,22 +8,37 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
+use serde::{Deserialize, Serialize};
 
+use super::log;
 use super::wait::{self, Abort};
+use super::watchdog::Watchdog;
 use crate::text;
 
 /// Between SIGTERM and SIGKILL. Claude Code kills us 1.5 s after an Esc.
 const GRACE: Duration = Duration::from_millis(300);
 /// How often to look for the child's exit on a kernel with no pidfd.
 const TICK: Duration = Duration::from_millis(10);
+const LAST_WORDS_BYTES: usize = 2048;
 
 /// Which part of the output to keep, in bytes. The rest is read and dropped.
 #[derive(Clone, Copy, Debug)]
 pub enum Keep {
     Start(usize),
     End(usize),
-    /// The end of stdout and stderr together, in the order written.
-    EndOfBoth(usize),
+    /// Of stdout and stderr together, in the order written: this much of the start, and of the
+    /// end. A line between the two says how much is left out.
+    EndsOfBoth(usize),
+}
+
+impl Keep {
+    fn start_and_end(self) -> (usize, usize) {
+        match self {
+            Self::Start(bytes) => (bytes, 0),
+            Self::End(bytes) => (0, bytes),
+            Self::EndsOfBoth(bytes) => (bytes, bytes),
+        }
+    }
 }
 
 pub struct Limits<'a> {
@@ -32,11 +47,33 @@ pub struct Limits<'a> {
     pub abort: Option<&'a Abort>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
-    Exited(ExitStatus),
+    Exited(#[serde(with = "wait_status")] ExitStatus),
     TimedOut(Duration),
     Aborted,
+}
+
+mod wait_status {
+    use std::os::unix::process::ExitStatusExt;
+    use std::process::ExitStatus;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(status: &ExitStatus, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_i32(status.into_raw())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<ExitStatus, D::Error> {
+        i32::deserialize(from).map(ExitStatus::from_raw)
+    }
+}
+
+impl Exit {
+    /// A command that exits by itself may mean to leave a daemon, such as a build server.
+    pub fn is_voluntary(self) -> bool {
+        matches!(self, Self::Exited(status) if status.code().is_some())
+    }
 }
 
 impl std::fmt::Display for Exit {
@@ -52,7 +89,7 @@ impl std::fmt::Display for Exit {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Finished {
     pub exit: Exit,
     pub stdout: Vec<u8>,
@@ -63,6 +100,10 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub fn silently(exit: Exit) -> Self {
+        Self { exit, stdout: Vec::new(), cut: false, stderr: Vec::new() }
+    }
+
     pub fn succeeded(&self) -> bool {
         matches!(self.exit, Exit::Exited(status) if status.success())
     }
@@ -74,6 +115,7 @@ impl Finished {
     /// How it ended, with its last words.
     pub fn failure(&self) -> String {
         let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
+        let said = &said[said.len().saturating_sub(LAST_WORDS_BYTES)..];
         let said = text::plain_output(&String::from_utf8_lossy(said));
         match text::one_line(&text::clip_start(said.trim(), 300), 300) {
             said if said.is_empty() => self.exit.to_string(),
@@ -84,11 +126,37 @@ impl Finished {
 
 /// Runs `command` in a process group of its own, none of which is left on return.
 /// An error means that it could not be started.
-pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Result<Finished> {
+pub fn run(command: Command, input: &[u8], limits: &Limits<'_>) -> io::Result<Finished> {
+    supervise(command, input, limits, None)
+}
+
+/// As [`run`], for a command that may run for long, at the cost of one more process. Unless it
+/// exits by itself, none of its descendants is left, even if we are killed.
+pub fn run_watched(
+    mut command: Command,
+    input: &[u8],
+    limits: &Limits<'_>,
+) -> io::Result<Finished> {
+    let started = Watchdog::start(&mut command);
+    let warn = |error: &io::Error| log::warn(&format!("cannot start the watchdog: {error}"));
+    let mut watchdog = started.inspect_err(warn).ok();
+    let finished = supervise(command, input, limits, watchdog.as_mut())?;
+    if let Some(watchdog) = watchdog.filter(|_| !finished.exit.is_voluntary()) {
+        watchdog.kill_strays();
+    }
+    Ok(finished)
+}
+
+fn supervise(
+    mut command: Command,
+    input: &[u8],
+    limits: &Limits<'_>,
+    mut watchdog: Option<&mut Watchdog>,
+) -> io::Result<Finished> {
     let started = Instant::now();
     let (mut stdout, out) = Capture::new(limits.keep)?;
-    let (mut stderr, mut err) = Capture::new(Keep::End(2048))?;
-    if let Keep::EndOfBoth(_) = limits.keep {
+    let (mut stderr, mut err) = Capture::new(Keep::End(LAST_WORDS_BYTES))?;
+    if let Keep::EndsOfBoth(_) = limits.keep {
         err = out.try_clone()?;
     }
     command.stdin(as_stdin(input)?).stdout(out).stderr(err);
@@ -97,6 +165,9 @@ pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Resul
     drop(command);
 
     let pid = Pid::from_child(&child);
+    if let Some(watchdog) = &mut watchdog {
+        watchdog.name_group(pid);
+    }
     let pidfd = process::pidfd_open(pid, PidfdFlags::empty()).ok();
     let cut_short = loop {
         if has_exited(pid) {
@@ -123,6 +194,9 @@ pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Resul
 
     // The leader is not reaped yet, so the group's id cannot have been recycled.
     if cut_short.is_some() {
+        if let Some(watchdog) = watchdog {
+            watchdog.note_processes(pid);
+        }
         let _ = process::kill_process_group(pid, Signal::TERM);
         let asked = Instant::now();
         while !has_exited(pid) && asked.elapsed() < GRACE {
@@ -134,12 +208,8 @@ pub fn run(mut command: Command, input: &[u8], limits: &Limits<'_>) -> io::Resul
     let status = child.wait()?;
     stdout.read_ready();
     stderr.read_ready();
-    Ok(Finished {
-        exit: cut_short.unwrap_or(Exit::Exited(status)),
-        cut: stdout.cut,
-        stdout: stdout.kept,
-        stderr: stderr.kept,
-    })
+    let ((stdout, cut), (stderr, _)) = (stdout.finish(), stderr.finish());
+    Ok(Finished { exit: cut_short.unwrap_or(Exit::Exited(status)), stdout, cut, stderr })
 }
 
 fn has_exited(pid: Pid) -> bool {
@@ -163,14 +233,14 @@ struct Capture {
     pipe: Option<PipeReader>,
     keep: Keep,
     kept: Vec<u8>,
-    cut: bool,
+    dropped: usize,
 }
 
 impl Capture {
     fn new(keep: Keep) -> io::Result<(Self, OwnedFd)> {
         let (pipe, writer) = io::pipe()?;
         rustix::io::ioctl_fionbio(&pipe, true)?;
-        let capture = Self { pipe: Some(pipe), keep, kept: Vec::new(), cut: false };
+        let capture = Self { pipe: Some(pipe), keep, kept: Vec::new(), dropped: 0 };
         Ok((capture, writer.into()))
     }
 
@@ -180,13 +250,34 @@ impl Capture {
         if let Ok(0) = pipe.take(1 << 20).read_to_end(&mut self.kept) {
             self.pipe = None;
         }
-        let (Keep::Start(limit) | Keep::End(limit) | Keep::EndOfBoth(limit)) = self.keep;
-        let excess = self.kept.len().saturating_sub(limit);
-        self.cut |= excess > 0;
-        match self.keep {
-            Keep::Start(_) => self.kept.truncate(limit),
-            _ => drop(self.kept.drain(..excess)),
+        // Not at each read, which would move the whole end every time.
+        let (_, end) = self.keep.start_and_end();
+        if self.excess() > end {
+            self.drop_excess();
         }
+    }
+
+    fn excess(&self) -> usize {
+        let (start, end) = self.keep.start_and_end();
+        self.kept.len().saturating_sub(start + end)
+    }
+
+    fn drop_excess(&mut self) {
+        let ((start, _), excess) = (self.keep.start_and_end(), self.excess());
+        if excess > 0 {
+            self.kept.drain(start..start + excess);
+            self.dropped = self.dropped.saturating_add(excess);
+        }
+    }
+
+    /// What was kept, and whether anything was not.
+    fn finish(mut self) -> (Vec<u8>, bool) {
+        self.drop_excess();
+        if let (Keep::EndsOfBoth(start), 1..) = (self.keep, self.dropped) {
+            let gap = format!("\n[{} bytes left out]\n", self.dropped);
+            self.kept.splice(start..start, gap.into_bytes());
+        }
+        (self.kept, self.dropped > 0)
     }
 }
 

@@ -6,6 +6,7 @@ pub mod file;
 pub mod folder_watch;
 pub mod git;
 mod journal;
+pub mod local_socket;
 pub mod lock;
 pub mod log;
 pub mod paths;
@@ -16,6 +17,7 @@ pub mod tail;
 pub mod terminal;
 pub mod user;
 pub mod wait;
+pub mod watchdog;
 
 /// A variable's value; an empty one counts as unset.
 pub fn var(name: &str) -> Option<String> {

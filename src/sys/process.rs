@@ -53,6 +53,18 @@ impl Process {
         Self::find(std::process::id())
     }
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        let entries = super::file::list(Path::new("/proc"));
+        entries.filter_map(|path| Self::find(super::file::named_after(&path, "")?))
+    }
+
+    /// The pid of its parent, and its process group.
+    pub fn parent_and_group(&self) -> Option<(u32, u32)> {
+        let stat = read_proc(Path::new(&format!("/proc/{}/stat", self.pid)))?;
+        let mut numbers = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+    }
+
     /// The leader of the group that has the keyboard on the terminal of process `pid`.
     pub fn in_foreground_of(pid: u32) -> Option<Self> {
         let stat = read_proc(Path::new(&format!("/proc/{pid}/stat")))?;
@@ -98,8 +110,16 @@ impl Process {
 
     /// Sends SIGTERM to exactly this process, or to none.
     pub fn terminate(&self) {
+        self.signal(Signal::TERM);
+    }
+
+    pub fn kill(&self) {
+        self.signal(Signal::KILL);
+    }
+
+    fn signal(&self, signal: Signal) {
         if let Some(pidfd) = self.pidfd() {
-            let _ = pidfd_send_signal(pidfd, Signal::TERM);
+            let _ = pidfd_send_signal(pidfd, signal);
         }
     }
 }

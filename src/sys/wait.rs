@@ -41,6 +41,11 @@ impl Abort {
         Ok(Self { signals, host })
     }
 
+    /// For work done on another's behalf: the reason is that either peer has hung up.
+    pub fn on_hang_up(client: UnixStream, owner: UnixStream) -> Self {
+        Self { signals: client, host: Some(owner.into()) }
+    }
+
     pub fn fds(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         std::iter::once(self.signals.as_fd()).chain(self.host.as_ref().map(AsFd::as_fd))
     }

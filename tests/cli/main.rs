@@ -24,6 +24,7 @@ mod loop_senders;
 mod loop_syntax;
 mod page;
 mod page_browser;
+mod proof_commands;
 mod proofs;
 mod serve;
 mod snapshot;

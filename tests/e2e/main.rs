@@ -11,6 +11,7 @@ mod loops;
 mod managed;
 mod moves;
 mod plugin;
+mod proof_commands;
 mod proofs;
 mod rig;
 mod senders;

@@ -51,7 +51,7 @@ prop_compose! {
         [awaits_subagent, context_full, at_host_cap] in prop::array::uniform(bool::weighted(0.05)),
         proof in option::of(select(vec![
             Proof::Holds,
-            Proof::Fails(Feedback::Check { ending: String::new(), output: String::new() }),
+            Proof::Fails(Feedback::Check { ending: String::new(), output: Default::default() }),
             Proof::Unknown(Gap::Review),
         ])),
     ) -> Round {

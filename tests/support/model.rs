@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use futures_util::{StreamExt, stream};
@@ -111,8 +111,10 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-async fn respond(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
-    let mut request = Request::new(serde_json::from_slice(&body).unwrap());
+async fn respond(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes) -> Response {
+    let login = ["authorization", "x-api-key"].into_iter().filter_map(|name| headers.get(name));
+    let login = login.map(|value| value.to_str().unwrap()).collect();
+    let mut request = Request::new(serde_json::from_slice(&body).unwrap(), login);
     {
         let mut requests = lock(&shared.requests);
         request.number = 1 + requests.iter().filter(|earlier| earlier.kind == request.kind).count();

@@ -28,11 +28,13 @@ pub struct Request {
     /// Counts from 1 among the requests of its kind.
     pub number: usize,
     pub body: Value,
+    /// The headers that carry a key or a token.
+    pub login: String,
 }
 
 impl Request {
-    pub(super) fn new(body: Value) -> Self {
-        let mut request = Self { kind: Kind::Errand, number: 0, body };
+    pub(super) fn new(body: Value, login: String) -> Self {
+        let mut request = Self { kind: Kind::Errand, number: 0, body, login };
         request.kind = request.classify();
         request
     }

@@ -161,10 +161,16 @@ impl Feedback {
     fn report(&self, room: usize) -> String {
         match self {
             Self::Check { ending, output } => {
-                let output = text::clip_start(output, room.saturating_sub(200));
+                // More would be paid for in every round, and the file has it.
+                let shown = room.saturating_sub(500).min(6000);
+                let whole = output.file_beyond(shown).map(|file| {
+                    format!("\nThat was cut short. The whole is in {}", file.display())
+                });
                 format!(
-                    "The check {ending}, so the work is not done. The end of its output, as data:\n\
-                     <check-output>\n{output}\n</check-output>"
+                    "The check {ending}, so the work is not done. Its output, as data:\n\
+                     <check-output>\n{}\n</check-output>{}",
+                    output.excerpt(shown),
+                    text::clip(&whole.unwrap_or_default(), 350)
                 )
             }
             Self::Review { reason, missing, guidance } => {

@@ -9,10 +9,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::claude::env;
+use crate::claude::login::Withheld;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::Version;
 use crate::config::{Config, Problem};
 use crate::sys;
+use crate::sys::process::Process;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,6 +66,7 @@ pub fn examine(claude_dir: &Path, project: &Path, config: &Config) -> Vec<Findin
     findings.extend(registrations::examine(&files, claude_dir, version.ok().as_ref(), config));
     findings.extend(configuration(config));
     findings.extend(files.iter().flat_map(variables));
+    findings.extend(reviewer(claude_dir, project));
     findings.extend(host::examine(claude_dir));
     findings.extend(predecessors::examine(&files, claude_dir));
     findings
@@ -148,6 +152,15 @@ fn variables(file: &SettingsFile) -> impl Iterator<Item = Finding> {
             _ => None,
         }
     })
+}
+
+/// In a session, its own environment counts. In a shell, that of a session started from there.
+fn reviewer(claude_dir: &Path, project: &Path) -> Option<Finding> {
+    let session = env::process().or_else(Process::current);
+    let session = session.filter(|_| sys::var(env::RUN_SOCKET).is_none())?;
+    let cause = Withheld::in_session_of(&session, claude_dir, project)?;
+    let message = format!("the reviewer of a --goal will not be able to log in, as {cause}");
+    Some(Check("reviewer").warning(message, Withheld::FIX))
 }
 
 /// Each plugin that is on, with the strongest file that says so.
