@@ -78,12 +78,18 @@ pub fn of(binary: &Path) -> Vec<Case> {
         home.binary = binary.into();
         home
     };
-    let home = &new_home();
+    // Outside git, since a loop's checkpoint is git's time and not the hook's.
+    let outside_git = || {
+        let home = new_home();
+        home.sh("rm -r .git");
+        home
+    };
+    let home = &outside_git();
     let mut cases = vec![
         tool_event("Tool event that changes nothing", home, 0),
         tool_event("The same, with a config file", &configured(new_home()), 0),
     ];
-    let [lonely, crowded] = [1, 10_000].map(|count| with_ended_loops(new_home(), count));
+    let [lonely, crowded] = [1, 10_000].map(|count| with_ended_loops(outside_git(), count));
     for command in ["loop status", "loop log an-old-task"] {
         let words: Vec<&str> = binary.to_str().into_iter().chain(command.split(' ')).collect();
         let plain = Case::program(&format!("`{command}`"), &lonely, &words);
@@ -104,7 +110,7 @@ pub fn of(binary: &Path) -> Vec<Case> {
         cases.push(plain);
         cases.extend(variants);
     }
-    cases.push(tool_event("1 MiB tool result", home, 1 << 20).slow());
+    cases.push(tool_event("1 MiB tool result", home, 1 << 20));
     cases
         .push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result").slow());
     cases.extend(pre_compact(new_home()));
@@ -183,6 +189,8 @@ fn with_ended_loops(home: Home, count: usize) -> Home {
         let rename = |text: &str| text.replace(&model.id, &id).replace(&loop_id, &id[24..]);
         files.iter().for_each(|(path, content)| drop(write(rename(path), rename(content))));
     }
+    // With a loop to show, `loop status` also looks up the time zone.
+    home.session().prompt("/persist a task that is paused");
     home.sh("sync");
     home
 }

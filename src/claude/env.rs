@@ -18,6 +18,8 @@ pub const REVIEWER_MARKER: &str = "CLAUDE_HOOKS_REVIEWER";
 pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
 /// Set by `run --fresh` to its own pid.
 pub const FRESH_MARKER: &str = "CLAUDE_HOOKS_FRESH";
+/// Where `claude-hooks run` takes its hooks' requests for a reviewer.
+pub const RUN_SOCKET: &str = "CLAUDE_HOOKS_RUN_SOCKET";
 const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
 /// What ties a process to the Claude Code above it.
 pub const SESSION_VARIABLES: [&str; 7] = [

@@ -8,6 +8,7 @@ use super::wording::user;
 use super::{Loop, LoopId, Spec, syntax};
 use crate::config::Settings;
 use crate::proof::evidence::{Beginning, Unprovable};
+use crate::proof::{check, review};
 use crate::session::Store;
 use crate::sys::clock;
 
@@ -29,6 +30,8 @@ pub fn draft(
     let Beginning { survey, unmatched_globs } = begun.inspect_err(|_| folder.discard())?;
 
     let mut caveats = Vec::new();
+    let missing = |line| check::missing_program(line, &seat.workspace_root, &seat.session_id);
+    caveats.extend(spec.check.as_deref().and_then(missing).as_deref().map(user::missing_program));
     caveats.extend(syntax::ignored_proofs(&spec.task).into_iter().map(user::ignored_proof));
     caveats.extend(syntax::ignored_limits(&spec.task).into_iter().map(user::ignored_limit));
     caveats.extend(unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)));
@@ -41,4 +44,10 @@ pub fn draft(
     draft.evidence = Evidence { start: survey.clone(), latest: survey, ..Evidence::default() };
     draft.caveats = caveats;
     Ok(draft)
+}
+
+/// For a loop that starts in the session that we were called from, and so not for `run`.
+pub fn check_login(draft: &mut Loop, settings: &Settings) {
+    let problem = draft.spec.goal.as_ref().and_then(|_| review::login_problem(settings));
+    draft.caveats.splice(..0, problem.map(|problem| format!("Warning: {problem}.")));
 }

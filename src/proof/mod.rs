@@ -1,13 +1,17 @@
 //! The proofs that look at the work, cheapest first: the survey, the check, the reviewer.
 
 pub mod changes;
-mod check;
+pub mod check;
+mod check_output;
+mod environment;
 pub mod evidence;
 mod failure;
 pub mod files;
 mod job;
 pub mod plan;
-mod review;
+mod program;
+pub mod question;
+pub mod review;
 pub mod survey;
 pub mod template;
 mod wording;
@@ -15,6 +19,7 @@ mod wording;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+pub use check_output::CheckOutput;
 pub use evidence::EvidenceFolder;
 pub use failure::Failure;
 pub use job::{Job, Subject};
@@ -82,7 +87,7 @@ pub enum Proof {
 /// What the agent is told of a proof that fails.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Feedback {
-    Check { ending: String, output: String },
+    Check { ending: String, output: CheckOutput },
     Review { reason: String, missing: Vec<String>, guidance: String },
 }
 

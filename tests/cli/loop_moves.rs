@@ -61,13 +61,14 @@ fn a_move_that_kills_the_check_leaves_it_paused_since_no_turn_will_follow() {
         let (home, session) = started("/persist go --check 'echo $$ > pid; exec sleep 900'");
         let stop = session.event("Stop", json!({ "last_assistant_message": DONE }));
         let hook = Running::start(&mut session.command(&[]), stop.to_string());
-        home.pid_in("pid");
+        let check = home.pid_in("pid");
         let (next, reply) = job(&home, json!({ "movedFromSessionId": session.id }), || {
             if is_hook_ended_first {
                 hook.signal(Signal::TERM);
                 until("the hook to end", || !hook.is_running());
             }
         });
+        assert!(Reply::of(hook.finish()).is_silent() && !is_alive(check));
         assert_contains(reply.message(), "the move cut its check or review short");
         assert_eq!(home.loop_state(), "paused interrupted");
         assert_contains(next.prompt("continue").message(), "resumed");
@@ -129,17 +130,6 @@ fn a_fork_leaves_it_with_the_original_until_resume() {
     copy.prompt("/persist resume");
     copy.prompt("continue");
     assert_goes_on_in(&copy, &session);
-}
-
-#[test]
-fn a_check_that_is_running_when_the_loop_moves_is_killed_and_counts_for_nothing() {
-    let (home, session) = started("/persist go --check 'echo $$ > check; sleep 900'");
-    let stop = session.event("Stop", json!({ "last_assistant_message": DONE }));
-    let hook = Running::start(&mut session.command(&[]), stop.to_string());
-    let check = home.pid_in("check");
-    let _background = job(&home, json!({ "movedFromSessionId": session.id }), || ());
-    assert!(Reply::of(hook.finish()).is_silent() && !is_alive(check));
-    assert_eq!(home.loop_state(), "active");
 }
 
 #[test]

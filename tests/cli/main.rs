@@ -26,6 +26,7 @@ mod loop_syntax;
 mod page;
 mod page_browser;
 mod plans;
+mod proof_commands;
 mod proof_files;
 mod proofs;
 mod review_material;

@@ -112,5 +112,9 @@ fn the_agent_cannot_end_or_replace_a_loop_with_a_plan() {
     session.bash_tool().run(&["loop", "cancel"]);
     session.bash_tool().run(&["loop", "start", "an easier task"]);
     session.bash_tool().run(&["loop", "done"]);
-    assert_contains(session.work("Over.").context(), "Your claim is refused");
+    session.work("Over.");
+    assert_eq!(
+        (home.loop_state(), &home.last_loop()["name"]),
+        ("paused blocked".into(), &json!("go"))
+    );
 }

@@ -156,3 +156,14 @@ fn the_agent_is_told_when_its_marker_did_not_count() {
     assert_lacks(session.work("Working.").context(), "did not count");
     assert_contains(session.work("I will write [[LOOP_DONE]] later.").context(), "did not count");
 }
+
+#[test]
+fn a_check_that_does_not_exist_is_pointed_out_at_the_start() {
+    let session = with_tests().session();
+    for (check, is_missing) in
+        [("./chek.sh", true), ("sh chek.sh", true), ("mkae test", true), ("sh check.sh", false)]
+    {
+        let reply = session.prompt(&format!("/persist go --check '{check}'"));
+        assert_eq!(reply.message().contains("does not exist yet"), is_missing, "{check}");
+    }
+}

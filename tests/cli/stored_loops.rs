@@ -118,8 +118,9 @@ fn a_sweep_with_no_time_for_all_sessions_notes_where_to_go_on() {
         let record = first.replace(r#""session_id":"0""#, &format!(r#""session_id":"{id}""#));
         write(home.state().join(format!("sessions/{id}/loop.json")), record);
     }
-    home.session();
-    let left = parsed(home.state().join("loop-migration.json"))["left"].as_array().unwrap().len();
+    let new = home.session();
+    let left = parsed(home.state().join("loop-migration.json"))["left"].clone();
+    let left = left.as_array().unwrap().iter().filter(|id| **id != new.id).count();
     let old = format!(
         r#"grep -lr '"version":1' {}/sessions | grep -c loop.json || true"#,
         home.state().display()

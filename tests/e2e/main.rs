@@ -13,6 +13,7 @@ mod managed;
 mod moves;
 mod plans;
 mod plugin;
+mod proof_commands;
 mod proofs;
 mod rig;
 mod senders;

@@ -82,7 +82,7 @@ prop_compose! {
         [awaits_subagent, context_full, at_host_cap] in prop::array::uniform(bool::weighted(0.05)),
         [finding, trial] in prop::array::uniform(option::of(select(vec![
             Proof::Holds,
-            Proof::Fails(Feedback::Check { ending: String::new(), output: String::new() }),
+            Proof::Fails(Feedback::Check { ending: String::new(), output: Default::default() }),
             Proof::Unknown(Gap::Review),
         ]).prop_map(|proof| Finding { proof, summary: String::new(), rejection: None }))),
     ) -> Round {

@@ -174,8 +174,11 @@ pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> 
     );
     spec.validate(&control.config.settings).map_err(Usage::from)?;
     let (store, settings) = (control.store, &control.config.settings);
-    let draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
+    let mut draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
         .map_err(|unprovable| Usage(unprovable.to_string()))?;
+    if surface != Surface::Run {
+        begin::check_login(&mut draft, settings);
+    }
     draft.caveats.iter().for_each(|caveat| output::note(format!("claude-hooks: {caveat}")));
     let control = Control { now: draft.started_at, ..control };
     let _lock = control.store.lock(&draft.session_id)?;

@@ -111,9 +111,10 @@ pub fn draft(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Loop> {
     let (store, seat, settings) =
         (call.session.store.clone(), present_seat(call), &call.config.settings);
     let time_limit = call.time_left(USUAL_TIMEOUT).min(USUAL_TIMEOUT);
-    let draft = call
+    let mut draft = call
         .session
         .run_unlocked(|| begin::draft(&store, id, spec, seat, settings, time_limit))??;
+    begin::check_login(&mut draft, settings);
     call.now = draft.started_at;
     Ok(draft)
 }

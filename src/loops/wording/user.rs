@@ -92,6 +92,10 @@ pub fn caveats(current: &Loop) -> String {
     current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250))).collect()
 }
 
+pub fn missing_program(name: &str) -> String {
+    format!("The check's \"{name}\" does not exist yet, or cannot be run.")
+}
+
 pub fn ignored_proof(flag: &str) -> String {
     format!("What looks like {flag} was taken as part of the task, and sets nothing.")
 }
