@@ -11,6 +11,7 @@ each_release!(
     the_check_has_the_toolchain_that_hooks_gave_the_agent,
     run_lends_the_reviewer_a_token_that_nothing_else_sees,
     the_reviewer_logs_in_by_a_helper_given_with_settings,
+    a_session_whose_reviewer_cannot_log_in_is_told_at_the_start,
     the_reviewer_takes_on_no_agent,
     the_reviewer_loads_no_settings_that_the_session_left_out,
 );
@@ -75,6 +76,19 @@ fn run_lends_the_reviewer_a_token_that_nothing_else_sees(release: Release) {
         assert_contains(read(lab.dir().join(name)), "CLAUDECODE=1");
     }
     assert_eq!(lab.sh(&format!("grep -rlF -D skip {TOKEN} .. || true")), "");
+}
+
+fn a_session_whose_reviewer_cannot_log_in_is_told_at_the_start(release: Release) {
+    let mut lab = approving(Lab::installed(release, |_| Answer::text(DONE)));
+    let is_warned = |lab: &Lab, prompt| {
+        let flags = ["--output-format", "stream-json", "--verbose", "--include-hook-events"];
+        lab.headless(prompt, &flags).stdout.contains("will not be able to log in")
+    };
+    assert!(!is_warned(&lab, "/persist go --goal works"));
+    lab.remove_env("ANTHROPIC_API_KEY");
+    lab.set_env("CLAUDE_CODE_OAUTH_TOKEN", TOKEN);
+    assert!(is_warned(&lab, "/persist go --goal works"));
+    assert!(!is_warned(&lab, "/persist go"));
 }
 
 fn the_reviewer_logs_in_by_a_helper_given_with_settings(release: Release) {
