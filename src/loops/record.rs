@@ -65,6 +65,9 @@ pub struct Loop {
     /// Under `run --fresh`: what its latest contexts did, oldest first.
     #[serde(default)]
     pub earlier_contexts: Vec<String>,
+    /// `run` chose its session, which is the right one even if `--worktree` starts it elsewhere.
+    #[serde(default)]
+    pub is_from_run: bool,
     /// Under `run --fresh`: it is between two contexts.
     #[serde(default)]
     pub awaits_context: bool,
@@ -179,6 +182,7 @@ impl Loop {
             evidence: Evidence::default(),
             caveats: Vec::new(),
             earlier_contexts: Vec::new(),
+            is_from_run: false,
             awaits_context: false,
             was_cut_short: false,
             history_bytes: Some(0),
@@ -257,7 +261,7 @@ impl Loop {
     pub fn runs_at(&self, seat: &Seat) -> bool {
         let is_its_process = match self.process {
             Some(_) => self.process == seat.process,
-            None => !self.has_never_run() || self.shares_project_with(seat),
+            None => self.is_from_run || !self.has_never_run() || self.shares_project_with(seat),
         };
         self.state == LoopState::Active && self.session_id == seat.session_id && is_its_process
     }

@@ -49,13 +49,19 @@ impl Spec {
             .map_err(|cause| cause.of_key(key))
     }
 
-    /// With a plan, the task may be left out.
+    /// With a plan, the task may be left out. The loop is then named after the file.
     pub fn with_task(self, task: &str) -> Self {
-        let task = match &self.plan {
-            Some(plan) if task.trim().is_empty() => format!("Finish every item in {plan}."),
-            _ => task.into(),
-        };
-        Self { task, ..self }
+        match self.plan.clone().filter(|_| task.trim().is_empty()) {
+            Some(plan) => {
+                let file = plan.rsplit('/').next().map(|file| text::one_line(file, 60));
+                Self {
+                    task: format!("Finish every item in {plan}."),
+                    name: self.name.or(file),
+                    ..self
+                }
+            }
+            None => Self { task: task.into(), ..self },
+        }
     }
 
     /// Adds the protection that the config gives to every loop.

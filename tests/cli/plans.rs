@@ -7,7 +7,7 @@ use crate::support::*;
 
 fn with_plan() -> Home {
     let home = Home::new();
-    home.project_file("plan.md", "- [x] lexer\n- [ ] parser\n- [ ] printer\n");
+    home.project_file("plan.md", "- [x] lexer\r\n- [ ] parser\r\n\x1b[1m- [ ] printer\x1b[0m\r\n");
     home
 }
 
@@ -28,6 +28,7 @@ fn each_round_names_the_next_item_and_a_claim_waits_for_the_last() {
         assert_contains(shown, "2/3");
     }
     assert_eq!(home.last_loop()["plan"], json!({ "file": "plan.md", "done": 2, "total": 3 }));
+    assert_eq!(home.last_loop()["name"], "plan.md");
     tick(&home, "printer");
     assert_contains(session.work(DONE).message(), "Plan 3/3");
     assert_eq!(home.loop_decisions(), ["start", "refused plan_open", "continue", "ended done"]);
@@ -92,7 +93,9 @@ fn a_plan_that_cannot_be_followed_is_refused_with_the_cause() {
     home.project_file("prose.md", "Make it nice.\n```\n- [ ] an example\n```\n");
     home.project_file("huge.md", "- [ ] a\n".repeat(140_000));
     home.project_file("cut.json", r#"[{"description": "a", "passes": fal"#);
+    home.project_file("noted.json", "// note\n[{\"title\": \"a\", \"passes\": false}]");
     for (file, cause) in [
+        ("noted.json", "not valid JSON"),
         ("none.md", "does not exist"),
         ("prose.md", "has no items"),
         ("huge.md", "larger than 1 MiB"),

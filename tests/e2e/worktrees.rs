@@ -51,3 +51,11 @@ fn after_cd_a_new_loop_is_rooted_there() {
     terminal.wait_for("ended (done) after 1 round");
     assert_eq!(lab.last_loop()["workspace_root"], json!(inner));
 }
+
+#[test]
+fn run_can_start_claude_code_in_a_worktree_from_a_subfolder() {
+    let lab = Lab::new(Release::NEW, |_| Answer::text(DONE));
+    lab.sh("mkdir app; touch app/proof; git add .; git commit -qm app");
+    lab.sh("cd app; claude-hooks run go --max 1 --check 'test -e proof' -- --worktree w");
+    assert_eq!(lab.last_loop()["worktree"], json!(lab.project().join(".claude/worktrees/w/app")));
+}

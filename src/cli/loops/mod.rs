@@ -176,7 +176,8 @@ pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> 
     let (store, settings) = (control.store, &control.config.settings);
     let mut draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
         .map_err(|unprovable| Usage(unprovable.to_string()))?;
-    if surface != Surface::Run {
+    draft.is_from_run = surface == Surface::Run;
+    if !draft.is_from_run {
         begin::check_login(&mut draft, settings);
     }
     draft.caveats.iter().for_each(|caveat| output::note(format!("claude-hooks: {caveat}")));

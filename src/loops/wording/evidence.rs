@@ -119,11 +119,12 @@ pub fn next_item(file: &str, plan: &PlanStanding) -> String {
             text::one_line(&titles, 400)
         ),
     };
+    let detail =
+        if next.detail.is_empty() { String::new() } else { format!("\n({})", next.detail) };
     format!(
-        "Next item of {file}: {}\n{}\nDo this item, mark it as done in that file, and end your message.{removed}",
-        next.title, next.detail
+        "Next item of {file}: {}{detail}\nDo this item, mark it as done in that file, and end your message.{removed}",
+        next.title
     )
-    .replace("\n\n", "\n")
 }
 
 /// Why the agent is sent back, for the agent.

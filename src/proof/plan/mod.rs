@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::file;
 use crate::sys::record::Record;
+use crate::text;
 pub use progress::{Next, Progress};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -87,7 +88,10 @@ impl Plan {
         // Markdown can start with a bracket too, as a link or a box does.
         let start = text.trim_start();
         let is_json = start.strip_prefix('[').unwrap_or(start).trim_start().starts_with('{');
-        let items = if is_json { json::items(text)? } else { markdown::items(text) };
+        let boxes = if is_json { Vec::new() } else { markdown::items(&text::plain_output(text)) };
+        // JSON after a comment or in a fence gets JSON's error.
+        let is_json = is_json || (boxes.is_empty() && text.contains("\"passes\":"));
+        let items = if is_json { json::items(text)? } else { boxes };
         if items.is_empty() {
             return Err(PlanError::NoItems);
         }
