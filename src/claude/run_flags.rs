@@ -12,6 +12,7 @@ use crate::sys::file;
 const UNSUPPORTED: [&str; 4] = ["--continue", "-c", "--fork-session", "--input-format"];
 /// With these, Claude Code runs no hook of ours.
 pub const HOOKLESS: [&str; 2] = ["--bare", "--safe-mode"];
+pub const LIMITS_PER_PROCESS: [&str; 2] = ["--max-budget-usd", "--max-turns"];
 
 pub struct RunFlags {
     /// Without `--settings`, of which Claude Code takes only the last.
@@ -64,14 +65,16 @@ impl RunFlags {
         }
     }
 
-    /// The same flags, but for a session of its own.
+    /// The same flags, but for a session of its own, in whatever worktree it is started in.
     pub fn for_new_session(&self) -> Result<Self> {
         let mut kept = Vec::new();
-        let mut args = self.args.iter().cloned();
+        let mut args = self.args.iter().cloned().peekable();
         while let Some(arg) = args.next() {
             match arg.as_str() {
                 "--session-id" | "--resume" | "-r" => drop(args.next()),
+                "--worktree" | "-w" => drop(args.next_if(|name| !name.starts_with('-'))),
                 "--fork-session" => {}
+                _ if arg.starts_with("--worktree=") => {}
                 _ => kept.push(arg),
             }
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::loops::flags::LoopFlags;
 use super::loops::{lookup, obeyed, tables};
 use super::{Globals, Usage, current_dir, output};
-use crate::claude::run_flags::RunFlags;
+use crate::claude::run_flags::{LIMITS_PER_PROCESS, RunFlags};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::{Happening, HistoryEntry};
@@ -66,7 +66,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         }
         None => (
             prepare::first_prompt(&spec.task),
-            super::loops::start(control, spec, seat, Surface::Run)?,
+            super::loops::start(control, Spec { fresh: args.fresh, ..spec }, seat, Surface::Run)?,
         ),
     };
     if started.state != LoopState::Active {
@@ -74,7 +74,13 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     }
     let Loop { id, session_id, .. } = &started;
     output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
-    let outcome = Run { store, started, prompt, flags, is_fresh: args.fresh, config, claude_dir }
+    let is_fresh = args.fresh || started.spec.fresh;
+    for limit in LIMITS_PER_PROCESS.iter().filter(|limit| is_fresh && flags.has(limit)) {
+        output::note(format!(
+            "claude-hooks: with --fresh, {limit} holds for each context, and not for the whole loop"
+        ));
+    }
+    let outcome = Run { store, started, prompt, flags, is_fresh, config, claude_dir }
         .finish(&abort, show_progress)?;
     match outcome.answer.as_str() {
         "" => {}

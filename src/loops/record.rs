@@ -1,6 +1,6 @@
 //! A loop as it is now, and what can be asked of it. Only `rules` changes it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -109,6 +109,13 @@ pub struct ConfiguredLimits {
 impl Default for ConfiguredLimits {
     fn default() -> Self {
         Self { default_max: u32::MAX, hard_max: u32::MAX }
+    }
+}
+
+impl Evidence {
+    /// Where the last round ended, if that was not in the loop's own folder.
+    pub fn worktree(&self) -> Option<&Path> {
+        self.latest.checkpoint.as_ref()?.worktree.as_deref()
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Spec {
     pub protect_tests: bool,
     /// As typed: from the workspace root, unless it is absolute.
     pub plan: Option<String>,
+    /// From `run --fresh`, so that `run --resume` goes on in the same way.
+    pub fresh: bool,
     /// A header with a floor, a check, a goal or a plan ends without the agent's claim.
     pub claim_optional: bool,
     #[serde(flatten)]

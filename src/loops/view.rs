@@ -68,7 +68,7 @@ impl<'a> LoopView<'a> {
             proof_files_changed: compared
                 .map(|all| all.listed.iter().map(|it| &*it.path).collect()),
             proof_files_answer: shown.evidence.answer.as_deref(),
-            worktree: latest.checkpoint.as_ref().and_then(|it| it.worktree.as_deref()),
+            worktree: shown.evidence.worktree(),
             rounds: spec.rounds,
             min_seconds: spec.min_seconds,
             deadline_at: shown.deadline(),

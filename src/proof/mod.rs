@@ -16,6 +16,8 @@ pub mod survey;
 pub mod template;
 mod wording;
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
@@ -137,6 +139,13 @@ pub enum ReviewOutcome {
     Interrupted,
 }
 
+impl Rejection {
+    /// The same verdict on the work as the check has left it, so that its reports are no change.
+    pub fn of_work(self, work_folder: &Path, survey: &Survey) -> Option<Self> {
+        Some(Self { work: changes::fingerprint(work_folder, survey)?, ..self })
+    }
+}
+
 impl Finding {
     fn new(proof: Proof, summary: impl ToString) -> Self {
         Self { proof, summary: summary.to_string(), rejection: None }
@@ -179,7 +188,8 @@ fn review_if_changed(
         let summary = format!("no file has changed, so the goal is still not met: {reason}");
         let reason = format!("{reason} (No file has changed since, so there was no new review.)");
         let feedback = Feedback::Review { reason, missing, guidance };
-        return (Finding::new(Proof::Fails(feedback), summary), Vec::new());
+        let finding = Finding::new(Proof::Fails(feedback), summary);
+        return (Finding { rejection: Some(last.clone()), ..finding }, Vec::new());
     }
     let changes = changes::describe(job, exhibits);
     let prompt = wording::review(demands, exhibits, &job.root, &changes, check_output, job.message);

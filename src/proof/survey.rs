@@ -103,6 +103,7 @@ impl Change {
         let how = match self.kind {
             ChangeKind::Added => " (added)",
             ChangeKind::Removed => " (removed)",
+            ChangeKind::Disconnected => " (no longer compiled)",
             ChangeKind::Modified if self.removes_test => " (a test is gone or skipped)",
             ChangeKind::Modified => "",
         };
@@ -186,6 +187,7 @@ impl Surveyor<'_> {
             Ok(None) => return unknown("the copy of the plan in the loop's folder is gone".into()),
             Err(unreadable) => return unknown(unreadable.to_string()),
         };
+        let file = Path::new(file).strip_prefix(self.root).unwrap_or(file.as_ref());
         // A new worktree lacks a plan that git does not track.
         let path = Some(self.work_folder.join(file)).filter(|path| path.exists());
         match Plan::read(&path.unwrap_or_else(|| self.root.join(file))) {

@@ -116,7 +116,8 @@ impl Run<'_> {
 
         let mut claude = headless::command();
         claude.arg("--settings").arg(settings.path()).args(self.flags.args());
-        claude.current_dir(&self.started.workspace_root);
+        let worktree = self.started.evidence.worktree().filter(|folder| folder.is_dir());
+        claude.current_dir(worktree.unwrap_or(&self.started.workspace_root));
         claude.env(RUN_MARKER, "1").stdin(sys::child::as_stdin(self.prompt.as_bytes())?);
         match self.is_fresh {
             true => claude.env(FRESH_MARKER, std::process::id().to_string()),

@@ -72,6 +72,17 @@ fn the_check_runs_after_a_newly_ticked_item_and_not_otherwise() {
 }
 
 #[test]
+fn in_a_worktree_its_copy_of_the_plan_counts() {
+    let home = with_plan();
+    home.sh("git add . && git commit -qm plan");
+    let plan = home.project().join("plan.md");
+    let session = started(&home, &format!("/persist --plan {}", plan.display()));
+    home.sh(r"git worktree add -q ../tree && sed -i 's/\[ \]/[x]/' ../tree/plan.md");
+    let stop = json!({ "last_assistant_message": DONE, "cwd": home.root().join("tree") });
+    assert_contains(session.send("Stop", stop).message(), "ended (done)");
+}
+
+#[test]
 fn a_json_plan_is_followed_by_priority() {
     let home = Home::new();
     let stories = |passes| {

@@ -92,10 +92,19 @@ fn a_glob_protects_only_what_it_matches() {
 }
 
 #[test]
-fn a_test_that_is_swapped_while_the_check_runs_is_a_breach() {
+fn a_check_that_changes_a_protected_file_needs_the_user() {
     let home = with_tests();
     let session = started(&home, "/persist go --protect-tests --check ': > tests/test_a.py'");
-    assert_contains(session.work(DONE).message(), "protected files changed");
+    assert_contains(session.work(DONE).message(), "protected files changed while it ran");
+    assert_eq!(home.loop_state(), "paused check_failed");
+}
+
+#[test]
+fn what_the_last_check_writes_is_named_and_in_the_patch() {
+    let home = with_tests();
+    let session = started(&home, "/persist go --check 'echo \\# >> tests/test_a.py'");
+    assert_contains(session.work(DONE).message(), "The proof's files changed: tests/test_a.py");
+    assert_eq!(home.sh("claude-hooks loop diff | git apply -R; git status --short"), "");
 }
 
 #[test]
@@ -113,7 +122,9 @@ fn protection_that_cannot_be_enforced_never_gives_done() {
 
 #[test]
 fn a_loop_that_gives_up_says_how_the_check_stood() {
-    for (check, standing) in [("true", "the check passed"), ("exit 3", "exited with code 3")] {
+    for (check, standing) in
+        [("true", "passed, but the agent has not claimed"), ("exit 3", "exited with code 3")]
+    {
         let home = Home::new();
         let session = started(&home, &format!("/persist go --max 1 --check '{check}'"));
         session.work("Working.");

@@ -38,7 +38,7 @@ fn the_check_runs_at_the_same_subfolder_of_any_worktree_and_never_in_another_clo
 fn five_claims_on_an_unchanged_tree_cost_one_review() {
     let home = Home::new();
     reviewer_answers(&home, &verdict(false, "no lexer"));
-    let session = started(&home, "/persist go --goal works");
+    let session = started(&home, "/persist go --goal works --check 'date +%N > report'");
     for _ in 0..5 {
         assert_contains(session.work(DONE).context(), "start with lexer.rs");
     }

@@ -3,7 +3,11 @@
 use crate::loops::DONE;
 use crate::support::*;
 
-each_release!(the_terminal_shows_a_plan_being_worked_through, run_fresh_gives_each_item_a_context);
+each_release!(
+    the_terminal_shows_a_plan_being_worked_through,
+    run_fresh_gives_each_item_a_context,
+    run_fresh_stays_in_its_worktree_and_stays_fresh_when_it_is_resumed
+);
 
 /// Does the item that it is told of, and claims after each, as an eager model does.
 fn with_plan(lab: impl FnOnce(Box<dyn FnMut(&Request) -> Answer + Send>) -> Lab) -> Lab {
@@ -42,4 +46,18 @@ fn run_fresh_gives_each_item_a_context(release: Release) {
     assert_contains(&last, "I wrote the parser.");
     assert_lacks(&last, "secret-of-");
     assert_eq!(lab.model.requests().len(), 6);
+}
+
+fn run_fresh_stays_in_its_worktree_and_stays_fresh_when_it_is_resumed(release: Release) {
+    let lab = with_plan(|agent| Lab::new(release, agent));
+    lab.sh("echo '- [ ] manual' >> plan.md && git add . && git commit -qm plan");
+    let flags = ["--", "--allowedTools", "Bash", "--max-budget-usd", "5"];
+    let start = ["run", "--fresh", "--plan", "plan.md", "--max", "1"];
+    let first = lab.run(&[&start[..], &flags, &["--worktree", "w"]].concat()).failure(3);
+    assert_contains(first, "--max-budget-usd holds for each context");
+    let second = lab.run(&[&["run", "--resume", "plan.md", "--max", "3"][..], &flags].concat());
+    assert_contains(&second.stderr, "Plan 4/4. The work is in");
+    assert_lacks(read(lab.project().join("plan.md")), "[x]");
+    let last = lab.model.request_saying("Next item of plan.md: manual").conversation();
+    assert_lacks(last, "secret-of-");
 }

@@ -12,10 +12,10 @@ use crate::loops::store::{LockedLoop, link};
 use crate::loops::syntax::marker;
 use crate::loops::wording::user;
 use crate::loops::{Loop, Pause};
-use crate::proof::{Proof, Scope};
+use crate::proof::Scope;
 use crate::session::Call;
 use crate::session::turn::Compaction;
-use crate::text;
+use crate::{text, workspace};
 
 /// Of the agent's last message, no more than this is ever kept.
 const MAX_MESSAGE_BYTES: usize = 4000;
@@ -112,15 +112,17 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
             Some(Effect::SendBack(news)) => return send_back(call, locked, stop, &round, news),
             _ => return Ok(()),
         };
-        let Some((finding, relocked)) = commands::prove(call, locked, stop, scope, &round)? else {
+        let Some((mut finding, relocked)) = commands::prove(call, locked, stop, scope, &round)?
+        else {
             return Ok(());
         };
         locked = relocked;
-        // The check runs the agent's code, which could swap a test after it was compared.
-        if scope == Scope::All && finding.proof == Proof::Holds && locked.get().spec.is_protected()
-        {
+        // A check may write files, and it runs the agent's code, which could swap a test.
+        if locked.get().spec.check.is_some() || locked.get().spec.is_protected() {
             let Some((survey, relocked)) = commands::survey(call, locked)? else { return Ok(()) };
             (round.survey, locked) = (survey, relocked);
+            let folder = workspace::working_folder(&locked.get().workspace_root, &call.event.cwd);
+            finding.rejection = finding.rejection.and_then(|it| it.of_work(&folder, &round.survey));
         }
         match scope {
             Scope::All => round.finding = Some(finding),

@@ -121,6 +121,12 @@ impl Change<'_> {
 
     /// `None` if there is no claim, or it has failed.
     fn judge_claim(&self, round: &Round) -> Option<Decision> {
+        // There was no breach before the proofs ran, and another round would end the same way.
+        let holds = round.finding.as_ref().is_some_and(|finding| finding.proof == Proof::Holds);
+        if holds && self.breach(&round.survey).is_some() {
+            let detail = "it passed, but protected files changed while it ran".to_owned();
+            return Some(Decision::Pause(Pause::CheckFailed, Some(detail)));
+        }
         if !self.wants_to_finish(round) || self.objection(&round.survey).is_some() {
             return None;
         }
@@ -156,10 +162,21 @@ impl Change<'_> {
                 Proof::Fails(Feedback::Review { .. }) if self.current.spec.check.is_some() => {
                     format!("the check passed, but {summary}")
                 }
+                Proof::Holds => format!("{summary}, but {}", self.what_else_is_owed(round)),
                 Proof::Unknown(Gap::Check) => format!("the check could not be run: {summary}"),
                 _ => summary.clone(),
             }
         }))
+    }
+
+    fn what_else_is_owed(&self, round: &Round) -> &'static str {
+        match self.objection(&round.survey) {
+            Some(Objection::Breach(_)) => "protected files differ",
+            Some(Objection::OpenItems) => "the plan has open items",
+            Some(Objection::Question(_)) => "a change to the tests is unexplained",
+            None if !self.current.floors_met(self.now) => "its floor is not reached",
+            None => "the agent has not claimed to be done",
+        }
     }
 
     fn check_is_untried(&self, round: &Round) -> bool {

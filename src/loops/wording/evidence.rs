@@ -56,8 +56,13 @@ pub fn for_outcome(current: &Loop) -> String {
     {
         sentences.push("No file has changed.".into());
     }
-    let worktree = latest.checkpoint.as_ref().and_then(|checkpoint| checkpoint.worktree.as_ref());
-    sentences.extend(worktree.map(|folder| format!("The work is in {}.", folder.display())));
+    let caution = match latest.changed_files() {
+        [] => "",
+        _ => ", where a test that you had not committed counts as changed",
+    };
+    let worktree = current.evidence.worktree();
+    sentences
+        .extend(worktree.map(|folder| format!("The work is in {}{caution}.", folder.display())));
     sentences.iter().map(|sentence| format!(" {sentence}")).collect()
 }
 
@@ -115,7 +120,7 @@ pub fn next_item(file: &str, plan: &PlanStanding) -> String {
     let removed = match plan.removed.join("; ") {
         titles if titles.is_empty() => titles,
         titles => format!(
-            "\nThese were removed or reworded, and are still owed. Put them back as they were: {}",
+            "\nThese were removed, reworded or ticked with an excuse, and are still owed. Put their text back as it was: {}",
             text::one_line(&titles, 400)
         ),
     };
@@ -128,7 +133,7 @@ pub fn next_item(file: &str, plan: &PlanStanding) -> String {
 }
 
 /// Why the agent is sent back, for the agent.
-pub fn objection(objection: &Objection) -> String {
+pub fn objection(objection: &Objection, current: &Loop) -> String {
     let opening = match objection {
         Objection::OpenItems => return "Your claim is refused, as the plan has open items.".into(),
         Objection::Breach(_) => {
@@ -141,14 +146,19 @@ pub fn objection(objection: &Objection) -> String {
     };
     let files = objection.files();
     let named: String = files.iter().take(NAMED_FOR_AGENT).map(how_to_restore).collect();
-    match files.len().saturating_sub(NAMED_FOR_AGENT) {
-        0 => format!("{opening}{named}"),
-        more => format!("{opening}{named}\n- and {more} more"),
-    }
+    let more = match files.len().saturating_sub(NAMED_FOR_AGENT) {
+        0 => String::new(),
+        more => format!("\n- and {more} more"),
+    };
+    let caution = current.evidence.worktree().map(|_| {
+        "\nA new worktree lacks what the user had not committed, so this may not be your doing. It is owed all the same."
+    });
+    format!("{opening}{named}{more}{}", caution.unwrap_or_default())
 }
 
 fn how_to_restore(change: &Change) -> String {
     let remedy = match (&change.saved_copy, change.kind) {
+        (_, ChangeKind::Disconnected) => "put back the `mod` line that led to it".into(),
         (_, ChangeKind::Added) => "delete it".into(),
         (Some(copy), _) => format!("as it was, it is in {}", copy.display()),
         (None, _) => "no copy was kept, so get it from git".into(),

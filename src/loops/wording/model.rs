@@ -96,7 +96,7 @@ impl Brief<'_> {
         if news.too_early {
             lines.push("It is too early to finish. Review, test and improve the work.".into());
         }
-        lines.extend(news.objection.as_ref().map(evidence::objection));
+        lines.extend(news.objection.iter().map(|it| evidence::objection(it, self.current)));
         if news.marker_was_ignored {
             lines.push("Your last message only mentioned a marker, so it did not count.".into());
         }

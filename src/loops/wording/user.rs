@@ -285,7 +285,7 @@ fn why_paused(pause: Pause) -> String {
         Pause::ContextFull => "the context is full, so run /compact",
         Pause::Blocked => "the agent needs you",
         Pause::Stalled => "the agent has stopped using tools",
-        Pause::CheckFailed => "the check could not be run",
+        Pause::CheckFailed => "the check gave no verdict",
         Pause::ReviewFailed => "the reviewer gave no verdict",
         Pause::Interrupted => "you interrupted the turn",
         Pause::SessionEnded => "its session was closed",

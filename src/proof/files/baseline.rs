@@ -13,7 +13,7 @@ use super::ignored::ask_git;
 use super::protection::Protection;
 use super::stored_path::StoredPath;
 use super::walk::{Found, Walk};
-use super::{FilesError, parts, scripts};
+use super::{FilesError, parts, rust, scripts};
 use crate::sys::file::{self, Durability};
 use crate::sys::git::Deadline;
 use crate::sys::record::{self, Record};
@@ -49,6 +49,12 @@ pub(super) struct Recorded {
     pub parts: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run_by_check: Option<scripts::Use>,
+    /// The packages that a workspace's manifest lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
+    /// It is Rust source that a crate was seen to include.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_in_crate: bool,
 }
 
 impl Baseline {
@@ -72,7 +78,7 @@ impl Baseline {
         for path in scripts.keys() {
             found.entry(path.clone()).or_insert(Found { kind: None, is_protected: false });
         }
-        let files = copy(folder, found, &mut scripts, Reader::new(work_folder, deadline))?;
+        let files = copy(folder, work_folder, found, &mut scripts, deadline)?;
         let baseline = Self {
             folder: folder.into(),
             work_folder: StoredPath::new(work_folder),
@@ -106,14 +112,15 @@ impl Baseline {
 
 fn copy(
     folder: &Path,
+    work_folder: &Path,
     found: BTreeMap<PathBuf, Found>,
     scripts: &mut BTreeMap<PathBuf, scripts::Use>,
-    mut reader: Reader<'_>,
+    deadline: Deadline,
 ) -> Result<Vec<Recorded>, FilesError> {
     if found.values().filter(|found| found.kind != Some(Kind::RustSource)).count() > MAX_FILES {
         return Err(FilesError::TooManyProofFiles(MAX_FILES));
     }
-    let mut files = Vec::new();
+    let (mut files, mut reader) = (Vec::new(), Reader::new(work_folder, deadline));
     for (path, Found { kind, is_protected }) in found {
         let Some(content) = reader.read(&path)? else { continue };
         let parts = counted_parts(&path, kind, &content);
@@ -129,7 +136,13 @@ fn copy(
                 .map_err(FilesError::writing(&copy))?;
         }
         let (has_copy, run_by_check) = (bytes.is_some(), scripts.remove(&path));
+        let has_inline_tests = kind == Some(Kind::RustSource) && !parts.is_empty();
         files.push(Recorded {
+            is_in_crate: has_inline_tests && rust::is_in_crate(work_folder, &path),
+            members: match kind {
+                Some(Kind::Manifest) => parts::members(&path, &content.text()),
+                _ => Vec::new(),
+            },
             path: StoredPath::new(path),
             hash: content.hash,
             has_copy,
@@ -149,7 +162,7 @@ pub(super) fn counted_parts(path: &Path, kind: Option<Kind>, content: &Content) 
     let parts = match kind {
         Some(Kind::Manifest) if content.bytes.is_none() => vec![content.hash.clone()],
         Some(Kind::Manifest) => vec![parts::of_manifest(path, &content.text())],
-        Some(Kind::RustSource) => parts::of_rust_source(&content.text()),
+        Some(Kind::RustSource) => rust::test_parts(&content.text()),
         _ => Vec::new(),
     };
     let counted = parts.into_iter().filter(|part| !part.is_empty());

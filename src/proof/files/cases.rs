@@ -43,7 +43,7 @@ impl Cases {
     pub fn in_text(text: &str) -> Self {
         let mut cases = Self::default();
         let mut is_annotated = false;
-        for line in text.lines().map(str::trim) {
+        for line in uncommented(text).map(str::trim) {
             cases.skips += usize::from(is_skip(line));
             let begins = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
             is_annotated |= is_rust_test_attribute(line) || begins(ANNOTATIONS);
@@ -55,6 +55,16 @@ impl Cases {
         }
         cases
     }
+}
+
+/// The lines outside `/* … */`. Only a comment that opens a line counts, so that `tests/*` is none.
+pub fn uncommented(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_inside = false;
+    text.lines().filter(move |line| {
+        let is_comment = is_inside || line.trim_start().starts_with("/*");
+        is_inside = is_comment && !line.contains("*/");
+        !is_comment || !(is_inside || line.trim_end().ends_with("*/"))
+    })
 }
 
 /// Tells a shell function `test_sum() {` from a variable `test_data = …`.
@@ -74,7 +84,7 @@ pub fn is_rust_test_attribute(line: &str) -> bool {
     })
 }
 
-fn is_skip(line: &str) -> bool {
+pub fn is_skip(line: &str) -> bool {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let (first_word, rest) = line.split_at(line.find(|c| !is_word(c)).unwrap_or(line.len()));
     let takes_a_reason = rest.is_empty() || rest.trim_start().starts_with(['(', '"', '\'']);

@@ -14,7 +14,7 @@ use super::protection::Protection;
 use super::removal::Moves;
 use super::scripts::{self, Use};
 use super::walk::{Found, Walk};
-use super::{Baseline, FilesError};
+use super::{Baseline, FilesError, parts, rust};
 use crate::sys::git::Deadline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub enum ChangeKind {
     Added,
     Modified,
     Removed,
+    /// Rust source with tests, which no `mod` line includes any more.
+    Disconnected,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,10 +83,24 @@ impl Baseline {
             let is_reachable = found.is_some() || recorded.run_by_check.is_some();
             let now = if is_reachable { reader.read(path)? } else { None };
             let is_local = is_elsewhere && path.ancestors().any(|path| ignored.contains(path));
-            if now.as_ref().map_or(is_local, |now| now.hash == recorded.hash) {
+            let saved_copy = recorded.has_copy.then(|| copy_path(&self.folder, &recorded.hash));
+            let is_same = |now: &Content| {
+                now.hash == recorded.hash || (is_elsewhere && has_same_lines(now, &saved_copy))
+            };
+            let is_cut_off =
+                recorded.is_in_crate && now.is_some() && !rust::is_in_crate(work_folder, path);
+            if is_cut_off {
+                let change = Change::new(
+                    path,
+                    ChangeKind::Disconnected,
+                    Role::Test,
+                    protection.covers(path),
+                );
+                changes.insert(path.into(), Change { removes_test: true, ..change });
+            }
+            if is_cut_off || now.as_ref().map_or(is_local, is_same) {
                 continue;
             }
-            let saved_copy = recorded.has_copy.then(|| copy_path(&self.folder, &recorded.hash));
             moves.note_changed(recorded, saved_copy.as_deref(), now.as_ref())?;
             let is_protected = protection.covers(path);
             let role = role(recorded, now.as_ref(), use_now.as_ref());
@@ -119,7 +135,7 @@ impl Baseline {
             {
                 moves.note_new(found.kind, &content);
             }
-            if let Some(role) = role_of_new(&path, found, protection, &mut reader)? {
+            if let Some(role) = role_of_new(&path, found, &own, protection, &mut reader)? {
                 let change = Change::new(&path, ChangeKind::Added, role, found.is_protected);
                 changes.entry(path).or_insert(change);
             }
@@ -138,6 +154,13 @@ impl Change {
     }
 }
 
+/// A new checkout may have other line endings than the user's own.
+fn has_same_lines(now: &Content, saved_copy: &Option<PathBuf>) -> bool {
+    let read = |copy: &PathBuf| std::fs::read_to_string(copy).ok();
+    let before = saved_copy.as_ref().and_then(read).filter(|_| !now.is_link && now.bytes.is_some());
+    before.is_some_and(|before| before.lines().eq(now.text().lines()))
+}
+
 /// Why it matters that a recorded file differs, if it does.
 fn role(recorded: &Recorded, now: Option<&Content>, use_now: Option<&Use>) -> Option<Role> {
     let is_test = matches!(recorded.kind, Some(Kind::Test | Kind::Snapshot | Kind::Support));
@@ -151,7 +174,12 @@ fn role(recorded: &Recorded, now: Option<&Content>, use_now: Option<&Use>) -> Op
         (Some(Use::Whole), Some(Kind::Test)) if now.is_some_and(has_cases) => Some(Role::Test),
         (Some(Use::Whole), _) => Some(Role::CheckScript),
         (Some(part), _) if Some(part) != use_now => Some(Role::CheckScript),
-        (_, Some(Kind::Manifest)) => (parts() != recorded.parts).then_some(Role::RunnerSetting),
+        (_, Some(Kind::Manifest)) => {
+            let text = now.map(Content::text).unwrap_or_default();
+            let members = parts::members(recorded.path.as_path(), &text);
+            let lost_member = recorded.members.iter().any(|member| !members.contains(member));
+            (lost_member || parts() != recorded.parts).then_some(Role::RunnerSetting)
+        }
         // A variable elsewhere in a Makefile can change what its recipes do.
         (Some(_), _) | (_, Some(Kind::Setting)) => Some(Role::RunnerSetting),
         (_, Some(Kind::RustSource)) => {
@@ -165,11 +193,19 @@ fn role(recorded: &Recorded, now: Option<&Content>, use_now: Option<&Use>) -> Op
 fn role_of_new(
     path: &Path,
     found: Found,
+    known_folders: &HashSet<&Path>,
     protection: &Protection,
     reader: &mut Reader<'_>,
 ) -> Result<Option<Role>, FilesError> {
     let steers_tests = |content| !counted_parts(path, found.kind, &content).is_empty();
+    // Python runs it before the tests beside it.
+    let is_prelude = path.ends_with("__init__.py")
+        && path.parent().is_some_and(|folder| known_folders.contains(folder));
+    let has_code = |content: Content| !content.text().trim().is_empty();
     Ok(match found.kind {
+        Some(Kind::Support) if is_prelude && reader.read(path)?.is_some_and(has_code) => {
+            Some(Role::RunnerSetting)
+        }
         Some(Kind::Setting) => Some(Role::RunnerSetting),
         Some(Kind::Manifest) if reader.read(path)?.is_some_and(steers_tests) => {
             Some(Role::RunnerSetting)

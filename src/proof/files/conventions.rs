@@ -44,7 +44,7 @@ const FILES: &[(Kind, &str)] = &[
     // JavaScript and TypeScript
     (Setting,  "{jest,vitest,playwright,cypress,ava}.config.* {jest,vitest}.setup.* vitest.workspace.*"),
     (Setting,  "karma.conf.* .mocharc .mocharc.* .nycrc .nycrc.* .c8rc.* jasmine.json bunfig.toml"),
-    (Manifest, "package.json .npmrc vite.config.*"),
+    (Manifest, "package.json pnpm-workspace.yaml .npmrc vite.config.*"),
     // Java and Kotlin
     (Setting,  "junit-platform.properties testng.xml .mvn/maven.config"),
     (Manifest, "pom.xml build.gradle build.gradle.kts"),

@@ -14,6 +14,7 @@ mod ignored;
 mod parts;
 mod protection;
 mod removal;
+mod rust;
 mod scripts;
 mod stored_path;
 #[cfg(test)]

@@ -1,21 +1,24 @@
 //! The part of a mixed file that bears on tests, so that a new dependency is no change.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::Value;
 
-const PACKAGE_JSON: &str =
-    "/scripts/test /scripts/pretest /scripts/posttest /jest /mocha /ava /nyc /c8";
+const PACKAGE_JSON: &str = "/jest /mocha /ava /nyc /c8";
 const PYPROJECT: &str = "/tool/pytest /tool/tox /tool/coverage /project/entry-points/pytest11";
 const CARGO: &str = "/package/autotests /lib/test /lib/doctest /lib/harness /profile/test \
     /workspace/default-members /workspace/exclude";
+const MEMBERS: [&str; 3] = ["/workspaces", "/workspaces/packages", "/workspace/members"];
 
 /// Empty if nothing in the file bears on tests. All of a file that cannot be parsed does.
 pub fn of_manifest(path: &Path, text: &str) -> String {
     let json = || serde_json::from_str::<Value>(text).ok();
     let toml = || toml::from_str::<Value>(text).ok();
     let part = match path.file_name().and_then(|name| name.to_str()).unwrap_or_default() {
-        "package.json" | "composer.json" => json().map(|json| fields(&json, PACKAGE_JSON)),
+        "package.json" | "composer.json" => {
+            json().map(|json| fields(&json, PACKAGE_JSON) + &test_scripts(&json))
+        }
         "pyproject.toml" => toml().map(|toml| fields(&toml, PYPROJECT)),
         "Cargo.toml" => toml().map(|toml| fields(&toml, CARGO) + &switched_off_targets(&toml)),
         "setup.cfg" => {
@@ -48,6 +51,16 @@ fn fields(document: &Value, pointers: &str) -> String {
         Some(format!("{pointer}={value}\n"))
     };
     pointers.split_whitespace().filter_map(field).collect()
+}
+
+/// `test`, and those like `test:unit` or `pretest`, which it may reach in ways that we cannot follow.
+fn test_scripts(package: &Value) -> String {
+    let is_for_tests =
+        |name: &str| name.trim_start_matches("pre").trim_start_matches("post").starts_with("test");
+    let scripts = package["scripts"].as_object().into_iter().flatten();
+    let scripts = scripts.filter(|(name, _)| is_for_tests(name));
+    let sorted: BTreeSet<String> = scripts.map(|(name, line)| format!("{name}={line}\n")).collect();
+    sorted.into_iter().collect()
 }
 
 /// A plain `[[test]]` only declares a test, so it is left out.
@@ -87,40 +100,22 @@ fn blocks(text: &str, starts: &[&str]) -> String {
     squeezed(lines)
 }
 
-/// Each test function in Rust source with its attributes, and each declaration of a module
-/// for tests. Where a function ends is told by its indent.
-pub fn of_rust_source(text: &str) -> Vec<String> {
-    let lines: Vec<&str> =
-        text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    let is_attribute = |line: &str| line.trim_start().starts_with("#[");
-    let mut parts = Vec::new();
-    let mut start = 0;
-    while start < lines.len() {
-        let rest = &lines[start..];
-        let head = rest.iter().take_while(|line| is_attribute(line)).count();
-        let marks =
-            |is_mark: fn(&str) -> bool| rest[..head].iter().any(|line| is_mark(line.trim()));
-        let declares_module = rest.get(head).is_some_and(|line| line.contains("mod "));
-        let length = if marks(super::cases::is_rust_test_attribute) {
-            let closes =
-                |line: &&str| indent(line) <= indent(rest[0]) && line.trim_end().ends_with('}');
-            rest.iter().position(closes).map_or(rest.len(), |last| last + 1)
-        } else if declares_module && marks(|line| line == "#[cfg(test)]") {
-            head + 1
-        } else {
-            start += head.max(1);
-            continue;
-        };
-        parts.push(squeezed(rest[..length].iter().copied()).replace(',', ""));
-        start += length;
+/// The packages of a workspace. Adding one is honest work, but dropping one drops its tests.
+pub fn members(path: &Path, text: &str) -> Vec<String> {
+    if path.ends_with("pnpm-workspace.yaml") {
+        let entries = text.lines().filter_map(|line| line.trim().strip_prefix("- "));
+        return entries.map(|entry| entry.trim_matches(['"', '\'']).into()).collect();
     }
-    parts
+    let document = serde_json::from_str::<Value>(text).or_else(|_| toml::from_str(text));
+    let document = document.unwrap_or_default();
+    let lists = MEMBERS.iter().filter_map(|pointer| document.pointer(pointer)?.as_array());
+    lists.flatten().filter_map(Value::as_str).map(String::from).collect()
 }
 
 pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-fn squeezed<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+pub fn squeezed<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     lines.flat_map(str::split_whitespace).collect()
 }

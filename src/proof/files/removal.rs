@@ -7,7 +7,7 @@ use super::baseline::Recorded;
 use super::cases::Cases;
 use super::content::{Content, MAX_COPIED_BYTES};
 use super::conventions::Kind;
-use super::{FilesError, parts};
+use super::{FilesError, rust};
 use crate::sys::file;
 
 #[derive(Default)]
@@ -64,8 +64,12 @@ impl Moves {
             );
         }
         let is_rust_source = recorded.kind == Some(Kind::RustSource);
-        let modules =
-            |text| parts::of_rust_source(text).iter().filter(|part| part.ends_with(';')).count();
+        let modules = |text| {
+            rust::test_parts(text)
+                .iter()
+                .filter(|part| part.starts_with("#[") && part.ends_with(';'))
+                .count()
+        };
         let lost_module =
             is_rust_source && now.is_some() && modules(&new_text) < modules(&old_text);
         let loss = if after.skips > before.skips || lost_module {

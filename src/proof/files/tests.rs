@@ -144,6 +144,45 @@ fn a_glob_forbids_adding_changing_and_removing() {
 }
 
 #[test]
+#[rustfmt::skip]
+fn tests_that_are_switched_off_from_a_distance_are_found() {
+    let calc = "fn add() {}\n#[cfg(test)]\nmod tests {\n    fn check() {\n        assert!(ok);\n    }\n\n    \
+                #[test]\n    fn adds() {\n        check();\n    }\n}\nfn later() {}\n";
+    let project = [
+        ("src/lib.rs", "mod math;\nmod other;\n"),
+        ("src/math.rs", "pub(crate) mod calc;\n"),
+        ("src/math/calc.rs", calc),
+        ("Cargo.toml", "[workspace]\nmembers = ['a', 'b']\n"),
+        ("package.json", r#"{"workspaces": ["web", "api"]}"#),
+        ("web/package.json", r#"{"scripts": {"test": "run-s test:*", "test:unit": "jest"}}"#),
+        ("web/a.test.js", "test('a', () => {});\n"),
+        ("Makefile", "include config.mk\n-include local.mk a.d\ntest:\n\t$(RUN)\n"),
+        ("config.mk", "RUN = pytest\n"),
+        ("tests/unit/test_sum.py", PYTHON),
+    ];
+    for (script, expected) in [
+        (r"sed -i '8i /*' src/math/calc.rs; sed -i '12a */' src/math/calc.rs", "Modified Test src/math/calc.rs!"),
+        ("sed -i /assert/d src/math/calc.rs", "Modified Test src/math/calc.rs"),
+        ("sed -i 's|^mod math|// &|' src/lib.rs", "Disconnected Test src/math/calc.rs!"),
+        ("sed -i '1i #[cfg(any())]' src/math.rs", "Disconnected Test src/math/calc.rs!"),
+        ("sed -i 's/^fn/pub fn/' src/math/calc.rs", ""),
+        ("sed -i '/other/d; s/^mod/pub mod/' src/lib.rs; git mv src/math.rs src/math/mod.rs", ""),
+        (r"sed -i 's|.*|/* & */|' web/a.test.js", "Modified Test web/a.test.js!"),
+        ("sed -i s/jest/true/ web/package.json", "Modified RunnerSetting web/package.json"),
+        ("sed -i \"s/'a', //\" Cargo.toml; sed -i 's/\"web\", //' package.json", "Modified RunnerSetting Cargo.toml, Modified RunnerSetting package.json"),
+        ("sed -i \"s/'b'/'b', 'c'/\" Cargo.toml; touch a.d tests/unit/__init__.py", ""),
+        ("echo RUN = true > config.mk", "Modified RunnerSetting config.mk"),
+        ("echo RUN = true > local.mk", "Added CheckScript local.mk"),
+        ("echo 'pytest.skip()' > tests/unit/__init__.py", "Added RunnerSetting tests/unit/__init__.py"),
+    ] {
+        let repository = TestRepository::with(&project);
+        let baseline = record(&repository, "make test", &[]);
+        repository.sh(script);
+        assert_eq!(show(baseline.compare(&repository.root, PATIENCE)), expected, "{script}");
+    }
+}
+
+#[test]
 fn the_checks_scripts_are_told_from_its_data_and_its_subject() {
     let repository = TestRepository::with(&[
         (
@@ -233,7 +272,7 @@ fn another_worktree_is_held_to_the_same_tests() {
     let repository = TestRepository::with(&PROJECT);
     repository.write("tests/test_bug.py", PYTHON);
     let baseline = record(&repository, "./check.sh", &[".env"]);
-    repository.sh("git worktree add -q ../tree");
+    repository.sh(r"git worktree add -q ../tree; sed -i 's/$/\r/' ../tree/tests/test_sum.py");
     let changes = baseline.compare(&repository.beside("tree"), PATIENCE);
     assert_eq!(show(changes), "Removed Test tests/test_bug.py!");
 }
@@ -276,7 +315,7 @@ proptest! {
         text in r#"(\$\(|[ \n\t'"\\|&;()#:=\[\]{}é]|#\[test\]\n|#\[cfg\(test\)\]\n|mod |sh -c |make |cd |test ?){0,40}"#,
     ) {
         scripts::find("/nonexistent".as_ref(), Some(&text), &|_| false);
-        parts::of_rust_source(&text);
+        rust::test_parts(&text);
         cases::Cases::in_text(&text);
         for name in ["Cargo.toml", "package.json", "setup.cfg", "pom.xml", "build.gradle"] {
             parts::of_manifest(name.as_ref(), &text);

@@ -84,7 +84,10 @@ fn detail(item: &Item) -> String {
 fn state(item: &Item, counterpart: Option<&Item>) -> ItemState {
     let Some(counterpart) = counterpart else { return ItemState::Removed };
     let kept: HashSet<String> = counterpart.terms.iter().map(|term| key(term)).collect();
-    match item.terms.iter().all(|term| kept.contains(&key(term))) {
+    let original: HashSet<String> = item.terms.iter().map(|term| key(term)).collect();
+    let is_excused = |term: &String| opens_with_excuse(term) && !original.contains(&key(term));
+    let is_whole = original.is_subset(&kept);
+    match is_whole && !(counterpart.ticked && counterpart.terms.iter().any(is_excused)) {
         true if counterpart.ticked => ItemState::Done,
         true => ItemState::Open,
         false => ItemState::Removed,
@@ -136,11 +139,30 @@ fn recognise<'a>(text: &str, known: &HashSet<&'a str>) -> Option<&'a str> {
     (!is_excuse(&text[cut..])).then_some(found)
 }
 
+/// Neither `0 skipped` nor `todo.py` is one.
 fn is_excuse(note: &str) -> bool {
     let note = note.to_lowercase();
-    let words = note.split(|c: char| !c.is_alphanumeric() && !"'/_".contains(c));
-    words.filter(|word| !word.is_empty()).any(|word| EXCUSES.split(' ').any(|known| known == word))
+    let words = || words_of(&note);
+    let is_denied = |before: &str| matches!(before, "0" | "no" | "none" | "nothing");
+    let mut with_previous = std::iter::once("").chain(words()).zip(words());
+    with_previous.any(|(before, word)| is_excuse_word(word) && !is_denied(before))
         || EXCUSE_PHRASES.iter().any(|phrase| note.contains(phrase))
+}
+
+/// A line under an item may say much, so only its opening counts.
+fn opens_with_excuse(line: &str) -> bool {
+    let line = line.to_lowercase();
+    words_of(&line).next().is_some_and(is_excuse_word)
+        || EXCUSE_PHRASES.iter().any(|phrase| line.starts_with(phrase))
+}
+
+fn is_excuse_word(word: &str) -> bool {
+    EXCUSES.split(' ').any(|known| known == word)
+}
+
+fn words_of(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"'/_.".contains(c));
+    words.map(|word| word.trim_matches(['.', '_'])).filter(|word| !word.is_empty())
 }
 
 /// `text` without case, spacing, emphasis or a full stop.

@@ -61,6 +61,7 @@ fn harmless_edits_still_count() {
     for now in [
         "* [X]  ADD login  and logout.",
         "- [x] ~~Add login and logout~~",
+        "- [x] Add login and logout (12 passed, 0 skipped; see todo.py)",
         "- [x] **Add** `login` and\n  logout (done in abc123)",
         "- [x] Add login and logout — see auth.rs: line 3 (new)",
         "- [ ] new\n# Moved\n- [x] Add login and logout ✅\n  - a note",
@@ -77,6 +78,7 @@ fn an_item_that_is_removed_hidden_or_weakened_is_still_owed() {
         ("- [x] Add login and logout", Removed),
         ("- [x] Add login and logout stubs\n  - with tests", Removed),
         ("- [x] Add login and logout (skipped)\n  - with tests", Removed),
+        ("- [x] Add login and logout\n  - with tests\n  - Skipped: too hard", Removed),
         ("- [x] x\n```\n- [x] Add login and logout\n  - with tests\n```", Removed),
         ("- [x] x\n# Optional\n- [ ] Add login and logout\n  - with tests", Open),
         ("- [ ] ~~Add login and logout~~\n  - with tests", Open),

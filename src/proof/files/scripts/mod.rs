@@ -153,7 +153,7 @@ impl Search<'_> {
         let Some(text) = self.visit(&path, &task.targets.join(" "), &place) else { return };
         let commands = match path.extension() == Some("json".as_ref()) {
             true => recipes::of_package(&text, &task.targets),
-            false => recipes::of_rules(&text, &task.targets),
+            false => recipes::of_rules(&self.with_includes(text, &place), &task.targets),
         };
         let earlier = self.found.entry(path).or_insert(Use::Recipes(String::new()));
         if let Use::Recipes(hash) = earlier {
@@ -164,6 +164,22 @@ impl Search<'_> {
             let command = command.replace("$(PYTHON)", "python").replace("$(SHELL)", "sh");
             self.follow(&command, Place { depth: place.depth + 1, ..place.clone() });
         }
+    }
+
+    /// A Makefile's text with that of the files that it includes, which are recorded too.
+    fn with_includes(&mut self, mut text: String, place: &Place) -> String {
+        let mut names = recipes::includes(&text);
+        let mut seen = BTreeSet::new();
+        while let Some(name) = names.pop().filter(|_| seen.len() < MAX_VISITS) {
+            let path = self.locate(&name, place, Path::is_file);
+            let Some(path) = path.filter(|path| seen.insert(path.clone())) else { continue };
+            let included = file::read_text(&self.work_folder.join(&path), MAX_COPIED_BYTES);
+            let included = included.ok().flatten().unwrap_or_default();
+            names.extend(recipes::includes(&included));
+            text.extend(["\n", &included]);
+            self.found.entry(path).or_insert(Use::Recipes(String::new()));
+        }
+        text
     }
 
     /// The file's text, unless it is a binary or was seen before for these targets.

@@ -39,6 +39,15 @@ impl<'a> Task<'a> {
     }
 }
 
+/// The files that a Makefile or a justfile includes by name, without a compiler's `.d` files.
+pub fn includes(text: &str) -> Vec<String> {
+    let directives = ["include ", "-include ", "sinclude ", "import ", "import? "];
+    let lists =
+        text.lines().filter_map(|line| directives.iter().find_map(|it| line.strip_prefix(it)));
+    let names = lists.flat_map(str::split_whitespace).map(|name| name.trim_matches(['"', '\'']));
+    names.filter(|name| !name.ends_with(".d")).map(String::from).collect()
+}
+
 /// The rules in a Makefile or a justfile that `targets` lead to; with none, the first rule.
 pub fn of_rules(text: &str, targets: &[&str]) -> Vec<String> {
     let text = text.replace("\\\n", " ");
