@@ -6,14 +6,71 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+fn sample_of(format: &str, name: &str) -> String {
+    read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(format).join(name))
+}
+
 pub fn sample(name: &str) -> String {
-    read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1").join(name))
+    sample_of("v1", name)
 }
 
 /// Puts a sample in the state folder, moved to this home's project.
 pub fn place(home: &Home, name: &str, at: &str) -> PathBuf {
-    let moved = sample(name).replace("/home/user/project", home.project().to_str().unwrap());
+    place_text(home, &sample(name), at)
+}
+
+fn place_text(home: &Home, sample: &str, at: &str) -> PathBuf {
+    let moved = sample.replace("/home/user/project", home.project().to_str().unwrap());
     write(home.state().join(at), moved)
+}
+
+#[test]
+fn a_loop_of_format_2_is_shown_whole_and_keeps_its_proofs() {
+    let home = Home::new();
+    for (name, at) in [
+        ("loop.json", "loops/cbae4cba404e/loop.json"),
+        ("history.jsonl", "loops/cbae4cba404e/history.jsonl"),
+        ("plan.json", "loops/cbae4cba404e/plan.json"),
+        ("baseline.json", "loops/cbae4cba404e/proof-files/baseline.json"),
+        ("link.json", "sessions/sample/loop.json"),
+        ("scheduled.json", "sessions/sample/scheduled.json"),
+    ] {
+        place_text(&home, &sample_of("v2", name), at);
+    }
+    let it = home.last_loop();
+    let expected = json!({
+        "name": "parser", "task": "Fix the parser.", "check": "true", "goal": "no panics", "max": 9,
+        "state": "paused", "reason": "blocked", "detail": "which grammar?", "continuations": 2,
+        "plan": { "file": "plan.md", "done": 1, "total": 2 }, "protect": ["api.md"],
+        "proof_files_changed": ["tests/test_b.py"], "proof_files_answer": "It tested the old grammar.",
+    });
+    for (field, value) in expected.as_object().unwrap() {
+        assert_eq!(&it[field], value, "{field}");
+    }
+    assert_contains(home.loop_decisions().join(", "), "review not_met, answer, continue, paused");
+
+    let session = Session::with_id(&home, "sample");
+    assert!(session.prompt("check the deploy").is_silent());
+    session.stop("It is up.");
+    assert_contains(session.prompt("the new one").message(), "resumed: round 3");
+    home.project_file("tests/test_a.py", "def test_a(): pass\n");
+    home.project_file("plan.md", "- [x] lexer\n- [x] parser\n");
+    assert_contains(session.work("[[LOOP_DONE]]").message(), "protected files changed: api.md");
+    home.project_file("api.md", "The promise.\n");
+    crate::proofs::reviewer_answers(&home, &verdict(true, "fine"));
+    assert_contains(session.work("[[LOOP_DONE]]").message(), "ended (done) after 4 rounds");
+}
+
+#[test]
+fn a_header_that_format_2_queued_still_starts() {
+    let home = Home::new();
+    let session = home.session();
+    session.prompt("something else");
+    session.prompt_mid_turn("[[CC_LOOP name=other]] go");
+    let at = format!("sessions/{}/queued-loop.json", session.id);
+    place_text(&home, &sample_of("v2", "queued-loop.json"), &at);
+    session.tool("Bash", json!({}));
+    assert_eq!(home.last_loop()["task"], "Write the printer.");
 }
 
 #[test]
