@@ -36,7 +36,6 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
     let Some(mut event) = Event::parse(&input)?.filter(|_| !invocation.stands_down()) else {
         return Ok(ExitCode::SUCCESS);
     };
-    drop(input);
     log::about(event.session_id.as_str(), &event.name);
     log::debug("event received");
     // No input makes the hook panic, so the test of what follows a panic has to ask for one.
@@ -46,6 +45,10 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
     let config = Config::load(env::config_dir().as_deref(), &event.cwd, &root);
     if invocation.sleeper {
         return wake::sleeper::run(&event, &config, root, invocation.timeout);
+    }
+    if invocation.decliner {
+        let reply = loops::decliner::run(&event, &input, &config, root, &invocation.registration)?;
+        return print(reply, &event).map(|()| ExitCode::SUCCESS);
     }
     if !config.settings.any_feature_enabled() {
         return Ok(ExitCode::SUCCESS);
@@ -60,20 +63,22 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
             if let Err(error) = session.follow_schedule(&mut event, now) {
                 log::error(&format!("{error:#}"));
             }
-            respond(Call::new(&event, &config, session, now, invocation.registered()))
+            respond(Call::new(&event, &input, &config, session, now, invocation.registered()))
         }
         Err(error) => {
             log::error(&format!("{error:#}"));
             apologize(&event, &config, &error)
         }
     };
-    if let Some(json) = reply.render(&event) {
-        writeln!(std::io::stdout(), "{json}")?;
-    }
+    print(reply, &event)?;
     if let Kind::SessionStart { source: Start::Startup, .. } = event.kind {
         prune::run_if_due(&Store::locate()?, config.settings.keep_days.0, loops::sweep);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn print(reply: Reply, event: &Event) -> Result<()> {
+    reply.render(event).map_or(Ok(()), |json| Ok(writeln!(std::io::stdout(), "{json}")?))
 }
 
 type Feature = fn(&mut Call<'_>) -> Result<()>;

@@ -41,16 +41,19 @@ pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.
 pub mod pure {
+    pub use crate::claude::background::{Awaited, Background};
     pub use crate::claude::event::{Author, Event, Kind, Stop, Tool};
     pub use crate::claude::reply::Reply;
     pub use crate::claude::rewind::Bookmark;
     pub use crate::claude::session_file::SessionFile;
+    pub use crate::claude::tool_call::ToolCall;
     pub use crate::claude::traces::shows_spinner;
     pub use crate::claude::{prompt_queue, status_line, transcript};
     pub use crate::config::Settings;
     pub use crate::config::file::parse as parse_config;
     pub use crate::config::value::{Count, Delay};
     pub use crate::handoff::watch::Reaction;
+    pub use crate::loops::progress::{Headway, Rut};
     pub use crate::loops::record::Seat;
     pub use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, Spec, rules, syntax};
     pub use crate::proof::files::{Change, ChangeKind, Role};
@@ -65,5 +68,5 @@ pub mod pure {
     pub use crate::sys::file::decode;
     pub use crate::sys::process::Process;
     pub use crate::sys::tail::Tail;
-    pub use crate::text::{duration, fingerprint, one_line, plain_output};
+    pub use crate::text::{duration, fingerprint, one_line, plain_output, time_of_day, tokens};
 }

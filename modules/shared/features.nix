@@ -49,6 +49,46 @@ in
     default = false;
     description = "Whether every loop protects the tests, their settings and the check's scripts.";
   };
+  "loop.budget" = {
+    key = "loop.budget";
+    type = types.nullOr (types.either (types.ints.between 1000 1000000000000) types.nonEmptyStr) // {
+      description = ''null, a number of tokens, or an amount such as "2M"'';
+    };
+    default = null;
+    description = "The tokens that a loop may use if it gives no `budget`. When it is locked, no loop may have more.";
+  };
+  "loop.away" = {
+    key = "loop.away";
+    type = types.bool;
+    default = false;
+    description = "Whether every loop declines the dialogs that nobody answers. When it is locked as false, no loop may.";
+  };
+  "loop.awayAfter" = {
+    key = "loop.away_after";
+    type = duration;
+    default = 300;
+    description = "How long a dialog waits for an answer in an `away` loop.";
+  };
+  "loop.retryAfter" = {
+    key = "loop.retry_after";
+    type = duration;
+    default = 60;
+    description = "The first wait after an API error that may pass. It doubles, up to 30 minutes.";
+  };
+  "loop.retryFor" = {
+    key = "loop.retry_for";
+    type = types.either types.ints.unsigned types.nonEmptyStr // {
+      inherit (duration) description;
+    };
+    default = 43200;
+    description = "How long a loop keeps trying again after API errors. With 0 it never does.";
+  };
+  "loop.stallRounds" = {
+    key = "loop.stall_rounds";
+    type = types.ints.between 2 100;
+    default = 3;
+    description = "Rounds in a row with no progress after which a loop pauses.";
+  };
   "loop.stopTimeout" = {
     key = "hooks.stop_timeout_seconds";
     type = duration;

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
+use super::json::Object;
 use super::session_file::{self, SessionFile};
 use super::{SessionId, settings};
 use crate::sys::process::Process;
@@ -20,6 +19,8 @@ pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
 pub const FRESH_MARKER: &str = "CLAUDE_HOOKS_FRESH";
 /// Where `claude-hooks run` takes its hooks' requests for a reviewer.
 pub const RUN_SOCKET: &str = "CLAUDE_HOOKS_RUN_SOCKET";
+/// How long `claude -p` waits for its subagents after the turn, in ms. 0 is no limit.
+pub const BACKGROUND_CEILING: &str = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS";
 const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
 /// What ties a process to the Claude Code above it.
 pub const SESSION_VARIABLES: [&str; 7] = [
@@ -55,9 +56,13 @@ pub fn workspace_root(cwd: &Path) -> PathBuf {
 /// Where `/cd` has taken the session, which neither `CLAUDE_PROJECT_DIR` nor an event tells.
 /// Unlike an event's `cwd`, it does not follow the agent's own `cd`.
 pub fn session_folder(id: &SessionId) -> Option<PathBuf> {
-    let file =
-        SessionFile::read(&session_file::folder(&config_dir()?).join(format!("{}.json", pid()?)))?;
-    (file.session_id == *id && file.cwd.is_absolute()).then_some(file.cwd)
+    session_file(id).map(|file| file.cwd).filter(|cwd| cwd.is_absolute())
+}
+
+/// What the Claude Code that started us says of itself.
+pub fn session_file(id: &SessionId) -> Option<SessionFile> {
+    let path = session_file::folder(&config_dir()?).join(format!("{}.json", pid()?));
+    SessionFile::read(&path).filter(|file| file.session_id == *id)
 }
 
 /// Whether a command was started by the Bash tool, or by the user's `!command`.
@@ -80,6 +85,27 @@ pub fn is_headless() -> bool {
         || sys::var("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry != "cli")
 }
 
+/// What kind of Claude Code runs the hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Host {
+    /// The terminal UI, also in the background. A sleeper can wake it.
+    Terminal,
+    /// `claude -p`. It waits for a sleeper, shows no dialog, and exits when its turn ends.
+    Print,
+    /// An editor or another program, in which someone may be typing.
+    Embedded,
+}
+
+impl Host {
+    pub fn current() -> Self {
+        match sys::var("CLAUDE_CODE_ENTRYPOINT").as_deref() {
+            None | Some("cli") => Self::Terminal,
+            Some("sdk-cli") => Self::Print,
+            Some(_) => Self::Embedded,
+        }
+    }
+}
+
 /// How many continuations in a row Claude Code allows with no tool call between them.
 pub fn continuation_cap() -> Option<u32> {
     let cap = sys::var(CONTINUATION_CAP).and_then(|cap| cap.trim().parse().ok());
@@ -87,21 +113,19 @@ pub fn continuation_cap() -> Option<u32> {
 }
 
 pub fn auto_compacts(workspace_root: &Path) -> bool {
-    #[derive(Deserialize)]
-    struct Preferences {
-        #[serde(rename = "autoCompactEnabled")]
-        enabled: Option<bool>,
-    }
-    if sys::flag("DISABLE_AUTO_COMPACT") || sys::flag("DISABLE_COMPACT") {
-        return false;
-    }
+    let is_disabled = sys::flag("DISABLE_AUTO_COMPACT") || sys::flag("DISABLE_COMPACT");
+    !is_disabled && is_preferred("autoCompactEnabled", workspace_root)
+}
+
+/// A setting that is on unless the user has switched it off.
+pub(super) fn is_preferred(key: &str, workspace_root: &Path) -> bool {
     let global = sys::var(CONFIG_DIR).map(PathBuf::from).or_else(paths::home);
     let global = global.map(|folder| folder.join(".claude.json"));
     let files = settings::locations(&config_dir().unwrap_or_default(), workspace_root);
     let mut strongest_first = files.into_iter().rev().map(|(_, path)| path).chain(global);
     let preference = strongest_first.find_map(|path| {
         let text = file::read_text(&path, settings::MAX_BYTES).ok()??;
-        serde_json::from_str::<Preferences>(&text).ok()?.enabled
+        Object::parse(text.as_bytes()).ok()?.get(key)
     });
     preference.unwrap_or(true)
 }

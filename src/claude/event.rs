@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::SessionId;
+pub use super::background::BackgroundTask;
+use super::background::WakeUp;
 use super::json::Object;
 pub use super::prompt::Author;
 use super::prompt::as_typed;
@@ -29,6 +31,7 @@ pub struct Event {
     pub agent_id: Option<String>,
     /// In tokens. Not reported before 2.1.345.
     pub context_window: Option<u64>,
+    pub permission_mode: PermissionMode,
     pub kind: Kind,
 }
 
@@ -112,22 +115,18 @@ pub struct Stop {
     pub background: Vec<BackgroundTask>,
     /// The session's scheduled prompts, but not those that the project's file holds.
     pub scheduled: Vec<Fingerprint>,
+    pub wake_up: Option<WakeUp>,
     /// Some hook has continued this turn before.
     pub was_continued: bool,
 }
 
-/// Work that is still running.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BackgroundTask {
-    pub id: String,
-    /// `shell`, `subagent`, or whatever else Claude Code reports.
-    pub kind: String,
-}
-
-impl BackgroundTask {
-    pub fn is_subagent(&self) -> bool {
-        self.kind == "subagent"
-    }
+/// Which tool calls open a dialog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PermissionMode {
+    Manual,
+    Plan,
+    /// One in which the user has chosen to be asked less, or one that is not reported.
+    Other,
 }
 
 impl Event {
@@ -155,6 +154,11 @@ impl Event {
             prompt_id: fields.text("prompt_id"),
             agent_id: fields.text("agent_id"),
             context_window: window.get("context_window_size").filter(|&size| size > 0),
+            permission_mode: match fields.text("permission_mode").as_deref() {
+                Some("default" | "manual") => PermissionMode::Manual,
+                Some("plan") => PermissionMode::Plan,
+                _ => PermissionMode::Other,
+            },
             name,
             kind,
         }))
@@ -218,11 +222,12 @@ impl Kind {
             "PostToolUseFailure" => Self::PostTool(tool()),
             "Notification" => Self::Notification { kind: text("notification_type") },
             "SubagentStart" => Self::SubagentStart,
-            "SubagentStop" => Self::SubagentStop { background: running_tasks(fields) },
+            "SubagentStop" => Self::SubagentStop { background: BackgroundTask::running(fields) },
             "Stop" => Self::Stop(Stop {
                 message: text("last_assistant_message"),
-                background: running_tasks(fields),
+                background: BackgroundTask::running(fields),
                 scheduled: schedule::listed(fields, "session_crons"),
+                wake_up: WakeUp::earliest(fields),
                 was_continued: fields.get("stop_hook_active") == Some(true),
             }),
             "StopFailure" => Self::StopFailure {
@@ -252,18 +257,4 @@ impl Kind {
 /// A full context has no error code of its own, only these words.
 pub(super) fn means_context_full(error_message: &str) -> bool {
     error_message.to_ascii_lowercase().contains("prompt is too long")
-}
-
-fn running_tasks(fields: &Object<'_>) -> Vec<BackgroundTask> {
-    let tasks: Vec<Object<'_>> = fields.get("background_tasks").unwrap_or_default();
-    let running = tasks.iter().filter(|task| {
-        let status = task.text("status");
-        matches!(status.as_deref(), None | Some("running" | "pending"))
-    });
-    running
-        .map(|task| BackgroundTask {
-            id: task.text("id").unwrap_or_default(),
-            kind: task.text("type").unwrap_or_default(),
-        })
-        .collect()
 }

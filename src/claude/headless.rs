@@ -7,9 +7,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::env;
 use super::isolation::Isolation;
 use super::json::Object;
+use super::{api_error, env, spending};
 use crate::sys::process;
 
 /// The Claude Code that started us.
@@ -104,6 +104,9 @@ pub struct NoValue(pub String);
 pub struct Answer<T> {
     pub value: Result<T, NoValue>,
     pub cost_usd: Option<f64>,
+    pub tokens: u64,
+    /// It has no value because of an API error that may pass.
+    pub met_outage: bool,
 }
 
 impl<T: DeserializeOwned> Answer<T> {
@@ -118,6 +121,17 @@ impl<T: DeserializeOwned> Answer<T> {
             NoValue(said.unwrap_or_default())
         });
         let cost_usd = result.get("total_cost_usd");
-        Some(Self { value, cost_usd })
+        // A request that got no answer has no status.
+        let is_api_error = result.text("terminal_reason").as_deref() == Some("api_error");
+        let status = result.get("api_error_status");
+        let met_outage = failed && status.map_or(is_api_error, api_error::is_passing_status);
+        Some(Self { value, cost_usd, tokens: spending::of_result(&result), met_outage })
     }
+}
+
+/// Whether `claude -p` ended its output by saying that `--max-budget-usd` is reached. No event
+/// and no exit code tells.
+pub fn reports_dollar_limit(output: &str) -> bool {
+    output.starts_with("Error: Exceeded USD budget")
+        || output.contains(r#""subtype":"error_max_budget_usd""#)
 }

@@ -28,6 +28,16 @@ impl<'a> Object<'a> {
         (!text.is_empty()).then(|| text.into_owned())
     }
 
+    /// Every field, as it is written.
+    pub fn raw(&self) -> impl Iterator<Item = (&str, &'a str)> {
+        self.0.iter().map(|(name, value)| (&*name.0, value.get()))
+    }
+
+    /// The fields that are objects.
+    pub fn objects(&self) -> impl Iterator<Item = Self> {
+        self.raw().filter_map(|(_, value)| Self::parse(value.as_bytes()).ok())
+    }
+
     /// Empty if the field is not an object.
     pub fn object(&self, key: &str) -> Self {
         self.get(key).unwrap_or_default()

@@ -1,5 +1,7 @@
 //! All that we know about Claude Code: field names, files and version differences.
 
+pub mod api_error;
+pub mod background;
 pub mod dialog;
 pub mod env;
 pub mod event;
@@ -19,7 +21,9 @@ pub mod schedule;
 pub mod session_file;
 pub mod settings;
 pub mod shell_env;
+pub mod spending;
 pub mod status_line;
+pub mod tool_call;
 pub mod traces;
 pub mod transcript;
 pub mod version;

@@ -5,6 +5,9 @@ pub const WAKE_MESSAGE: &str = "claude-hooks wake:";
 /// The same, in a registration of revision 1.
 const HAND_OFF_MESSAGE: &str = "claude-hooks cache hand-off:";
 
+/// What the sleeper says when it wakes a session for its loop. The prompt's hook adds the rest.
+pub const LOOP_WAKE: &str = "the user's loop goes on.";
+
 /// Who wrote a prompt. All but the first are machines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {
@@ -16,8 +19,10 @@ pub enum Author {
     /// `/loop`, or a wake-up that the agent has set.
     Scheduler,
     OtherAgent,
-    /// Our own sleeper.
+    /// Our own sleeper, for a hand-off.
     Wake,
+    /// Our own sleeper, for a loop.
+    LoopWake,
 }
 
 const OPENINGS: [(&str, Author); 11] = [
@@ -44,6 +49,9 @@ impl Author {
                 && !prompt.contains("<task-id>")
         };
         match opening {
+            Some((_, Self::FinishedWork)) if is_wake() && prompt.contains(LOOP_WAKE) => {
+                Self::LoopWake
+            }
             Some((_, Self::FinishedWork)) if is_wake() => Self::Wake,
             Some((_, author)) => *author,
             None => Self::Person,

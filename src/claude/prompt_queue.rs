@@ -21,22 +21,29 @@ pub enum Fate {
 /// What has happened to which prompt since `since`, latest first. Scheduled prompts pass
 /// through the same queue, and cannot be told apart here.
 pub fn changes(transcript: &Path, since: Timestamp) -> Vec<(Fate, String)> {
-    let mut changes = Vec::new();
-    for line in Tail::open(transcript, REACH).into_iter().flatten() {
-        let Ok(fields) = Object::parse(&line) else { continue };
+    let typed =
+        operations(transcript, since).filter(|(_, text)| Author::of(text) == Author::Person);
+    typed.map(|(fate, text)| (fate, as_typed(text))).collect()
+}
+
+/// The same for every prompt, whoever wrote it.
+pub(super) fn operations(
+    transcript: &Path,
+    since: Timestamp,
+) -> impl Iterator<Item = (Fate, String)> + use<> {
+    let lines = Tail::open(transcript, REACH).into_iter().flatten();
+    let recent = lines.map_while(move |line| {
+        let fields = Object::parse(&line).unwrap_or_default();
         let is_old = fields.get("timestamp").is_some_and(|at: Timestamp| at < since);
         let fate = match (fields.text("type").as_deref(), fields.text("operation").as_deref()) {
             // Only these two are written in the order of their times.
-            (Some("assistant" | "queue-operation"), _) if is_old => break,
-            (Some("queue-operation"), Some("enqueue")) => Fate::Typed,
-            (Some("queue-operation"), Some("remove")) => Fate::Absorbed,
-            (Some("queue-operation"), Some("popAll" | "popOne")) => Fate::Withdrawn,
-            _ => continue,
+            (Some("assistant" | "queue-operation"), _) if is_old => return None,
+            (Some("queue-operation"), Some("enqueue")) => Some(Fate::Typed),
+            (Some("queue-operation"), Some("remove")) => Some(Fate::Absorbed),
+            (Some("queue-operation"), Some("popAll" | "popOne")) => Some(Fate::Withdrawn),
+            _ => None,
         };
-        let content = fields.text("content").unwrap_or_default();
-        if Author::of(&content) == Author::Person {
-            changes.push((fate, as_typed(content)));
-        }
-    }
-    changes
+        Some(fate.map(|fate| (fate, fields.text("content").unwrap_or_default())))
+    });
+    recent.flatten()
 }

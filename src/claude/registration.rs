@@ -17,7 +17,10 @@ const TABLE: &str = include_str!("../../modules/hooks.json");
 pub const REVISION: u32 = 2;
 /// What a registration of an earlier revision cannot do.
 pub const OUTDATED_LIMITS: &str =
-    "can wake an idle session only for a hand-off note, and only within 25 hours";
+    "cannot retry after an API error, decline a dialog, or wake a session for its loop";
+
+/// The flags that make a hook something other than the ordinary one.
+const ROLES: [&str; 2] = ["--sleeper", "--decliner"];
 
 /// A row of the table.
 #[derive(Deserialize)]
@@ -25,6 +28,9 @@ pub struct Registration {
     pub event: String,
     /// The first release that knows the event.
     pub since: Option<Version>,
+    /// A registration of the first revision lacks it, and works without it.
+    #[serde(default)]
+    pub optional: bool,
     timeout: Option<u64>,
     #[serde(default)]
     args: Vec<String>,
@@ -47,8 +53,8 @@ impl Registration {
     }
 
     pub fn is_met_by(&self, event: &str, handler: &Handler) -> bool {
-        let is_sleeper = |words: &[String]| words.iter().any(|word| word == "--sleeper");
-        self.event == event && is_sleeper(&self.args) == is_sleeper(&handler.words())
+        let role = |words: &[String]| ROLES.map(|role| words.iter().any(|word| word == role));
+        self.event == event && role(&self.args) == role(&handler.words())
     }
 
     /// Whether `handler` is this row as an earlier revision of the table had it.

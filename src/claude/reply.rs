@@ -14,6 +14,8 @@ pub struct Reply {
     context: Vec<String>,
     refusal: Option<String>,
     continues: bool,
+    /// Why the turn is ended, for the user.
+    ending: Option<String>,
     during_turn: bool,
 }
 
@@ -31,12 +33,28 @@ impl Reply {
     /// At a Stop: sends the agent back to work, with `text`.
     pub fn continue_turn(&mut self, text: impl Into<String>) {
         self.instruct(text);
-        self.continues = true;
+        self.continue_if_instructed();
     }
 
-    /// Keeps a prompt from the model and shows `reason` to the user, or denies a tool call.
+    pub fn continue_if_instructed(&mut self) {
+        self.continues = !self.context.is_empty();
+    }
+
+    /// Keeps a prompt from the model and shows `reason` to the user, or denies a tool call
+    /// or a permission.
     pub fn refuse(&mut self, reason: impl AsRef<str>) {
         self.refusal = Some(text::printable(reason.as_ref()));
+    }
+
+    /// Before a tool call: denies it and ends the turn, or the subagent. No Stop follows.
+    pub fn end_turn(&mut self, reason: impl AsRef<str>) {
+        // Without a denial the tool would still run.
+        self.refuse(&reason);
+        self.ending = Some(text::one_line(reason.as_ref(), 2000));
+    }
+
+    pub fn ends_turn(&self) -> bool {
+        self.ending.is_some()
     }
 
     /// Notes that the event came while a turn was running.
@@ -74,12 +92,20 @@ impl Reply {
                 specific.insert("permissionDecision".into(), "deny".into());
                 specific.insert("permissionDecisionReason".into(), fit(&reason));
             }
+            (Some(reason), Kind::PermissionRequest(_)) => {
+                let denial = json!({ "behavior": "deny", "message": fit(&reason) });
+                specific.insert("decision".into(), denial);
+            }
             // Claude Code takes any text for the model as a continuation.
             (_, Kind::Stop(_)) if !self.continues => {}
             _ if self.context.is_empty() => {}
             _ => {
                 specific.insert("additionalContext".into(), fit(&self.context.join("\n\n")));
             }
+        }
+        if let Some(reason) = self.ending {
+            reply.insert("continue".into(), false.into());
+            reply.insert("stopReason".into(), reason.into());
         }
         if !self.lines.is_empty() {
             reply.insert("systemMessage".into(), fit(&self.lines.join("\n")));

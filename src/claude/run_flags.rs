@@ -12,7 +12,9 @@ use crate::sys::file;
 const UNSUPPORTED: [&str; 4] = ["--continue", "-c", "--fork-session", "--input-format"];
 /// With these, Claude Code runs no hook of ours.
 pub const HOOKLESS: [&str; 2] = ["--bare", "--safe-mode"];
-pub const LIMITS_PER_PROCESS: [&str; 2] = ["--max-budget-usd", "--max-turns"];
+pub const DOLLAR_LIMIT: &str = "--max-budget-usd";
+pub const LIMITS_PER_PROCESS: [&str; 2] = [DOLLAR_LIMIT, "--max-turns"];
+pub const NO_TRANSCRIPT: &str = "--no-session-persistence";
 
 pub struct RunFlags {
     /// Without `--settings`, of which Claude Code takes only the last.

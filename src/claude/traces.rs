@@ -37,9 +37,10 @@ pub fn transcript(config_dir: &Path, cwd: &Path, id: &SessionId) -> PathBuf {
 }
 
 /// In whichever project's folder it lies.
-pub fn has_transcript(config_dir: &Path, id: &SessionId) -> bool {
-    file::list(&config_dir.join("projects"))
-        .any(|folder| folder.join(format!("{id}.jsonl")).exists())
+pub fn find_transcript(config_dir: &Path, id: &SessionId) -> Option<PathBuf> {
+    let candidates =
+        file::list(&config_dir.join("projects")).map(|folder| folder.join(format!("{id}.jsonl")));
+    candidates.filter(|path| path.exists()).max_by_key(|path| file::modified_at(path))
 }
 
 /// The config folder that a transcript lies in.

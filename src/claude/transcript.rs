@@ -9,13 +9,15 @@ use std::time::Duration;
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-use super::event::means_context_full;
+use super::api_error::ApiError;
 use super::json::Object;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::tail::Tail;
 
 pub const LONG_CACHE: Duration = Duration::from_secs(3600);
 pub const SHORT_CACHE: Duration = Duration::from_secs(300);
+/// A line is written within this time, as a rule within 100 ms.
+pub const LAG: Duration = Duration::from_millis(800);
 /// How far to read from either end. A single line can be hundreds of KiB.
 pub(super) const REACH: u64 = 4 << 20;
 /// How many answers to search for one that wrote to the cache.
@@ -76,11 +78,6 @@ impl Usage {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ApiError {
-    pub context_full: bool,
-}
-
 /// The error that the last request ended in, if it did.
 pub fn final_error(path: &Path) -> Option<ApiError> {
     let mut lines = Tail::open(path, REACH).ok()?;
@@ -89,6 +86,18 @@ pub fn final_error(path: &Path) -> Option<ApiError> {
         Line::Answer(_) => Some(None),
         _ => None,
     })?
+}
+
+/// Whether the last answer that is written ended a round, and not before `since`.
+pub fn has_final_answer(path: &Path, since: Timestamp) -> bool {
+    let last = Tail::open(path, REACH).into_iter().flatten().find_map(|line| {
+        let fields = Object::parse(&line).ok()?;
+        (fields.text("type")? == "assistant").then_some(())?;
+        let calls_tool =
+            fields.object("message").text("stop_reason").as_deref() == Some("tool_use");
+        Some(!calls_tool && fields.get("timestamp") >= Some(since))
+    });
+    last == Some(true)
 }
 
 /// Whether the last turn ran its Stop hooks, and they let it end. An Esc runs none.
@@ -119,6 +128,10 @@ pub fn last_hook_message(path: &Path, words: &str) -> Option<String> {
 
 /// The size of the context that a request was made with.
 pub(super) fn context_tokens(usage: &Object<'_>) -> u64 {
+    // The totals then add up several requests.
+    let iterations: Vec<Object<'_>> = usage.get("iterations").unwrap_or_default();
+    let is_request = |step: &&Object<'_>| step.text("type").as_deref() == Some("message");
+    let usage = iterations.iter().rfind(is_request).unwrap_or(usage);
     ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
         .iter()
         .filter_map(|key| usage.get::<u64>(key))
@@ -157,14 +170,10 @@ impl Line {
     }
 
     fn answer(fields: &Object<'_>) -> Option<Self> {
-        let message = fields.object("message");
         if fields.get("isApiErrorMessage") == Some(true) {
-            let blocks: Vec<Object<'_>> = message.get("content").unwrap_or_default();
-            let mut texts = blocks.iter().filter_map(|block| block.text("text"));
-            let context_full = texts.any(|text| means_context_full(&text));
-            return Some(Self::Error(ApiError { context_full }));
+            return Some(Self::Error(ApiError::of_line(fields)));
         }
-        let usage = message.object("usage");
+        let usage = fields.object("message").object("usage");
         let context_tokens = context_tokens(&usage);
         let written = usage.object("cache_creation");
         let cache_lifetime =

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use super::loops::flags::LoopFlags;
 use super::loops::{lookup, obeyed, tables};
 use super::{Globals, Usage, current_dir, output};
-use crate::claude::run_flags::{LIMITS_PER_PROCESS, RunFlags};
+use crate::claude::run_flags::{LIMITS_PER_PROCESS, NO_TRANSCRIPT, RunFlags};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::{Happening, HistoryEntry};
@@ -22,12 +22,12 @@ use crate::sys::wait::Abort;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 done, 1 failure, 2 usage, 3 a ceiling (max, deadline), 4 paused, 5 unachievable or cancelled"
+    after_help = "Exit codes: 0 done, 1 failure, 2 usage, 3 a ceiling (max, deadline, budget), 4 paused, 5 unachievable or cancelled"
 )]
 pub struct Args {
     #[command(flatten)]
     flags: LoopFlags,
-    /// Take up a stored loop. TASK is then a message to the agent, and --max and --deadline allow more
+    /// Take up a stored loop. TASK is then a message to the agent, and --max, --deadline and --budget allow more
     #[arg(long, value_name = "LOOP")]
     resume: Option<String>,
     /// Give each item of the plan a new context; with no plan, each round
@@ -51,6 +51,16 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let root =
         stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root.clone()))?;
     let config = &load_config(globals, &root)?;
+    let has_budget = [
+        spec.budget,
+        stored.as_ref().and_then(|it| it.budget),
+        config.settings.budget.map(|it| it.0),
+    ];
+    if has_budget.iter().any(Option::is_some) && flags.has(NO_TRANSCRIPT) {
+        bail!(Usage(format!(
+            "a budget is counted from the transcript, which {NO_TRANSCRIPT} switches off"
+        )));
+    }
     if let Some(stored) = &stored {
         prepare::choose_conversation(&mut flags, stored, store, claude_dir);
     }
@@ -75,10 +85,13 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let Loop { id, session_id, .. } = &started;
     output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
     let is_fresh = args.fresh || started.spec.fresh;
-    for limit in LIMITS_PER_PROCESS.iter().filter(|limit| is_fresh && flags.has(limit)) {
-        output::note(format!(
-            "claude-hooks: with --fresh, {limit} holds for each context, and not for the whole loop"
-        ));
+    let restarts = [(is_fresh, "--fresh", "context"), (started.away, "--away", "retry")];
+    if let Some((_, cause, each)) = restarts.into_iter().find(|(is_given, ..)| *is_given) {
+        for limit in LIMITS_PER_PROCESS.iter().filter(|limit| flags.has(limit)) {
+            output::note(format!(
+                "claude-hooks: with {cause}, {limit} holds for each {each}, and not for the whole loop"
+            ));
+        }
     }
     let outcome = Run { store, started, prompt, flags, is_fresh, config, claude_dir }
         .finish(&abort, show_progress)?;
@@ -131,7 +144,7 @@ fn conclude(last: &Loop) -> ExitCode {
     }
     ExitCode::from(match last.state {
         LoopState::Ended(Ending::Done) => 0,
-        LoopState::Ended(Ending::Max | Ending::Deadline) => 3,
+        LoopState::Ended(ending) if ending.is_ceiling() => 3,
         LoopState::Paused(_) | LoopState::Active => 4,
         LoopState::Ended(_) => 5,
     })

@@ -1,12 +1,13 @@
 //! Every setting: its key, type, default, who may set it, and which way is looser.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use self::Looser::{Different, Higher, Lower, Shorter};
-use self::Scope::{Command, Host, Project};
-use super::value::{Count, Delay, Effort, Folder, Setting, Timeout};
+use self::Scope::{Command, Host, Project, Trusted};
+use super::value::{Count, Delay, Effort, Folder, Patience, Setting, Timeout, Tokens};
 
 /// Which files may set a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,14 +18,16 @@ pub enum Scope {
     Project(Looser),
     /// A project's file too, but only once it is trusted. Any other value counts as looser.
     Command,
+    /// As `Command`, for a key that names no command.
+    Trusted,
 }
 
 /// Which new values loosen a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Looser {
-    /// A larger number, a longer time, or on in place of off.
+    /// A larger number, a longer time, no limit, or on in place of off.
     Higher,
-    /// Off in place of on.
+    /// A shorter time, or off in place of on.
     Lower,
     /// A list that lacks an item of the old one.
     Shorter,
@@ -78,6 +81,11 @@ settings! {
     "loop.check_timeout" => check_timeout: Timeout = Timeout::secs(600), Project(Higher);
     "loop.protect" => protect: Vec<String> = Vec::new(), Project(Shorter);
     "loop.protect_tests" => protect_tests: bool = false, Project(Lower);
+    "loop.budget" => budget: Option<Tokens> = None, Project(Higher);
+    "loop.away" => away: bool = false, Trusted;
+    "loop.away_after" => away_after: Delay = Delay::secs(300), Project(Lower);
+    "loop.retry_after" => retry_after: Delay = Delay::secs(60), Project(Lower);
+    "loop.retry_for" => retry_for: Patience = Patience(Duration::from_secs(43_200)), Project(Higher);
     "optional_skill_name" => skill_name: String = String::new(), Project(Different);
     "optional_skill_path" => skill_path: String = String::new(), Project(Different);
     "extra_continuation_guidance" => guidance: String = String::new(), Project(Different);
@@ -123,14 +131,15 @@ impl Settings {
             return false;
         }
         let (old, new) = (self.get(key), changed.get(key));
-        let rank = |value: &Value| value.as_u64().or(value.as_bool().map(u64::from));
+        let rank =
+            |value: &Value| value.as_u64().or(value.as_bool().map(u64::from)).unwrap_or(u64::MAX);
         match row_of(key) {
             Some((_, Project(Higher))) => rank(&new) > rank(&old),
             Some((_, Project(Lower))) => rank(&new) < rank(&old),
             Some((_, Project(Shorter))) => {
                 items(&old).iter().any(|item| !items(&new).contains(item))
             }
-            Some((_, Project(Different) | Command)) => new != old,
+            Some((_, Project(Different) | Command | Trusted)) => new != old,
             Some((_, Host)) | None => false,
         }
     }

@@ -149,8 +149,8 @@ impl Config {
                 Ok((_, Scope::Command)) if value != "" && !*is_trusted => {
                     self.untrusted = Some(path.into());
                 }
-                Ok((key, _))
-                    if set_by_earlier_files.contains(&key)
+                Ok((key, scope))
+                    if (scope == Scope::Trusted || set_by_earlier_files.contains(&key))
                         && self.settings.is_loosened_by(key, value)
                         && !*is_trusted =>
                 {

@@ -80,6 +80,15 @@ impl Settings {
         }
     }
 
+    /// A locked `loop.budget` is also the most that a loop may have.
+    pub fn most_tokens(&self) -> Option<u64> {
+        self.budget.filter(|_| self.locked.contains(&"loop.budget")).map(|budget| budget.0)
+    }
+
+    pub fn forbids_away(&self) -> bool {
+        !self.away && self.locked.contains(&"loop.away")
+    }
+
     pub fn any_feature_enabled(&self) -> bool {
         self.loop_enable || self.snapshot_enable || self.handoff_enable || self.status_enable
     }

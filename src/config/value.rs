@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::sys::{self, paths};
-use crate::text::duration;
+use crate::text::{duration, tokens};
 
 pub trait Setting: Sized {
     /// On a bad value, says what was expected.
@@ -135,6 +135,37 @@ impl<const MAX: u64> Setting for Span<MAX> {
 
     fn show(&self) -> Value {
         self.0.as_secs().into()
+    }
+}
+
+/// A [`Timeout`], or 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Patience(pub Duration);
+
+impl Setting for Patience {
+    fn read(value: &Value) -> Result<Self, String> {
+        if whole_number(value) == Some(0) || value == "0s" {
+            return Ok(Self(Duration::ZERO));
+        }
+        Timeout::read(value).map(|span| Self(span.0)).map_err(|expected| expected + ", or 0")
+    }
+
+    fn show(&self) -> Value {
+        self.0.as_secs().into()
+    }
+}
+
+/// A number, or an amount such as `"2M"`.
+#[derive(Clone, Copy, Debug)]
+pub struct Tokens(pub u64);
+
+impl Setting for Tokens {
+    fn read(value: &Value) -> Result<Self, String> {
+        tokens::parse(&value.as_str().map_or_else(|| value.to_string(), String::from)).map(Self)
+    }
+
+    fn show(&self) -> Value {
+        self.0.into()
     }
 }
 

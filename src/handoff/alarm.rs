@@ -7,12 +7,12 @@ use anyhow::Result;
 use super::watch::INTO_CACHE;
 pub use super::wording::REQUEST;
 use crate::claude::env;
-use crate::claude::event::Event;
+use crate::claude::event::{Event, Kind};
 use crate::claude::transcript::Usage;
 use crate::config::Config;
 use crate::loops;
 use crate::session::idle::Alarm;
-use crate::session::{Live, Store};
+use crate::session::{Hush, Live, Store};
 use crate::sys::clock;
 
 /// Long enough for the transcript to catch up with the turn that just ended.
@@ -26,7 +26,7 @@ fn is_allowed(config: &Config) -> bool {
 
 /// A lagging transcript makes this too short, never too long, and the timer is set again.
 pub fn first_wait(stop: &Event, config: &Config) -> Option<Duration> {
-    is_allowed(config).then_some(())?;
+    (is_allowed(config) && matches!(stop.kind, Kind::Stop(_))).then_some(())?;
     if let Some(delay) = config.settings.handoff_after {
         return Some(delay.0);
     }
@@ -40,6 +40,9 @@ pub fn ask(live: &mut Live, store: &Store, config: &Config) -> Result<Alarm> {
     // The user may have switched it off in the last fifty minutes.
     if !is_allowed(config) {
         return Ok(Alarm::Never("switched_off"));
+    }
+    if live.hush == Some(Hush::Everything) {
+        return Ok(Alarm::Never("budget_spent"));
     }
     let usage = live.transcript.as_deref().and_then(Usage::read);
     let mut idleness = live.handoff.clone();

@@ -14,6 +14,7 @@ const LONGEST_WAIT_FOR_INPUT: Duration = Duration::from_secs(30);
 
 pub struct Invocation {
     pub sleeper: bool,
+    pub decliner: bool,
     /// Tells this registration from any other: its source, and the path that it runs.
     pub registration: String,
     /// The timeout that it is registered with.
@@ -39,6 +40,7 @@ impl Invocation {
         Self {
             is_outdated,
             sleeper: args.iter().any(|arg| arg == "--sleeper"),
+            decliner: args.iter().any(|arg| arg == "--decliner"),
             registration: format!("{source} {}", program.display()),
             timeout: seconds.map(|seconds| Duration::from_secs(seconds.into())),
             source: source.into(),

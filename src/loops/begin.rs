@@ -32,7 +32,7 @@ pub fn draft(
     let mut caveats = Vec::new();
     let missing = |line| check::missing_program(line, &seat.workspace_root, &seat.session_id);
     caveats.extend(spec.check.as_deref().and_then(missing).as_deref().map(user::missing_program));
-    caveats.extend(syntax::ignored_proofs(&spec.task).into_iter().map(user::ignored_proof));
+    caveats.extend(syntax::ignored_settings(&spec.task).into_iter().map(user::ignored_setting));
     caveats.extend(syntax::ignored_limits(&spec.task).into_iter().map(user::ignored_limit));
     caveats.extend(unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)));
     caveats.extend(

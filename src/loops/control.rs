@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::record::Seat;
-use super::rules::{Action, Effect, Extension, Input, Refusal, Sender};
+use super::rules::{self, Action, Effect, Extension, Input, Refusal, Sender};
 use super::store::{LockedLoop, LoopFolder, Response, link};
 use super::{Loop, LoopId};
 use crate::claude::{SessionId, env};
@@ -52,9 +52,19 @@ impl Control<'_> {
         if matches!(action, Action::EndRound(_) | Action::Resume(_)) {
             self.offer_limits(locked);
         }
-        let response = locked.apply(self.input(action), self.settings(), self.now);
+        let response = self.apply(locked, action);
         locked.commit()?;
         Ok(response)
+    }
+
+    /// Whether `action` would have any effect.
+    pub fn would_answer(&self, current: &Loop, action: Action) -> bool {
+        !rules::advance(current, self.input(action), self.settings(), self.now).effects.is_empty()
+    }
+
+    /// Changes the loop only in memory.
+    pub fn apply(&self, locked: &mut LockedLoop, action: Action) -> Response {
+        locked.apply(self.input(action), self.settings(), self.now)
     }
 
     /// Higher limits in the config are their author's word, which may or may not count.
@@ -102,8 +112,7 @@ impl Control<'_> {
     /// of that session, which must hold no other open loop.
     pub fn resume(&self, mut wanted: LockedLoop, extension: Extension) -> Result<Steered> {
         self.offer_limits(&mut wanted);
-        let response =
-            wanted.apply(self.input(Action::Resume(extension)), self.settings(), self.now);
+        let response = self.apply(&mut wanted, Action::Resume(extension));
         if response.refusal.is_none() {
             link::write(self.store, &wanted.get().session_id, Some(&wanted.get().id))?;
             wanted.commit()?;

@@ -6,6 +6,7 @@ use strum::IntoStaticStr;
 use super::rules::Sender;
 use super::{Ending, Pause};
 use crate::claude::SessionId;
+use crate::claude::background::Awaited;
 use crate::proof::survey::Checkpoint;
 use crate::proof::{CheckOutcome, ReviewOutcome};
 use crate::sys::clock::Timestamp;
@@ -38,7 +39,21 @@ pub enum Happening {
     Start,
     Continue,
     Nudge,
-    Wait,
+    Wait {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<Awaited>,
+    },
+    /// A wait was ended by the clock, to see how the background work stands.
+    Look,
+    /// The pause before it will be lifted at this time.
+    Retry {
+        retry_at: Timestamp,
+    },
+    /// A dialog that nobody answered.
+    Declined {
+        tool: String,
+    },
+    WindUp,
     Paused {
         reason: Pause,
     },
@@ -57,6 +72,8 @@ pub enum Happening {
     Limits {
         max: u32,
         deadline_at: Option<Timestamp>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        budget: Option<u64>,
     },
     /// A claim was sent back before any proof was run.
     Refused {
@@ -113,6 +130,7 @@ impl Happening {
             Self::Ended { reason } | Self::Resume { reason: Some(Halt::Ending(reason)) } => {
                 Some(reason.into())
             }
+            Self::Wait { reason } => reason.map(Into::into),
             Self::Refused { reason } => Some(reason.into()),
             Self::Check { reason } => Some(reason.into()),
             Self::Review { reason } => Some(reason.into()),

@@ -1,6 +1,6 @@
 //! Why a request for a loop is refused before it starts or changes anything.
 
-use crate::text::one_line;
+use crate::text::{one_line, tokens};
 
 const OR_BACKTICKS: &str = "If it is part of the task, put it in `backticks`";
 const OR_DASHES: &str = "If it is the task, put -- before it";
@@ -18,11 +18,17 @@ pub enum Invalid {
     OverHardMax { max: u32, hard_max: u32 },
     #[error("rounds needs {needed} continuations, and {limit} allows only {allowed}")]
     TooManyRounds { needed: u32, limit: &'static str, allowed: u32 },
+    #[error("the system's config locks loop.budget, and allows at most {} tokens", tokens::show(*.0))]
+    OverLockedBudget(u64),
+    #[error("the system's config locks loop.away, and allows no loop to be away")]
+    AwayIsLocked,
     #[error("min is longer than deadline, so the loop could never finish")]
     MinAfterDeadline,
     #[error("confirm_model and confirm_reasoning_effort need a goal")]
     NoGoalToReview,
-    #[error("a resumed loop keeps its settings, and only max and deadline can be given")]
+    #[error(
+        "a resumed loop keeps its settings, and only max, deadline, budget and away can be given"
+    )]
     ChangesResumedLoop,
 
     #[error("the header has no name")]

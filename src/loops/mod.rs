@@ -3,23 +3,29 @@
 //! A loop changes only through [`rules::advance`]. `events` turns hook events into its
 //! inputs, `control` does so for commands, and `store` keeps what comes out.
 
+pub mod alarm;
 pub mod begin;
 pub mod control;
+pub mod decliner;
 pub mod diff;
 mod events;
 pub mod find;
 pub mod history;
 mod id;
 pub mod invalid;
+mod meter;
 mod pre_continue;
+pub mod progress;
 pub mod record;
 pub mod rules;
 pub mod setting;
 pub mod spec;
+pub mod spending;
 mod state;
 pub mod store;
 pub mod syntax;
 pub mod view;
+pub mod waking;
 pub mod wording;
 
 pub use events::{is_expected_at, on_event, when_switched_off};

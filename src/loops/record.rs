@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::spending::Spending;
+use super::waking::{Outage, Wake};
 use super::{LoopId, LoopState, Spec};
 use crate::claude::SessionId;
 use crate::config::Settings;
@@ -37,9 +39,25 @@ pub struct Loop {
     pub deadline_seconds: Option<u64>,
     #[serde(default)]
     pub configured: ConfiguredLimits,
-    /// Rounds in a row with no tool call.
+    /// Its own ceiling on tokens.
+    pub budget: Option<u64>,
+    #[serde(default)]
+    pub spending: Spending,
+    /// Nobody will answer a dialog.
+    #[serde(default)]
+    pub away: bool,
+    /// When its session is to be woken, unless something else does that first.
+    pub wake: Option<Wake>,
+    pub outage: Option<Outage>,
+    /// Rounds in a row with no progress.
     #[serde(default)]
     pub idle_rounds: u32,
+    /// Those of them that took over a minute.
+    #[serde(default)]
+    pub slow_idle_rounds: u32,
+    /// Waits in a row that began with no progress.
+    #[serde(default)]
+    pub idle_waits: u32,
     #[serde(default)]
     pub nudged: bool,
     /// The agent ran `loop done` in this round.
@@ -170,7 +188,9 @@ impl Loop {
             session_id: seat.session_id,
             workspace_root: seat.workspace_root,
             max: spec.max,
-            deadline_seconds: spec.deadline_seconds,
+            deadline_seconds: spec.seconds_to_deadline(now),
+            budget: spec.budget,
+            away: spec.away,
             spec,
             state: LoopState::Active,
             detail: None,
@@ -178,7 +198,12 @@ impl Loop {
             updated_at: now,
             continuations: 0,
             configured: ConfiguredLimits::default(),
+            spending: Spending { counted_from: Some(now), ..Spending::default() },
+            wake: None,
+            outage: None,
             idle_rounds: 0,
+            slow_idle_rounds: 0,
+            idle_waits: 0,
             nudged: false,
             claimed: false,
             process: seat.process,
@@ -277,10 +302,13 @@ impl Loop {
         self.state == LoopState::Active && !self.runs_at(seat)
     }
 
-    /// Whether its Claude Code was killed, which no event reports.
+    /// Whether the process that runs it, or was to retry it, was killed, which no event reports.
     pub fn is_orphaned(&self) -> bool {
-        self.state == LoopState::Active
-            && self.process.as_ref().is_some_and(|process| !process.is_alive())
+        let holder = match self.state {
+            LoopState::Active => self.process.as_ref(),
+            _ => self.wake.as_ref().and_then(|wake| wake.by.as_ref()),
+        };
+        holder.is_some_and(|process| !process.is_alive())
     }
 }
 

@@ -4,7 +4,7 @@ use super::Spec;
 use super::invalid::BadValue;
 use crate::config::value::{Effort, Setting as _};
 use crate::proof::files::validate_glob;
-use crate::text::{self, duration};
+use crate::text::{self, duration, time_of_day, tokens};
 
 /// A check is one argument to `sh`, and the kernel takes at most 128 KiB.
 const MAX_VALUE_BYTES: usize = 64 << 10;
@@ -31,6 +31,9 @@ pub enum Shape {
     Prose,
     Count,
     Duration,
+    /// A duration, or a time of day.
+    Moment,
+    Tokens,
     /// Its name alone turns it on.
     Switch,
 }
@@ -102,10 +105,7 @@ pub const SETTINGS: &[Setting] = &[
         shape: Shape::Switch,
         place: Place::Edges,
         help: "The tests, their settings and the check's scripts may not be changed or removed",
-        set: |spec, value| {
-            spec.protect_tests |= bool::read(&value.into()).map_err(BadValue::Unparsed)?;
-            Ok(())
-        },
+        set: |spec, value| switch(&mut spec.protect_tests, value),
     },
     Setting {
         key: "max",
@@ -130,10 +130,36 @@ pub const SETTINGS: &[Setting] = &[
     },
     Setting {
         key: "deadline",
-        shape: Shape::Duration,
+        shape: Shape::Moment,
         place: Place::Anywhere,
-        help: "Start no round later than this",
-        set: |spec, value| fill(&mut spec.deadline_seconds, seconds(value)?),
+        help: "Wind up after this long, or at this time of day, such as 8h or 07:00",
+        set: |spec, value| match time_of_day::parse(value) {
+            _ if spec.deadline_seconds.is_some() || spec.deadline_time.is_some() => {
+                Err(BadValue::Repeated)
+            }
+            Some(time) => fill(&mut spec.deadline_time, time),
+            None => {
+                let or_time =
+                    |why| BadValue::Unparsed(format!("{why}, nor a time of day (07:00, 7am)"));
+                fill(&mut spec.deadline_seconds, duration::parse(value).map_err(or_time)?.as_secs())
+            }
+        },
+    },
+    Setting {
+        key: "budget",
+        shape: Shape::Tokens,
+        place: Place::Edges,
+        help: "The most tokens to use, subagents and the reviewer included, such as 2M",
+        set: |spec, value| {
+            fill(&mut spec.budget, tokens::parse(value).map_err(BadValue::Unparsed)?)
+        },
+    },
+    Setting {
+        key: "away",
+        shape: Shape::Switch,
+        place: Place::Edges,
+        help: "Nobody will answer: decline dialogs, and under `run`, wait out API errors",
+        set: |spec, value| switch(&mut spec.away, value),
     },
     Setting {
         key: "confirm_model",
@@ -174,6 +200,11 @@ impl Setting {
 
 fn fill<T>(slot: &mut Option<T>, value: T) -> Result<(), BadValue> {
     slot.replace(value).map_or(Ok(()), |_| Err(BadValue::Repeated))
+}
+
+fn switch(slot: &mut bool, value: &str) -> Result<(), BadValue> {
+    *slot |= bool::read(&value.into()).map_err(BadValue::Unparsed)?;
+    Ok(())
 }
 
 fn words(value: &str, limit: usize) -> Result<String, BadValue> {

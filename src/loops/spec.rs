@@ -1,5 +1,6 @@
 //! What the user asked of a loop, in whichever spelling.
 
+use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 
 use super::invalid::{BadValue, Invalid};
@@ -7,6 +8,7 @@ use super::rules::Extension;
 use super::setting::{self, SETTINGS, Setting};
 use crate::config::Settings;
 use crate::config::value::Effort;
+use crate::sys::clock::{self, Timestamp};
 use crate::sys::record::UnknownFields;
 use crate::text;
 
@@ -25,6 +27,11 @@ pub struct Spec {
     pub min_seconds: Option<u64>,
     pub rounds: Option<u32>,
     pub deadline_seconds: Option<u64>,
+    /// The deadline as a local time of day, in place of `deadline_seconds`.
+    pub deadline_time: Option<Time>,
+    /// In tokens.
+    pub budget: Option<u64>,
+    pub away: bool,
     pub confirm_model: Option<String>,
     pub confirm_reasoning_effort: Option<Effort>,
     /// Globs that nothing may be added to, changed in or removed from.
@@ -66,10 +73,12 @@ impl Spec {
         }
     }
 
-    /// Adds the protection that the config gives to every loop.
+    /// Adds what the config gives to every loop.
     pub fn with_defaults(mut self, settings: &Settings) -> Self {
         settings.protect.iter().for_each(|glob| self.add_protected(glob));
         self.protect_tests |= settings.protect_tests;
+        self.away |= settings.away;
+        self.budget = self.budget.or(settings.budget.map(|budget| budget.0));
         self
     }
 
@@ -90,7 +99,11 @@ impl Spec {
         let too_many = |limit, allowed| Invalid::TooManyRounds { needed, limit, allowed };
         let tunes_reviewer =
             self.confirm_model.is_some() || self.confirm_reasoning_effort.is_some();
-        Err(match (self.max, self.min_seconds, self.deadline_seconds) {
+        if let Some(most) = settings.most_tokens().filter(|&most| self.budget > Some(most)) {
+            return Err(Invalid::OverLockedBudget(most));
+        }
+        Err(match (self.max, self.min_seconds, self.seconds_to_deadline(clock::now())) {
+            _ if self.away && settings.forbids_away() => Invalid::AwayIsLocked,
             _ if self.task.trim().is_empty() => Invalid::NoTask,
             _ if self.task.len() > MAX_TASK_BYTES => Invalid::TaskTooLarge,
             (Some(max), ..) if max > hard_max => Invalid::OverHardMax { max, hard_max },
@@ -104,12 +117,29 @@ impl Spec {
 
     /// These settings as more room for a loop that is resumed. Its task and name are not read.
     pub fn as_extension(&self) -> Result<Extension, Invalid> {
-        let (task, name) = (String::new(), None);
-        let others = Self { task, name, max: None, deadline_seconds: None, ..self.clone() };
-        if others != Self::default() {
+        let Self { task, name, max, deadline_seconds, deadline_time, budget, away, .. } =
+            self.clone();
+        if *self
+            != (Self {
+                task,
+                name,
+                max,
+                deadline_seconds,
+                deadline_time,
+                budget,
+                away,
+                ..Self::default()
+            })
+        {
             return Err(Invalid::ChangesResumedLoop);
         }
-        Ok(Extension { continuations: self.max, seconds: self.deadline_seconds })
+        let seconds = self.seconds_to_deadline(clock::now());
+        Ok(Extension { continuations: max, seconds, tokens: budget, away })
+    }
+
+    pub fn seconds_to_deadline(&self, now: Timestamp) -> Option<u64> {
+        let by_clock = || Some(clock::between(now, clock::next_local(self.deadline_time?, now)?));
+        self.deadline_seconds.or_else(|| Some(by_clock()?.as_secs_f64().ceil() as u64))
     }
 
     pub fn goal(&self) -> Option<&str> {

@@ -37,6 +37,7 @@ pub enum Ending {
     Superseded,
     Max,
     Deadline,
+    Budget,
     Unachievable,
     Cleared,
 }
@@ -48,6 +49,12 @@ impl Pause {
     }
 }
 
+impl Ending {
+    pub fn is_ceiling(self) -> bool {
+        matches!(self, Self::Max | Self::Deadline | Self::Budget)
+    }
+}
+
 impl LoopState {
     pub fn is_ended(self) -> bool {
         matches!(self, Self::Ended(_))
@@ -55,8 +62,7 @@ impl LoopState {
 
     /// Whether nobody can take the loop up again.
     pub fn is_final(self) -> bool {
-        self.is_ended()
-            && !matches!(self, Self::Ended(Ending::Cleared | Ending::Max | Ending::Deadline))
+        matches!(self, Self::Ended(ending) if ending != Ending::Cleared && !ending.is_ceiling())
     }
 
     pub fn name(self) -> &'static str {

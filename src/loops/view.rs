@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Loop, LoopId};
 use crate::claude::SessionId;
+use crate::claude::background::Awaited;
 use crate::config::value::Effort;
 use crate::sys::clock::Timestamp;
 
@@ -36,6 +37,11 @@ pub struct LoopView<'a> {
     rounds: Option<u32>,
     min_seconds: Option<u64>,
     deadline_at: Option<Timestamp>,
+    tokens: Option<u64>,
+    budget: Option<u64>,
+    away: bool,
+    retry_at: Option<Timestamp>,
+    awaiting: Option<Awaited>,
     confirm_model: Option<&'a str>,
     confirm_reasoning_effort: Option<Effort>,
     started_at: Timestamp,
@@ -72,6 +78,11 @@ impl<'a> LoopView<'a> {
             rounds: spec.rounds,
             min_seconds: spec.min_seconds,
             deadline_at: shown.deadline(),
+            tokens: shown.known_tokens(),
+            budget: shown.budget,
+            away: shown.away,
+            retry_at: shown.retry_at(),
+            awaiting: shown.awaited(),
             confirm_model: spec.confirm_model.as_deref(),
             confirm_reasoning_effort: spec.confirm_reasoning_effort,
             started_at: shown.started_at,

@@ -33,6 +33,8 @@ pub enum Failure {
     NoResult,
     #[error("it answered only \"{0}\"")]
     NoVerdict(String),
+    #[error("it met an outage: {0}")]
+    Outage(String),
     #[error("it called the goal both met and unachievable")]
     Contradiction,
     #[error("its answer could not be interpreted, as the interpreter failed: {0}")]

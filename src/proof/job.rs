@@ -44,12 +44,12 @@ pub struct Subject<'a> {
 impl<T> CommandRun<T> {
     pub fn since(started: Instant, outcome: T, detail: Option<String>) -> Self {
         let duration_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
-        Self { outcome, detail, ended_at: clock::now(), duration_ms, cost_usd: None }
+        Self { outcome, detail, ended_at: clock::now(), duration_ms, cost_usd: None, tokens: 0 }
     }
 
     pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> CommandRun<U> {
-        let Self { outcome, detail, ended_at, duration_ms, cost_usd } = self;
-        CommandRun { outcome: convert(outcome), detail, ended_at, duration_ms, cost_usd }
+        let Self { outcome, detail, ended_at, duration_ms, cost_usd, tokens } = self;
+        CommandRun { outcome: convert(outcome), detail, ended_at, duration_ms, cost_usd, tokens }
     }
 }
 

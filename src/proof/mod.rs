@@ -98,6 +98,8 @@ pub enum Feedback {
 pub enum Gap {
     Check,
     Review,
+    /// The reviewer met an API error that may pass.
+    Outage,
     Interrupted,
 }
 
@@ -109,6 +111,7 @@ pub struct CommandRun<T> {
     pub ended_at: Timestamp,
     pub duration_ms: u64,
     pub cost_usd: Option<f64>,
+    pub tokens: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

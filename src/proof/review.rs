@@ -70,11 +70,12 @@ pub fn run(
     let (mut first_failure, mut runs) = (None, Vec::new());
     for _ in 0..ATTEMPTS {
         let started = Instant::now();
-        let (verdict, cost_usd) = match attempt(job, reviewer, prompt) {
-            Ok(Answer { value, cost_usd }) => {
-                (value.map_err(|NoValue(said)| Failure::NoVerdict(said)), cost_usd)
+        let (verdict, cost_usd, tokens) = match attempt(job, reviewer, prompt) {
+            Ok(Answer { value, cost_usd, tokens, met_outage }) => {
+                let failure = if met_outage { Failure::Outage } else { Failure::NoVerdict };
+                (value.map_err(|NoValue(said)| failure(said)), cost_usd, tokens)
             }
-            Err(failure) => (Err(failure), None),
+            Err(failure) => (Err(failure), None, 0),
         };
         let (outcome, finding) = match &verdict {
             _ if job.abort.is_requested() => (ReviewOutcome::Interrupted, Finding::interrupted()),
@@ -83,6 +84,7 @@ pub fn run(
         };
         let run = CommandRun {
             cost_usd,
+            tokens,
             ..CommandRun::since(started, outcome, Some(finding.summary.clone()))
         };
         log_run(job, reviewer, &run, verdict.ok().as_ref());
@@ -97,7 +99,8 @@ pub fn run(
 }
 
 fn failed(failure: &Failure) -> (ReviewOutcome, Finding) {
-    (ReviewOutcome::Failed, Finding::new(Proof::Unknown(Gap::Review), failure))
+    let gap = if matches!(failure, Failure::Outage(_)) { Gap::Outage } else { Gap::Review };
+    (ReviewOutcome::Failed, Finding::new(Proof::Unknown(gap), failure))
 }
 
 impl Verdict {

@@ -1,17 +1,21 @@
 //! `claude-hooks run`: one loop in a headless Claude Code that has nothing installed.
 
+mod output;
 pub mod prepare;
+mod retry;
 mod reviewer;
+mod watch;
 
-use std::io::{Read, Seek, Write};
+use std::io::Write;
 use std::path::Path;
-use std::process::{Child, ExitStatus};
-use std::time::Duration;
+use std::process::ExitStatus;
 
 use anyhow::{Context, Result, bail};
 
+use self::output::Output;
 use self::reviewer::ReviewerService;
-use crate::claude::env::{self, FRESH_MARKER, RUN_MARKER};
+use self::watch::Watch;
+use crate::claude::env::{self, BACKGROUND_CEILING, FRESH_MARKER, RUN_MARKER};
 use crate::claude::run_flags::{HOOKLESS, RunFlags};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::claude::{Source, headless, registration};
@@ -21,14 +25,11 @@ use crate::loops::history::HistoryEntry;
 use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Sender};
 use crate::loops::store::{LoopFolder, link};
-use crate::loops::syntax::marker;
 use crate::loops::{Ending, Loop, LoopState, Pause, find};
 use crate::session::Store;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
 use crate::sys::{self, clock};
-
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Run<'a> {
     pub store: &'a Store,
@@ -56,20 +57,31 @@ impl Run<'_> {
         abort: &Abort,
         mut progress: impl FnMut(&HistoryEntry),
     ) -> Result<RunOutcome> {
-        let (mut output, exit) = loop {
-            let output = tempfile::tempfile()?;
-            let exit = self.supervise(&output, abort, &mut progress);
-            if exit.is_err() || abort.is_requested() || !self.relay()? {
-                break (output, exit);
+        let mut watch = Watch::new(self.store, &self.started, abort, &mut progress);
+        loop {
+            let mut output = Output::for_run(&self.flags)?;
+            let exit = self.supervise(&mut output, &mut watch);
+            let (answer, reports_dollar_limit) = output.finish()?;
+            if reports_dollar_limit && exit.as_ref().is_ok_and(|exit| !exit.success()) {
+                self.send_at(None, Action::RunOutOfDollars)?;
             }
-        };
-        let result = self.conclude(exit, abort.is_requested());
+            if exit.is_err()
+                || abort.is_requested()
+                || !(self.relay()? || self.retry(&mut watch)?)
+            {
+                return Ok(RunOutcome {
+                    result: self.conclude(exit, abort.is_requested()),
+                    answer,
+                });
+            }
+        }
+    }
 
-        let mut answer = Vec::new();
-        output.rewind()?;
-        output.read_to_end(&mut answer)?;
-        let answer = marker::split(&String::from_utf8_lossy(&answer)).0.trim_end().into();
-        Ok(RunOutcome { result, answer })
+    fn send_at(&self, seat: Option<Seat>, action: Action) -> Result<Loop> {
+        let control = self.control(seat);
+        let mut locked = control.lock(&self.started.id)?.context("the loop's record is gone")?;
+        control.send(&mut locked, action)?;
+        Ok(locked.into_inner())
     }
 
     fn control(&self, seat: Option<Seat>) -> Control<'_> {
@@ -79,31 +91,32 @@ impl Run<'_> {
 
     /// Moves the loop to a new session, if it is waiting for one.
     fn relay(&mut self) -> Result<bool> {
-        let (id, flags) = (&self.started.id, self.flags.for_new_session()?);
-        if !LoopFolder::of(self.store, id).load()?.is_some_and(|stored| stored.awaits_context) {
-            return Ok(false);
-        }
+        let stored = LoopFolder::of(self.store, &self.started.id).load()?;
+        Ok(stored.is_some_and(|stored| stored.awaits_context)
+            && self.relaunch(
+                self.flags.for_new_session()?,
+                prepare::first_prompt(&self.started.spec.task),
+            )?)
+    }
+
+    /// Gives the loop to the Claude Code that will be started next, if it is still to have one.
+    fn relaunch(&mut self, flags: RunFlags, prompt: String) -> Result<bool> {
+        let id = &self.started.id;
         let seat =
             Seat { session_id: flags.session_id.clone(), process: None, ..self.started.seat() };
         let _lock = self.store.lock(&seat.session_id)?;
         link::write(self.store, &seat.session_id, Some(id))?;
-        let control = self.control(Some(seat));
+        let control = self.control(Some(seat.clone()));
         let mut locked = control.lock(id)?.context("the loop's record is gone")?;
         control.send(&mut locked, Action::Relay)?;
-        let has_moved = locked.get().session_id == flags.session_id;
-        if has_moved {
-            (self.started, self.flags) = (locked.into_inner(), flags);
-            self.prompt = prepare::first_prompt(&self.started.spec.task);
+        let goes_on = locked.get().runs_at(&seat);
+        if goes_on {
+            (self.started, self.flags, self.prompt) = (locked.into_inner(), flags, prompt);
         }
-        Ok(has_moved)
+        Ok(goes_on)
     }
 
-    fn supervise(
-        &self,
-        output: &std::fs::File,
-        abort: &Abort,
-        progress: impl FnMut(&HistoryEntry),
-    ) -> Result<ExitStatus> {
+    fn supervise(&self, output: &mut Output, watch: &mut Watch<'_>) -> Result<ExitStatus> {
         let hooks = registration::hooks(
             &std::env::current_exe()?,
             Source::Run,
@@ -126,38 +139,16 @@ impl Run<'_> {
         if let Some(folder) = self.claude_dir {
             claude.env(env::CONFIG_DIR, folder);
         }
-        if self.flags.prints_text() {
-            claude.stdout(output.try_clone()?);
+        // `watch` has limits of its own.
+        if sys::var(BACKGROUND_CEILING).is_none() {
+            claude.env(BACKGROUND_CEILING, "0");
         }
+        claude.stdout(output.as_stdout()?);
         let root = &self.started.workspace_root;
         let _reviewer = ReviewerService::start(&mut claude, root, &self.flags, self.claude_dir)?;
-        self.follow(claude.spawn().context("cannot start `claude`")?, abort, progress)
-    }
-
-    fn follow(
-        &self,
-        mut child: Child,
-        abort: &Abort,
-        mut progress: impl FnMut(&HistoryEntry),
-    ) -> Result<ExitStatus> {
-        let folder = LoopFolder::of(self.store, &self.started.id);
-        let mut shown = self.started.history_bytes.unwrap_or_default();
-        loop {
-            let exit = child.try_wait()?;
-            if let Ok(Some(current)) = folder.load()
-                && let Ok(news) = folder.history(shown, &current)
-            {
-                news.entries.iter().for_each(&mut progress);
-                shown = current.history_bytes.unwrap_or(shown);
-            }
-            if let Some(exit) = exit {
-                return Ok(exit);
-            }
-            if !abort.sleep(PROGRESS_INTERVAL)? {
-                Process::find(child.id()).inspect(|claude| claude.terminate());
-                return Ok(child.wait()?);
-            }
-        }
+        let mut child = claude.spawn().context("cannot start `claude`")?;
+        output.pass_on(&mut child);
+        watch.until_exit(child, self)
     }
 
     /// Claude Code has gone, so the loop must not be left active.

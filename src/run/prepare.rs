@@ -1,6 +1,6 @@
 //! Which conversation and which prompt a run begins with.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::claude::run_flags::RunFlags;
 use crate::claude::{env, traces};
@@ -25,8 +25,7 @@ pub fn choose_conversation(
     claude_dir: Option<&Path>,
 ) {
     let session = &stored.session_id;
-    let claude_dir = claude_dir.map(Path::to_owned).or_else(env::config_dir);
-    let has_transcript = claude_dir.is_some_and(|folder| traces::has_transcript(&folder, session));
+    let has_transcript = transcript_of(stored, claude_dir).is_some();
     if flags.names_session || !has_transcript || stored.state == LoopState::Ended(Ending::Cleared) {
         return;
     }
@@ -34,4 +33,11 @@ pub fn choose_conversation(
         live.ended.is_none() && live.process.is_some_and(|process| process.is_alive())
     });
     flags.continue_from(session, is_in_use);
+}
+
+pub fn transcript_of(stored: &Loop, claude_dir: Option<&Path>) -> Option<PathBuf> {
+    traces::find_transcript(
+        &claude_dir.map(Path::to_owned).or_else(env::config_dir)?,
+        &stored.session_id,
+    )
 }

@@ -21,6 +21,8 @@ pub struct Activity {
     pub requests: Vec<OpenDialog>,
     /// The API error that ended the last turn.
     pub error: Option<String>,
+    /// If that was a usage limit, this Claude Code goes on by itself after the reset.
+    pub waits_for_reset: bool,
     pub background: Vec<BackgroundTask>,
     pub context_window: Option<u64>,
     pub pane: Option<Pane>,

@@ -20,6 +20,8 @@ const WARNINGS_REMEMBERED: usize = 100;
 
 pub struct Call<'a> {
     pub event: &'a Event,
+    /// The event as it came. A tool's result can be huge, so it is read only by who needs it.
+    pub json: &'a [u8],
     pub config: &'a Config,
     pub session: Session,
     pub reply: Reply,
@@ -55,6 +57,7 @@ impl<'a> Call<'a> {
     /// Takes the event into the session's live record.
     pub fn new(
         event: &'a Event,
+        json: &'a [u8],
         config: &'a Config,
         mut session: Session,
         now: Timestamp,
@@ -82,6 +85,10 @@ impl<'a> Call<'a> {
         if event.transcript.is_some() && event.is_main_agent() {
             live.transcript.clone_from(&event.transcript);
         }
+        if let Kind::Prompt { .. } = event.kind {
+            live.has_outdated_hooks = registered.is_outdated;
+        }
+        live.follow_teammates(event);
         let origin = match event.kind {
             Kind::SessionEnd(end) => {
                 live.ended = Some(end);
@@ -99,6 +106,7 @@ impl<'a> Call<'a> {
             if position == Position::Within { Reply::during_turn() } else { Reply::default() };
         Self {
             event,
+            json,
             config,
             session,
             reply,

@@ -33,6 +33,8 @@ pub enum IdlePhase {
 pub enum Alarm {
     Now,
     AskAgainIn(Duration),
+    /// Not until the sleeper's bell rings.
+    WhenRung,
     /// Not in this idle period, for this cause.
     Never(&'static str),
 }

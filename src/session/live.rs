@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::activity::Activity;
 use super::idle::Idleness;
 use super::turn::Turn;
-use crate::claude::SessionId;
 use crate::claude::event::{End, Event, Kind};
+use crate::claude::{SessionId, background};
 use crate::sys::clock::Timestamp;
 use crate::sys::file::Durability;
 use crate::sys::process::Process;
@@ -47,11 +47,38 @@ pub struct Live {
     pub missed_start: bool,
     /// The only sleeper that may wake this session.
     pub sleeper: Option<Process>,
+    /// As the last prompt's hook found it.
+    #[serde(default)]
+    pub has_outdated_hooks: bool,
+    #[serde(default)]
+    pub hush: Option<Hush>,
+    /// The hooks that wait to decline a dialog.
+    #[serde(default)]
+    pub decliners: Vec<Decliner>,
+    #[serde(default)]
+    pub working_teammates: Vec<String>,
     pub handoff: Idleness,
     /// `None` while the feature is off.
     pub status: Option<Activity>,
     #[serde(flatten)]
     unknown: UnknownFields,
+}
+
+/// What must not reach the model before a person's next prompt, unless a loop wants it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hush {
+    /// A loop met a usage limit, so it decides whether Claude Code goes on after the reset.
+    LimitReset,
+    /// A loop has spent its budget.
+    Everything,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Decliner {
+    pub process: Process,
+    /// The identity of the call that the dialog is about.
+    pub call: u64,
 }
 
 impl Record for Live {
@@ -77,9 +104,26 @@ impl Live {
             loop_queued_at: None,
             missed_start: !matches!(event.kind, Kind::SessionStart { .. }),
             sleeper: None,
+            has_outdated_hooks: false,
+            hush: None,
+            decliners: Vec::new(),
+            working_teammates: Vec::new(),
             handoff: Idleness::default(),
             status: None,
             unknown: UnknownFields::default(),
+        }
+    }
+
+    pub(super) fn follow_teammates(&mut self, event: &Event) {
+        let Some(agent) = event.agent_id.as_ref().filter(|id| background::is_teammate(id)) else {
+            return;
+        };
+        let has_stopped =
+            matches!(event.kind, Kind::SubagentStop { .. } | Kind::StopFailure { .. });
+        if has_stopped {
+            self.working_teammates.retain(|working| working != agent);
+        } else if !self.working_teammates.contains(agent) {
+            self.working_teammates.push(agent.clone());
         }
     }
 

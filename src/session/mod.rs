@@ -17,7 +17,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use call::{Call, Registered};
-pub use live::Live;
+pub use live::{Decliner, Hush, Live};
 pub use store::Store;
 
 use crate::claude::event::{End, Event, Kind, Start};

@@ -127,6 +127,7 @@ impl Turn {
             Kind::StopFailure { .. } | Kind::Interrupt if event.is_main_agent() => {
                 self.open = false
             }
+            Kind::PreTool(_) if event.is_main_agent() && reply.ends_turn() => self.open = false,
             Kind::SessionEnd(_) => self.open = false,
             _ => {}
         }

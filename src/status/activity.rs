@@ -82,7 +82,7 @@ impl Activity {
                 self.set_working(true);
             }
             // The model also goes on after a tool call that we deny.
-            Kind::PreTool(_) => self.set_working(true),
+            Kind::PreTool(_) => self.set_working(!reply.ends_turn()),
             Kind::Stop(stop) => {
                 self.set_working(reply.continues());
                 self.set_background(&stop.background);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Detail, Phase, SessionState};
+use super::{Detail, Phase, SessionState, SessionView};
 use crate::claude::session_file::{Doing, Report};
 use crate::session::Live;
 use crate::session::activity::Activity;
@@ -63,6 +63,25 @@ fn expire(hook: Phase, live: &Live, activity: &Activity, now: Timestamp) -> Phas
     };
     let expired = clock::between(live.active_at, now) >= limit;
     if expired { Phase::idle(live.active_at) } else { hook }
+}
+
+/// A session that will go on by itself needs nobody, and one whose agent has asked for help does.
+/// `own_resume` is by when Claude Code itself will go on.
+pub fn heed_loop(entry: &mut SessionView, own_resume: Option<Timestamp>) {
+    let (phase, running) = (entry.phase, entry.progress.as_ref());
+    if phase.state != SessionState::Idle && phase.detail != Some(Detail::ApiError) {
+        return;
+    }
+    entry.retry_at = running.map_or(own_resume, |running| running.retry_at);
+    let (state, detail) = match running {
+        _ if entry.retry_at.is_some() => (SessionState::Busy, Detail::Retry),
+        Some(running) if running.awaiting.is_some() => (SessionState::Busy, Detail::Background),
+        Some(running) if running.is_blocked() && phase.detail.is_none() => {
+            (SessionState::Waiting, Detail::Question)
+        }
+        _ => return,
+    };
+    entry.phase = Phase { state, detail: Some(detail), ..phase };
 }
 
 impl Phase {

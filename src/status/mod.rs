@@ -22,6 +22,8 @@ pub use observer::Observer;
 pub use view::{Detail, Phase, Progress, SessionState, SessionView, Source, StatusView};
 pub use watch::Watcher;
 
+use crate::claude::api_error;
+use crate::claude::event::Kind;
 use crate::session::Call;
 use crate::session::activity::{Activity, Pane};
 use crate::sys;
@@ -31,5 +33,8 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let begin = || Activity::new(Pane::from_variables(sys::var), call.now);
     let activity = live.status.get_or_insert_with(begin);
     activity.observe(call.event, call.position, &call.reply, call.now);
+    if let Kind::StopFailure { .. } = call.event.kind {
+        activity.waits_for_reset = api_error::host_waits_for_reset(&live.workspace_root);
+    }
     Ok(())
 }

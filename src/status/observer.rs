@@ -12,7 +12,7 @@ use super::{
 };
 use crate::claude::env::REVIEWER_MARKER;
 use crate::claude::session_file::SessionFile;
-use crate::claude::transcript::Usage;
+use crate::claude::transcript::{self, Usage};
 use crate::claude::{SessionId, traces};
 use crate::loops::find;
 use crate::loops::record::Seat;
@@ -35,6 +35,7 @@ pub struct Observer {
     servers: Servers,
     guesses: Guesses,
     usage: Memo<Usage>,
+    own_resumes: Memo<Timestamp>,
     /// Where the loop that a link names is stored.
     links: Memo<PathBuf>,
     loops: Memo<(Seat, Progress)>,
@@ -64,8 +65,8 @@ struct Found {
 
 impl Observer {
     pub fn new(store: Store, claude_dir: Option<PathBuf>) -> Self {
-        let (reader, servers, guesses, usage, links, loops) = Default::default();
-        Self { store, claude_dir, reader, servers, guesses, usage, links, loops }
+        let (reader, servers, guesses, usage, own_resumes, links, loops) = Default::default();
+        Self { store, claude_dir, reader, servers, guesses, usage, own_resumes, links, loops }
     }
 
     pub fn view(&mut self) -> StatusView {
@@ -104,6 +105,7 @@ impl Observer {
         };
         let view = StatusView::new(found.into_iter().map(place).collect());
         self.usage.forget_unused();
+        self.own_resumes.forget_unused();
         self.links.forget_unused();
         self.loops.forget_unused();
         self.guesses.forget_the_dead();
@@ -136,15 +138,21 @@ impl Observer {
         self.add_usage(&mut entry, live.transcript.as_deref(), activity.context_window);
 
         entry.progress = self.open_loop(live, inputs);
-        if phase.state == SessionState::Idle
-            && entry.progress.as_ref().is_some_and(Progress::is_blocked)
-        {
-            entry.phase =
-                Phase { state: SessionState::Waiting, detail: Some(Detail::Question), ..phase };
-        }
+        let own_resume =
+            entry.error.as_ref().and_then(|_| self.own_resume(live)).filter(|&at| at > now);
+        merge::heed_loop(&mut entry, own_resume);
 
         let process = live.process.clone().or_else(|| Some(file?.process.clone()));
         Found { entry, process, pane: activity.pane.clone() }
+    }
+
+    /// By when Claude Code will have gone on by itself after a usage limit.
+    fn own_resume(&mut self, live: &Live) -> Option<Timestamp> {
+        let transcript = live
+            .transcript
+            .as_deref()
+            .filter(|_| live.status.as_ref().is_some_and(|it| it.waits_for_reset))?;
+        self.own_resumes.get(transcript, |path| transcript::final_error(path)?.own_resume_ends_at())
     }
 
     fn open_loop(&mut self, live: &Live, inputs: &mut Inputs) -> Option<Progress> {

@@ -5,8 +5,9 @@
 use serde_json::json;
 
 use super::{Detail, Progress, SessionState, SessionView, Source, StatusView};
+use crate::loops::wording::night;
 use crate::sys::clock::{self, Timestamp};
-use crate::text::{self, duration};
+use crate::text::{self, duration, tokens};
 
 const MAX_NAME_BYTES: usize = 40;
 /// A status bar names this many waiting sessions, and counts the rest.
@@ -133,10 +134,13 @@ fn remarks(entry: &SessionView) -> Option<String> {
         Detail::ApiError => "API error",
         Detail::Compacting => "compacting",
         Detail::Subagent => "subagent",
+        Detail::Background => "background work",
+        Detail::Retry => "retry",
     });
+    let time = entry.retry_at.map(|at| format!(" at {}", clock::local_near(at, clock::now())));
     let tasks = entry.background.len();
     let remarks = [
-        detail.map(String::from),
+        detail.map(|detail| format!("{detail}{}", time.unwrap_or_default())),
         entry.error.as_deref().filter(|error| !error.is_empty()).map(short),
         (tasks > 0).then(|| format!("{tasks} in background")),
         (entry.source == Source::Inferred).then(|| "inferred".into()),
@@ -152,7 +156,14 @@ fn progress(running: &Progress) -> String {
     let pause = running.reason.as_ref().map(|reason| format!(", {} ({reason})", running.state));
     let plan = running.plan.as_ref().map(|plan| format!(", plan {plan}")).unwrap_or_default();
     let (name, round) = (short(&running.name), running.round);
-    format!("{name}: round {round}{of}{plan}{}", pause.unwrap_or_default())
+    let budget = running.tokens.zip(running.budget);
+    let budget = budget
+        .map(|(used, budget)| format!(", {}/{} tokens", tokens::show(used), tokens::show(budget)));
+    let retry =
+        running.retry_at.map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
+    let wait = running.awaiting.map(|awaited| format!(", awaits {}", night::name_of(awaited)));
+    let state = retry.or(wait).or(pause).unwrap_or_default();
+    format!("{name}: round {round}{of}{plan}{}{state}", budget.unwrap_or_default())
 }
 
 fn cache(expiry: Timestamp, now: Timestamp) -> String {

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
+use crate::claude::background::Awaited;
 use crate::claude::dialog::Dialog;
 use crate::claude::event::BackgroundTask;
 use crate::loops::view::PlanView;
@@ -28,8 +29,10 @@ pub struct SessionView {
     pub session_id: Option<SessionId>,
     #[serde(flatten)]
     pub phase: Phase,
-    /// Which API error, when that is the detail.
+    /// Which API error, when that or a retry is the detail.
     pub error: Option<String>,
+    /// By when it will have gone on, when a retry is the detail.
+    pub retry_at: Option<Timestamp>,
     pub source: Source,
     pub cwd: String,
     pub channel: Option<String>,
@@ -69,6 +72,10 @@ pub enum Detail {
     Compacting,
     /// The turn is over, and a background subagent is not.
     Subagent,
+    /// A loop waits for other background work.
+    Background,
+    /// After an API error, the session will go on by itself.
+    Retry,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -99,6 +106,10 @@ pub struct Progress {
     pub rounds: Option<u32>,
     pub max: Option<u32>,
     pub plan: Option<PlanView>,
+    pub tokens: Option<u64>,
+    pub budget: Option<u64>,
+    pub retry_at: Option<Timestamp>,
+    pub awaiting: Option<Awaited>,
 }
 
 impl StatusView {
@@ -126,6 +137,7 @@ impl SessionView {
             session_id: id,
             phase,
             error: None,
+            retry_at: None,
             source,
             cwd: cwd.to_string_lossy().into(),
             channel: None,
@@ -191,6 +203,10 @@ impl Progress {
             rounds: open.spec.rounds,
             max: open.shown_max(),
             plan: PlanView::of(open),
+            tokens: open.known_tokens(),
+            budget: open.budget,
+            retry_at: open.retry_at(),
+            awaiting: open.awaited(),
         })
     }
 }

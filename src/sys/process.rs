@@ -117,9 +117,13 @@ impl Process {
         self.signal(Signal::KILL);
     }
 
-    fn signal(&self, signal: Signal) {
-        if let Some(pidfd) = self.pidfd() {
-            let _ = pidfd_send_signal(pidfd, signal);
-        }
+    /// Rings its [`Bell`](super::wait::Bell), and tells whether that worked. A process that
+    /// has none ignores this signal.
+    pub fn ring(&self) -> bool {
+        self.signal(Signal::URG)
+    }
+
+    fn signal(&self, signal: Signal) -> bool {
+        self.pidfd().is_some_and(|pidfd| pidfd_send_signal(pidfd, signal).is_ok())
     }
 }

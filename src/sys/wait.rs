@@ -1,13 +1,13 @@
 //! Waiting on several things in one poll.
 
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGURG};
 
 use super::process::Process;
 
@@ -57,12 +57,46 @@ impl Abort {
 
     /// Sleeps on a clock that also counts a suspend. False if cut short.
     pub fn sleep(&self, duration: Duration) -> io::Result<bool> {
+        self.sleep_unless(duration, None)
+    }
+
+    /// As [`Self::sleep`], but `bell` ends it early, which does not count as cutting it short.
+    pub fn sleep_unless(&self, duration: Duration, bell: Option<&Bell>) -> io::Result<bool> {
         let timer = TimerFd::new(ClockId::CLOCK_BOOTTIME, TimerFlags::TFD_CLOEXEC)?;
         // Zero would disarm the timer.
         let once = Expiration::OneShot(duration.max(Duration::from_millis(1)).into());
         timer.set(once, TimerSetTimeFlags::empty())?;
-        let fds: Vec<_> = self.fds().chain([timer.as_fd()]).collect();
+        let bell = bell.map(|bell| bell.0.as_fd());
+        let fds: Vec<_> = self.fds().chain([timer.as_fd()]).chain(bell).collect();
         while !readable(&fds, None)?.contains(&true) {}
         Ok(!self.is_requested())
+    }
+}
+
+/// How another process tells this one to look again, with [`Process::ring`].
+pub struct Bell(UnixStream);
+
+impl Bell {
+    pub fn install() -> io::Result<Self> {
+        let (rings, sender) = UnixStream::pair()?;
+        rings.set_nonblocking(true)?;
+        signal_hook::low_level::pipe::register(SIGURG, sender)?;
+        Ok(Self(rings))
+    }
+
+    /// Since it was last asked.
+    pub fn has_rung(&self) -> bool {
+        (&self.0).read(&mut [0; 256]).is_ok()
+    }
+}
+
+/// Tries `probe` until it finds something, for at most `patience`.
+pub fn briefly_for<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let started = Instant::now();
+    loop {
+        match probe() {
+            None if started.elapsed() < patience => std::thread::sleep(Duration::from_millis(10)),
+            found => return found,
+        }
     }
 }

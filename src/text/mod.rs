@@ -4,6 +4,8 @@ pub mod duration;
 pub mod encoding;
 pub mod redact;
 pub mod table;
+pub mod time_of_day;
+pub mod tokens;
 
 use std::borrow::Cow;
 

@@ -8,16 +8,17 @@ use anyhow::Result;
 
 use crate::claude::event::{Event, Kind};
 use crate::config::Config;
-use crate::handoff;
 use crate::session::idle::Alarm;
 use crate::session::turn::Position;
 use crate::session::{Call, Live, Store};
+use crate::sys::process::Process;
+use crate::{handoff, loops};
 
 /// Why a session may need waking.
 struct Reason {
     /// For the log.
     name: &'static str,
-    /// How long after this Stop to ask first. `None` if there is no need to ask at all.
+    /// How long after this turn to ask first. `None` if there is no need to ask at all.
     first_wait: fn(&Event, &Config) -> Option<Duration>,
     /// Runs under the session's lock. The record is saved if the answer is [`Alarm::Now`].
     ask: fn(&mut Live, &Store, &Config) -> Result<Alarm>,
@@ -25,24 +26,38 @@ struct Reason {
     request: &'static str,
 }
 
-const REASONS: &[Reason] = &[Reason {
-    name: "hand-off",
-    first_wait: handoff::alarm::first_wait,
-    ask: handoff::alarm::ask,
-    request: handoff::alarm::REQUEST,
-}];
+/// The first is asked again whenever the bell rings.
+const REASONS: [Reason; 2] = [
+    Reason {
+        name: "loop",
+        first_wait: loops::alarm::first_wait,
+        ask: loops::alarm::ask,
+        request: loops::alarm::REQUEST,
+    },
+    Reason {
+        name: "hand-off",
+        first_wait: handoff::alarm::first_wait,
+        ask: handoff::alarm::ask,
+        request: handoff::alarm::REQUEST,
+    },
+];
 
-/// Retires the sleeper once the idle period that it waits in is over.
+/// Retires the sleeper once the idle period that it waits in is over, and has it look again
+/// when one begins.
 pub fn on_event(call: &mut Call<'_>) {
+    let sleeper = &mut call.session.live.sleeper;
     let is_over = match call.event.kind {
+        _ if !call.event.is_main_agent() => false,
         // The running turn's Stop may already have started the sleeper that will serve.
         Kind::Prompt { .. } => !call.reply.is_refusal() && call.position != Position::Within,
-        Kind::StopFailure { .. } | Kind::Interrupt | Kind::SessionEnd(_) => true,
+        Kind::Interrupt | Kind::SessionEnd(_) => true,
+        Kind::Stop(_) | Kind::StopFailure { .. } if !call.reply.continues() => {
+            sleeper.as_ref().map(Process::ring);
+            false
+        }
         _ => false,
     };
-    if let Some(sleeper) =
-        call.session.live.sleeper.take_if(|_| is_over && call.event.is_main_agent())
-    {
+    if let Some(sleeper) = sleeper.take_if(|_| is_over) {
         sleeper.terminate();
     }
 }

@@ -1,7 +1,7 @@
 //! `hook --sleeper`: one process that waits after a turn, and exits 2 to wake the model.
 //!
-//! It starts at the same moment as the ordinary Stop hook, so it cannot know how that
-//! Stop ends. It decides when its timer fires, from the record and under its lock.
+//! It starts at the same moment as the ordinary hook of a Stop or a StopFailure, so it cannot
+//! know what that decides. It asks when its timer fires or its bell rings, under the lock.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -17,10 +17,15 @@ use crate::config::Config;
 use crate::session::idle::Alarm;
 use crate::session::{Live, Session, Store};
 use crate::sys::process::Process;
-use crate::sys::wait::Abort;
+use crate::sys::wait::{Abort, Bell};
 use crate::sys::{clock, log, record};
 
 const WAKE: u8 = 2;
+/// Claude Code reports a hook that it had to kill as failed.
+const BEFORE_TIMEOUT: Duration = Duration::from_secs(5);
+const FOREVER: Duration = Duration::from_secs(365 * 86_400);
+/// After a record could not be read or locked.
+const RETRY: Duration = Duration::from_secs(30);
 
 /// `timeout` is the one that the sleeper is registered with.
 pub fn run(
@@ -29,51 +34,62 @@ pub fn run(
     root: PathBuf,
     timeout: Option<Duration>,
 ) -> Result<ExitCode> {
-    if !matches!(event.kind, Kind::Stop(_)) {
+    if !matches!(event.kind, Kind::Stop(_) | Kind::StopFailure { .. }) || !event.is_main_agent() {
         return Ok(ExitCode::SUCCESS);
     }
-    // Each reason with the time to ask it, counted from now.
-    let first = |reason: &'static Reason| Some(((reason.first_wait)(event, config)?, reason));
-    let mut agenda: Vec<(Duration, &Reason)> = REASONS.iter().filter_map(first).collect();
-    if agenda.is_empty() {
+    let started = clock::uptime();
+    // When to ask each reason, by the uptime. One that waits only for the bell is never due.
+    let mut agenda =
+        REASONS.each_ref().map(|reason| Some(started + (reason.first_wait)(event, config)?));
+    if agenda.iter().all(Option::is_none) {
         return Ok(ExitCode::SUCCESS);
     }
     let host = env::process().or_else(parent);
-    // Before registering, since from then on a successor may send SIGTERM.
-    let abort = Abort::watch(host.as_ref())?;
+    // Before registering, since from then on others may send signals.
+    let (abort, bell) = (Abort::watch(host.as_ref())?, Bell::install()?);
     let me = Process::current().context("the sleeper cannot find its own process")?;
     if env::pid().is_some_and(|pid| Process::find(pid).is_none()) || !register(event, root, &me)? {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let mut slept = Duration::ZERO;
-    while let Some((due, reason)) = take_earliest(&mut agenda) {
-        // Claude Code reports a hook that it had to kill as failed.
-        if timeout.is_some_and(|timeout| due >= timeout) {
-            log::warn(&format!("{}: it is due after the sleeper's timeout", reason.name));
-            break;
-        }
+    let end =
+        started + timeout.map_or(FOREVER, |timeout| timeout - BEFORE_TIMEOUT.min(timeout / 2));
+    while let Some((due, index)) =
+        agenda.iter().zip(0..).filter_map(|(due, index)| Some(((*due)?, index))).min()
+    {
+        let wait = due.min(end).saturating_sub(clock::uptime());
         // Without pidfd, Claude Code's end is noticed only here.
-        if !abort.sleep(due - slept)? || !host.as_ref().is_some_and(Process::is_alive) {
+        if !abort.sleep_unless(wait, Some(&bell))? || !host.as_ref().is_some_and(Process::is_alive)
+        {
             break;
         }
-        slept = due;
-        match ask(reason, event, &me)? {
-            Alarm::AskAgainIn(wait) => agenda.push((slept + wait, reason)),
-            Alarm::Never(cause) => log::decision(reason.name, "no_wake", Some(cause)),
-            Alarm::Now => {
+        let index = match bell.has_rung() {
+            true => 0,
+            false if due < end => index,
+            false => break,
+        };
+        let reason = &REASONS[index];
+        agenda[index] = match ask(reason, event, &me) {
+            Ok(Alarm::AskAgainIn(wait)) => Some(clock::uptime() + wait),
+            Ok(Alarm::WhenRung) => Some(end),
+            Ok(Alarm::Never(cause)) => {
+                log::decision(reason.name, "no_wake", Some(cause));
+                None
+            }
+            Ok(Alarm::Now) => {
                 log::decision(reason.name, "wake", None);
                 writeln!(std::io::stderr(), "{}", reason.request)?;
                 return Ok(ExitCode::from(WAKE));
             }
-        }
+            Err(error) => {
+                log::error(&format!("{}: {error:#}", reason.name));
+                // A lasting fault is tried ever more rarely.
+                let now = clock::uptime();
+                Some(now + RETRY.max(now - started))
+            }
+        };
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn take_earliest<T>(agenda: &mut Vec<(Duration, T)>) -> Option<(Duration, T)> {
-    agenda.sort_by_key(|(due, _)| std::cmp::Reverse(*due));
-    agenda.pop()
 }
 
 fn parent() -> Option<Process> {

@@ -61,11 +61,7 @@ fn it_follows_a_plan_accepted_with_a_cleared_context(release: Release) {
     lab.project_file(".claude/settings.json", r#"{"showClearContextOnPlanAccept":true}"#);
     let terminal = lab.terminal(&["--permission-mode", "plan"]);
     terminal.submit("/persist go --check true");
-    terminal.wait_for("Yes, clear context");
-    until("the plan to be accepted", || {
-        terminal.press(&["Enter"]);
-        !terminal.shows("Yes, clear context")
-    });
+    terminal.answer("Yes, clear context", "Enter");
     terminal.wait_for("ended (done) after 3 rounds");
     assert!(terminal.shows("goes on here: round 2"));
     assert_contains(lab.model.request(4).conversation(), "Task: go");

@@ -56,7 +56,8 @@ pub fn header(rest: &str) {
 /// Likewise for `/persist`; and with no option, the task is all that was typed.
 pub fn slash(rest: &str) {
     let Some(spec) = started_by(&format!("/persist {rest}")) else { return };
-    let mut ignored = syntax::ignored_limits(rest).into_iter().chain(syntax::ignored_proofs(rest));
+    let mut ignored =
+        syntax::ignored_limits(rest).into_iter().chain(syntax::ignored_settings(rest));
     assert!(ignored.all(|flag| flag.starts_with("--")));
     let options: String = settings(&spec).map(|(key, value)| format!(" --{key}={value}")).collect();
     if options.is_empty() && !rest.trim_start().starts_with("--") {

@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use claude_hooks::pure::rules::{
-    Action, Cue, Effect, Extension, Input, Outcome, Round, Sender, advance,
+    Action, Cue, Effect, Extension, Input, Outcome, Prospect, Round, Sender, advance,
 };
 use claude_hooks::pure::syntax::marker::Marker;
 use claude_hooks::pure::{
-    Change, ChangeKind, Changes, Count, Ending, Feedback, Finding, Gap, Known, Loop, LoopId,
-    LoopState, Pause, PlanStanding, Process, Proof, Role, Seat, Settings, Spec, Survey,
+    Awaited, Background, Change, ChangeKind, Changes, Count, Ending, Feedback, Finding, Gap,
+    Headway, Known, Loop, LoopId, LoopState, Pause, PlanStanding, Process, Proof, Role, Rut, Seat,
+    Settings, Spec, Survey,
 };
 use jiff::Timestamp;
 use proptest::collection::vec;
@@ -41,8 +42,9 @@ prop_compose! {
         claim_optional: bool,
         plan in option::weighted(0.3, Just("plan.md".to_owned())),
         protect_tests in bool::weighted(0.3),
+        budget in option::weighted(0.3, 1000..9000u64),
     ) -> Spec {
-        Spec { task: "go".into(), max, rounds, min_seconds, deadline_seconds, check, claim_optional, plan, protect_tests, ..Spec::default() }
+        Spec { task: "go".into(), max, rounds, min_seconds, deadline_seconds, check, claim_optional, plan, protect_tests, budget, ..Spec::default() }
     }
 }
 
@@ -77,30 +79,35 @@ prop_compose! {
 prop_compose! {
     fn rounds()(
         marker in option::weighted(0.25, select(vec![Marker::Done, Marker::Done, Marker::Blocked("why".into())])),
-        used_tool: bool,
+        rut in option::of(Just(Rut::NoTool)),
         survey in surveys(),
-        [awaits_subagent, context_full, at_host_cap] in prop::array::uniform(bool::weighted(0.05)),
+        [has_subagent, has_shell, context_full, at_host_cap] in prop::array::uniform(bool::weighted(0.05)),
         [finding, trial] in prop::array::uniform(option::of(select(vec![
             Proof::Holds,
             Proof::Fails(Feedback::Check { ending: String::new(), output: Default::default() }),
             Proof::Unknown(Gap::Review),
+            Proof::Unknown(Gap::Outage),
         ]).prop_map(|proof| Finding { proof, summary: String::new(), rejection: None }))),
     ) -> Round {
-        Round { marker, used_tool, awaits_subagent, context_full, at_host_cap, survey, finding, trial, ..Round::default() }
+        let background = Background { agent: has_subagent.then_some(Awaited::Subagent), wake_up: None, has_shell };
+        let headway = Headway { rut, has_scheduled: false };
+        Round { marker, headway, background, can_be_woken: true, context_full, at_host_cap, survey, finding, trial, ..Round::default() }
     }
 }
 
 /// Each action comes from its usual sender, and often from any other.
 fn inputs() -> impl Strategy<Value = Input> {
     let from = |sender: Sender| move |action| (sender, action);
-    let cues = select(vec![Cue::GoOn, Cue::Other, Cue::WorkFinished, Cue::LimitReset]);
-    let extensions = (option::of(1..5u32), option::of(1..900u64));
+    let cues = select(vec![Cue::GoOn, Cue::Other, Cue::WorkFinished, Cue::LimitReset, Cue::Alarm]);
+    let extensions = (option::of(1..5u32), option::of(1..900u64), option::of(1000..5000u64));
     let pauses = select(vec![Pause::Interrupted, Pause::ApiError, Pause::SessionEnded]);
     let usual = prop_oneof![
         24 => rounds().prop_map(|round| Action::EndRound(round.into())).prop_map(from(Sender::Agent)),
         8 => cues.prop_map(|cue| Action::Prompt { cue, silence: Duration::ZERO }).prop_map(from(Sender::Person)),
-        6 => extensions.prop_map(|(continuations, seconds)| Action::Resume(Extension { continuations, seconds })).prop_map(from(Sender::Person)),
+        6 => extensions.prop_map(|(continuations, seconds, tokens)| Action::Resume(Extension { continuations, seconds, tokens, away: false })).prop_map(from(Sender::Person)),
         2 => pauses.prop_map(|pause| Action::Pause(pause, None)).prop_map(from(Sender::Machine)),
+        3 => (0..9000u64).prop_map(Action::Count).prop_map(from(Sender::Machine)),
+        6 => select(vec![Action::Retry(Prospect::default()), Action::UseTool(None), Action::Prompt { cue: Cue::Alarm, silence: Duration::ZERO }]).prop_map(from(Sender::Machine)),
         3 => select(vec![Action::Clear, Action::Reconfigure, Action::Follow { since: at(0), keeps_context: true }]).prop_map(from(Sender::Person)),
         3 => select(vec![Action::Finish, Action::Cancel, Action::Replace]).prop_map(from(Sender::Agent)),
     ];
@@ -135,7 +142,8 @@ fn only_a_person_steers(
     if input.sender == Sender::Person {
         return Ok(());
     }
-    prop_assert!(after.ceiling() <= before.ceiling());
+    prop_assert!(after.ceiling() <= before.ceiling() && after.budget == before.budget);
+    prop_assert!(after.tokens() >= before.tokens());
     prop_assert_eq!((after.deadline(), &after.session_id), (before.deadline(), &before.session_id));
     match (before.state, after.state) {
         (old, new) if old == new => {}
@@ -162,7 +170,12 @@ fn only_a_person_steers(
         }
         (old, LoopState::Active) => {
             prop_assert_eq!(input.sender, Sender::Machine);
-            prop_assert!(matches!(old, LoopState::Paused(Pause::Stalled | Pause::ApiError)));
+            let is_retried =
+                old == LoopState::Paused(Pause::ReviewFailed) && before.retry_at().is_some();
+            prop_assert!(
+                is_retried || matches!(old, LoopState::Paused(Pause::Stalled | Pause::ApiError))
+            );
+            prop_assert!(!before.is_overdue(now));
         }
         (old, LoopState::Paused(_)) => prop_assert_eq!(old, LoopState::Active),
         _ => {}
@@ -189,7 +202,16 @@ fn only_the_holder_is_sent_back(
         prop_assert_eq!(holders.first(), input.seat.as_ref());
         prop_assert!(before.runs_at(&holders[0]));
         prop_assert!(after.continuations <= after.ceiling() && !after.is_overdue(now));
+        prop_assert!(!after.is_spent());
     }
+    if let Some(retry) = after.retry_at() {
+        prop_assert!(matches!(
+            after.state,
+            LoopState::Paused(Pause::ApiError | Pause::ReviewFailed)
+        ));
+        prop_assert!(before.retry_at().is_some() || !after.is_overdue(retry));
+    }
+    prop_assert!(after.awaited().is_none() || after.state == LoopState::Active);
     Ok(())
 }
 
@@ -207,6 +229,11 @@ fn a_successor_is_no_looser(
         let action = Action::Start { within: Some(*allowance) };
         let start = Input { sender: Sender::Agent, action, seat: None, is_seen: false };
         let next = advance(&draft, start, &settings(100), now).after;
+        prop_assert!(
+            before
+                .budget
+                .is_none_or(|most| next.budget.is_some_and(|new| before.tokens() + new <= most))
+        );
         prop_assert!(before.continuations + next.ceiling() <= before.ceiling());
         prop_assert!(
             before.deadline().is_none_or(|end| next.deadline().is_some_and(|new| new <= end))

@@ -168,6 +168,6 @@ fn flags_that_set_nothing_are_named_only_at_a_tasks_ends() {
         ("fix gcloud --project a", "", ""),
     ] {
         assert_eq!(syntax::ignored_limits(task).join(" "), limits, "{task}");
-        assert_eq!(syntax::ignored_proofs(task).join(" "), proofs, "{task}");
+        assert_eq!(syntax::ignored_settings(task).join(" "), proofs, "{task}");
     }
 }

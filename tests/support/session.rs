@@ -169,10 +169,10 @@ impl Session {
         self.send("Stop", json!({ "last_assistant_message": last_message }))
     }
 
-    /// A round of real work: a tool call, then a Stop.
+    /// A round of real work: a tool call that is new, then a Stop.
     #[track_caller]
     pub fn work(&self, last_message: &str) -> Reply {
-        self.tool("Bash", json!({ "command": "ls" }));
+        self.tool("Bash", json!({ "command": format!("ls {}", uuid()) }));
         self.stop(last_message)
     }
 

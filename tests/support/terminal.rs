@@ -68,6 +68,17 @@ impl Terminal {
         self.tmux(&[&["send-keys"], keys].concat());
     }
 
+    /// Waits for the dialog that shows `text`, and presses `key` until it has closed.
+    #[track_caller]
+    pub fn answer(&self, text: &str, key: &str) {
+        self.wait_for(text);
+        // A dialog ignores a key that comes too soon, and one that seems to be held down.
+        until("the dialog to close", || {
+            self.press(&[key]);
+            within(Duration::from_secs(2), || (!self.shows(text)).then_some(())).is_some()
+        });
+    }
+
     /// Presses Esc during a turn, and waits for the turn to end.
     #[track_caller]
     pub fn interrupt(&self) {

@@ -41,6 +41,8 @@ impl clap::Args for SettingFlags {
                 Shape::Prose => flag.value_name("TEXT"),
                 Shape::Count => flag.value_name("N"),
                 Shape::Duration => flag.value_name("DURATION"),
+                Shape::Moment => flag.value_name("WHEN"),
+                Shape::Tokens => flag.value_name("TOKENS"),
             }
         }))
     }

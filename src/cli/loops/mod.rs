@@ -17,7 +17,7 @@ use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Refusal, Sender};
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, LoopState, Spec, begin};
+use crate::loops::{Loop, LoopId, LoopState, Spec, alarm, begin};
 use crate::session::Store;
 use crate::sys::clock;
 use crate::text;
@@ -63,9 +63,15 @@ enum Command {
         /// Allow this many more continuations
         #[arg(long, value_name = "N")]
         max: Option<String>,
-        /// Allow this much more time, from now
-        #[arg(long, value_name = "DURATION")]
+        /// Allow this much more time from now, or until this time of day
+        #[arg(long, value_name = "WHEN")]
         deadline: Option<String>,
+        /// Allow this many more tokens
+        #[arg(long, value_name = "TOKENS")]
+        budget: Option<String>,
+        /// From now on, decline the dialogs that nobody answers
+        #[arg(long)]
+        away: bool,
     },
     /// Show each round, check and review [default: this session's loop, else this project's latest]
     Log(Target),
@@ -92,6 +98,7 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
         let name = target.name.filter(|name| !name.is_empty());
         name.or(session.as_ref().map(SessionId::to_string))
     };
+    let mut is_woken = false;
     let changed = match command {
         Command::Status { target, all, workspace_root } => {
             return status(store, named(target), all, workspace_root, json);
@@ -106,15 +113,23 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             ensure!(config.settings.loop_enable, user::SWITCHED_OFF);
             start(from_command_line(store, &config), flags.into_spec()?, seat, Surface::Terminal)?
         }
-        Command::Resume { target, max, deadline } => {
-            let given = [("max", max), ("deadline", deadline)];
+        Command::Resume { target, max, deadline, budget, away } => {
+            let given = [
+                ("max", max),
+                ("deadline", deadline),
+                ("budget", budget),
+                ("away", Some(away.to_string())),
+            ];
             let more =
                 flags::spec_of(given.into_iter().filter_map(|(key, value)| Some((key, value?))))?;
             let found = lookup::to_change(store, named(target))?;
             let config = globals.config(&found.workspace_root);
             let resumed =
                 from_command_line(store, &config).resume_found(&found, more.as_extension()?);
-            obeyed(resumed?, Surface::Terminal)?
+            let resumed = obeyed(resumed?, Surface::Terminal)?;
+            let is_awaited_by_run = found.is_from_run && found.retry_at().is_some();
+            is_woken = alarm::ring(store, &resumed) || is_awaited_by_run;
+            resumed
         }
         Command::Cancel(target) => steer(store, named(target), Action::Cancel, globals)?,
         Command::Done(target) => match steer(store, named(target), Action::Finish, globals) {
@@ -128,16 +143,17 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
     if json {
         output::json(&LoopView::of(&changed))
     } else {
-        output::say(describe(store, &changed))
+        output::say(describe(store, &changed, is_woken))
     }
 }
 
-fn describe(store: &Store, changed: &Loop) -> String {
+fn describe(store: &Store, changed: &Loop, is_woken: bool) -> String {
     let state = user::state(changed, Surface::Terminal, clock::now());
     match changed.state {
         _ if changed.claimed => {
             "The claim is noted, and is judged when you end your message.".into()
         }
+        LoopState::Active if is_woken => format!("{state}\n{}", user::AT_ONCE),
         LoopState::Active
             if changed.briefed_at.is_none() && Sender::of_command() == Sender::Person =>
         {
@@ -207,6 +223,7 @@ fn steer(store: &Store, name: Option<String>, action: Action, globals: &Globals)
     let control = from_command_line(store, &config);
     let mut locked = control.lock_found(&found)?;
     let mut response = control.send(&mut locked, action)?;
+    alarm::dismiss(store, locked.get());
     // The agent's cancel has become a call for the user, which is an answer and no failure.
     response.refusal.take_if(|refusal| *refusal == Refusal::HasProof);
     obeyed(Steered { current: locked.into_inner(), response, superseded: None }, Surface::Terminal)

@@ -3,9 +3,10 @@
 use crate::loops::Loop;
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::view::PlanView;
+use crate::loops::wording::user;
 use crate::sys::clock;
 use crate::text::table::table;
-use crate::text::{self, duration};
+use crate::text::{self, duration, tokens};
 
 pub fn loops(loops: &[Loop]) -> String {
     let rows = loops.iter().map(|listed| {
@@ -14,14 +15,30 @@ pub fn loops(loops: &[Loop]) -> String {
             listed.id.to_string(),
             listed.session_id.short().into(),
             listed.name(),
-            listed.state.to_string(),
+            state(listed),
             format!("{}/{max}", listed.continuations),
             PlanView::of(listed).map_or("-".into(), |plan| plan.to_string()),
+            used(listed),
             clock::local(listed.started_at),
             text::one_line(&listed.spec.task, 50),
         ]
     });
-    table(["ID", "SESSION", "NAME", "STATE", "CONTINUED", "PLAN", "STARTED", "TASK"], rows)
+    table(
+        ["ID", "SESSION", "NAME", "STATE", "CONTINUED", "PLAN", "TOKENS", "STARTED", "TASK"],
+        rows,
+    )
+}
+
+fn state(listed: &Loop) -> String {
+    let retry =
+        listed.retry_at().map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
+    let wait = listed.awaited().map(|awaited| format!(", awaits {}", <&str>::from(awaited)));
+    format!("{}{}", listed.state, retry.or(wait).unwrap_or_default())
+}
+
+fn used(listed: &Loop) -> String {
+    let budget = listed.budget.map(|budget| format!("/{}", tokens::show(budget)));
+    listed.known_tokens().map_or("-".into(), tokens::show) + &budget.unwrap_or_default()
 }
 
 pub fn log(shown: &Loop, entries: &[HistoryEntry]) -> String {
@@ -60,11 +77,24 @@ pub fn detail(entry: &HistoryEntry) -> Option<String> {
         Happening::Moved { from, to } => {
             Some(format!("from session {} to {}", from.short(), to.short()))
         }
-        Happening::Limits { max, deadline_at } => {
+        Happening::Retry { retry_at } => {
+            let cause = entry.detail.as_ref().map(|cause| format!(", after {cause}"));
+            Some(user::when(*retry_at, entry.at) + &cause.unwrap_or_default())
+        }
+        Happening::Declined { tool } => Some(
+            [tool.as_str()]
+                .into_iter()
+                .chain(entry.detail.as_deref())
+                .collect::<Vec<_>>()
+                .join(": "),
+        ),
+        Happening::Limits { max, deadline_at, budget } => {
+            let budget = budget.map(|budget| format!(" and {} tokens", tokens::show(budget)));
             let until = deadline_at.map(|deadline| format!(", until {}", clock::local(deadline)));
             Some(format!(
-                "up to {}{}",
+                "up to {}{}{}",
                 text::count(*max, "continuation"),
+                budget.unwrap_or_default(),
                 until.unwrap_or_default()
             ))
         }

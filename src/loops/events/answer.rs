@@ -1,10 +1,12 @@
 //! Putting what a loop has to say into the hook's reply.
 
 use super::fresh;
+use crate::claude::env::Host;
 use crate::loops::Loop;
 use crate::loops::rules::{Effect, Notice};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::model::Brief;
+use crate::loops::wording::night;
 use crate::loops::wording::user::{self, Surface};
 use crate::session::Call;
 
@@ -24,6 +26,8 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
             }
             Effect::Prove(_)
             | Effect::SendBack(_)
+            | Effect::DenyTool
+            | Effect::CutOff
             | Effect::StopWorker(_)
             | Effect::Bequeath(_) => {}
         }
@@ -33,14 +37,19 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
 fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
     let is_outdated = call.registered.is_outdated;
     let caveat = if is_outdated { user::outdated_registration() } else { String::new() };
+    let dialogs = match Host::current() {
+        Host::Print => "",
+        _ => night::dialogs(call.event.permission_mode, current.away),
+    };
     match notice {
-        Notice::Started => user::started(current, current.started_at) + &caveat,
+        Notice::Started => user::started(current, dialogs, current.started_at) + &caveat,
         Notice::Introduced => {
-            user::round(current, None, call.now) + &user::caveats(current) + &caveat
+            user::round(current, None, call.now) + &user::caveats(current) + dialogs + &caveat
         }
         Notice::Resumed => user::resumed(current, call.now),
         Notice::Followed => user::followed(current, call.now),
-        Notice::Waiting => user::waiting(current),
+        Notice::Waiting => user::waiting(current, call.now),
+        Notice::Looking(awaited) => user::looking(current, awaited),
         Notice::Halted => user::state(current, Surface::Session, call.now),
     }
 }

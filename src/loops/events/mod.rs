@@ -2,49 +2,61 @@
 
 mod answer;
 mod commands;
+mod failure;
 mod fresh;
+mod hold;
 mod prompt;
 mod queue;
 mod session;
 mod stop;
+mod tool;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::control::Control;
+use super::meter::{self, Whose};
 use super::record::Seat;
-use super::rules::{Action, Effect, Sender};
+use super::rules::{Action, Effect, Refusal, Sender};
 use super::store::LockedLoop;
 use super::store::link::{self, Linked};
-use super::wording::user;
-use super::{Loop, LoopState, Pause, find, syntax};
-use crate::claude::event::{Event, Kind, Start};
+use super::wording::{night, user};
+use super::{Ending, Loop, LoopState, Pause, decliner, find, syntax};
+use crate::claude::event::{Author, Event, Kind, Start};
 use crate::claude::transcript;
 use crate::session::turn::Position;
-use crate::session::{Call, Store};
+use crate::session::{Call, Hush, Store};
 use crate::sys::clock;
 use crate::sys::process::Process;
 use crate::sys::record::Unreadable;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
+    decliner::retire(call);
     // The hand-off's turn is not a round.
     let is_hand_off = call.session.live.handoff.is_writing() && !call.position.begins_turn();
-    if !event.is_main_agent() || (is_hand_off && !matches!(event.kind, Kind::Prompt { .. })) {
+    if is_hand_off && event.is_main_agent() && !matches!(event.kind, Kind::Prompt { .. }) {
         return Ok(());
     }
     if call.position == Position::Interrupts {
         let cause = why_turn_had_no_stop(call);
         pause(call, Pause::Interrupted, cause)?;
     }
-    queue::deliver(call)?;
+    if event.is_main_agent() {
+        queue::deliver(call)?;
+    }
+    tool::count_overshoot(call)?;
     match &event.kind {
+        Kind::PreTool(tool) => tool::before(call, tool),
+        Kind::PostTool(tool) => tool::after(call, tool),
+        Kind::SubagentStop { .. } => tool::on_subagent_stop(call),
+        _ if !event.is_main_agent() => Ok(()),
         Kind::Prompt { text, author } => prompt::on_prompt(call, text, *author),
         Kind::Stop(stop) => stop::on_stop(call, stop),
         Kind::Interrupt => pause(call, Pause::Interrupted, None),
         Kind::StopFailure { context_full: true, .. } => pause(call, Pause::ContextFull, None),
-        Kind::StopFailure { error, .. } => pause(call, Pause::ApiError, Some(error.clone())),
+        Kind::StopFailure { error, .. } => failure::on_api_error(call, error),
         Kind::SessionStart { source, .. } if *source != Start::Compact => session::on_start(call),
         Kind::SessionEnd(end) => session::on_end(call, *end),
         _ => Ok(()),
@@ -63,6 +75,9 @@ pub fn is_expected_at(event: &Event) -> bool {
 /// With loops off, a request for one goes on as an ordinary prompt, and a running one lets
 /// the agent stop. Neither happens silently.
 pub fn when_switched_off(call: &mut Call<'_>) {
+    if let Kind::Prompt { author: Author::LoopWake, .. } = call.event.kind {
+        call.reply.refuse(night::NEEDLESS_WAKE);
+    }
     if is_expected_at(call.event) {
         let why = format!("loops are switched off by {}", call.config.origin("loop.enable"));
         let is_request = matches!(call.event.kind, Kind::Prompt { .. });
@@ -135,14 +150,36 @@ fn send(
     sender: Sender,
     action: Action,
 ) -> Result<Vec<Effect>> {
+    let before = locked.get().state;
     let response = control(call, sender, true).send(locked, action).context(user::CANNOT_GO_ON)?;
+    if locked.get().state != before && locked.get().state == LoopState::Ended(Ending::Budget) {
+        call.session.live.hush = Some(Hush::Everything);
+    }
+    if response.refusal == Some(Refusal::Unwanted) {
+        call.reply.refuse(night::NEEDLESS_WAKE);
+    }
     answer::perform(call, locked.get(), &response.effects);
     Ok(response.effects)
+}
+
+/// Brings the loop's tokens up to date, to be stored with its next change. A transcript that
+/// cannot be read must not stop the loop.
+fn count(call: &mut Call<'_>, locked: &mut LockedLoop, whose: Whose<'_>) {
+    let Some(transcript) = call.event.transcript.as_deref() else { return };
+    match meter::read(&call.session.store, locked.get(), transcript, whose) {
+        Ok(tokens) => {
+            drop(control(call, Sender::Machine, false).apply(locked, Action::Count(tokens)))
+        }
+        Err(error) => call.warn_once(&format!("{error:#}")),
+    }
 }
 
 /// The user hears of it at the next event that shows messages.
 fn pause(call: &mut Call<'_>, reason: Pause, detail: Option<String>) -> Result<()> {
     let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    if locked.get().runs_at(&seat(call)) {
+        count(call, &mut locked, Whose::All);
+    }
     control(call, Sender::Machine, false).send(&mut locked, Action::Pause(reason, detail)).map(drop)
 }
 

@@ -14,11 +14,12 @@ use crate::loops::find::Search;
 use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Briefing, Cue, Effect, Sender};
 use crate::loops::syntax::{self, Request, Resumption};
+use crate::loops::wording::night;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, LoopState, Spec, begin};
+use crate::loops::{Loop, LoopId, LoopState, Pause, Spec, alarm, begin};
 use crate::proof::evidence::Unprovable;
-use crate::session::Call;
 use crate::session::turn::Position;
+use crate::session::{Call, Hush};
 use crate::workspace;
 
 /// What a prompt's hook is registered with.
@@ -26,8 +27,13 @@ const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> {
     let cue = match author {
-        Author::Person => return on_typed_prompt(call, text),
+        Author::Person => {
+            let result = on_typed_prompt(call, text);
+            call.session.live.hush.take_if(|_| !call.reply.is_refusal());
+            return result;
+        }
         Author::Wake => return Ok(()),
+        Author::LoopWake => Cue::Alarm,
         Author::FinishedWork => Cue::WorkFinished,
         Author::LimitReset => Cue::LimitReset,
         Author::Scheduler | Author::OtherAgent => Cue::Other,
@@ -36,7 +42,29 @@ pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> 
     if author == Author::Scheduler && (syntax::parse(text).is_some() || syntax::says_go_on(text)) {
         call.warn_once_per(text, user::ONLY_TEXT);
     }
-    on_ordinary_prompt(call, Sender::Machine, cue)
+    match why_unwanted(call, cue)? {
+        Some(reason) => call.reply.refuse(reason),
+        None => on_ordinary_prompt(call, Sender::Machine, cue)?,
+    }
+    Ok(())
+}
+
+/// Why a machine's prompt is kept from the model, before any loop has heard of it.
+fn why_unwanted(call: &mut Call<'_>, cue: Cue) -> Result<Option<&'static str>> {
+    if call.session.live.hush.is_none() && cue != Cue::Alarm {
+        return Ok(None);
+    }
+    let state = own_loop(call)?.map(|locked| locked.get().state);
+    let hush = &mut call.session.live.hush;
+    // A person has allowed more.
+    hush.take_if(|hush| *hush == Hush::Everything && state == Some(LoopState::Active));
+    let awaits_reset = state == Some(LoopState::Paused(Pause::ApiError));
+    Ok(match (*hush, cue) {
+        (Some(Hush::Everything), _) => Some(night::HUSHED),
+        (Some(Hush::LimitReset), Cue::LimitReset) if !awaits_reset => Some(night::NEEDLESS_WAKE),
+        (_, Cue::Alarm) if state.is_none() => Some(night::NEEDLESS_WAKE),
+        _ => None,
+    })
 }
 
 fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
@@ -151,6 +179,7 @@ fn end(call: &mut Call<'_>, action: Action) -> Result<String> {
             // During a turn the answer is only a passing notice, so the Stop says it again.
             let is_seen = call.position != Position::Within;
             control(call, Sender::Person, is_seen).send(&mut own, action)?;
+            alarm::dismiss(&call.session.store, own.get());
             Ok(user::state(own.get(), Surface::Session, call.now))
         }
         _ if discarded => Ok(user::QUEUE_CANCELLED.into()),
@@ -186,7 +215,9 @@ fn resume(call: &mut Call<'_>, Resumption { name, extension }: Resumption) -> Re
             user::resumed(&current, call.now)
         }
         (None, LoopState::Active) => {
-            format!("{}\n{}", user::resumed(&current, call.now), user::AT_NEXT_PROMPT)
+            let is_woken = alarm::ring(&call.session.store, &current);
+            let when = if is_woken { user::AT_ONCE } else { user::AT_NEXT_PROMPT };
+            format!("{}\n{when}", user::resumed(&current, call.now))
         }
         (None, _) => user::state(&current, Surface::Session, call.now),
     })

@@ -71,12 +71,11 @@ pub fn on_end(call: &mut Call<'_>, end: End) -> Result<()> {
             // `claude -p` does not wait for its StopFailure hook, which may have been killed.
             let unstopped =
                 call.event.transcript.as_deref().filter(|_| call.session.live.turn.open);
-            let reason = match unstopped.and_then(transcript::final_error) {
-                Some(error) if error.context_full => Pause::ContextFull,
-                Some(_) => Pause::ApiError,
-                None => Pause::SessionEnded,
-            };
-            pause(call, reason, None)
+            match unstopped.and_then(transcript::final_error) {
+                Some(error) if error.context_full => pause(call, Pause::ContextFull, None),
+                Some(error) => pause(call, Pause::ApiError, Some(error.code)),
+                None => pause(call, Pause::SessionEnded, None),
+            }
         }
     }
 }

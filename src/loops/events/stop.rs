@@ -1,20 +1,27 @@
 //! A Stop: gather the facts, run what the loop asks for, and answer.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 
 use super::queue::{self, QueuedCommand};
-use super::{answer, commands, fresh, own_loop, seat, send, silence};
-use crate::claude::env;
-use crate::claude::event::{BackgroundTask, Stop};
+use super::{answer, commands, count, fresh, hold, own_loop, seat, send, silence};
+use crate::claude::background::Background;
+use crate::claude::env::{self, Host};
+use crate::claude::event::{PermissionMode, Stop};
 use crate::claude::transcript::{self, Usage};
+use crate::loops::meter::Whose;
+use crate::loops::progress::{self, Headway, Rut};
 use crate::loops::rules::{Action, Effect, News, Round, Sender};
-use crate::loops::store::{LockedLoop, link};
+use crate::loops::store::{LockedLoop, LoopFolder, link};
 use crate::loops::syntax::marker;
-use crate::loops::wording::user;
-use crate::loops::{Loop, Pause};
+use crate::loops::wording::{night, user};
+use crate::loops::{Loop, LoopState, Pause, alarm};
 use crate::proof::Scope;
+use crate::proof::survey::Survey;
 use crate::session::Call;
 use crate::session::turn::Compaction;
+use crate::sys::{clock, wait};
 use crate::{text, workspace};
 
 /// Of the agent's last message, no more than this is ever kept.
@@ -34,6 +41,11 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
         }
         return Ok(());
     };
+    // A loop that was halted during this round has had all of it.
+    if locked.get().runs_at(&seat(call)) || !locked.get().announced {
+        count(call, &mut locked, Whose::All);
+        locked.commit().context(user::CANNOT_GO_ON)?;
+    }
     let (sender, action) = if !locked.get().runs_at(&seat(call)) {
         (Sender::Machine, Action::Look)
     } else if was_rewound_past(call, locked.get()) {
@@ -78,9 +90,11 @@ fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
         marker,
         message: text::clip(&message, MAX_MESSAGE_BYTES).into(),
         mentions_marker: marker::is_only_mentioned(&stop.message),
-        used_tool: turn.used_tool,
-        // Not shells: a dev server never ends.
-        awaits_subagent: stop.background.iter().any(BackgroundTask::is_subagent),
+        // Neither the last check nor a dialog that was declined is the agent's time.
+        length: clock::between(call.rounds_began_at.current.max(current.updated_at), call.now),
+        background: Background::at(stop, !call.session.live.working_teammates.is_empty()),
+        can_be_woken: alarm::can_wake(&call.session.live),
+        can_hold: Host::current() == Host::Print,
         silence: silence(call, current),
         context_full: is_context_full(call),
         at_host_cap: env::continuation_cap().is_some_and(|cap| turn.bare_continuations >= cap),
@@ -98,8 +112,11 @@ fn is_context_full(call: &Call<'_>) -> bool {
 }
 
 fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Round) -> Result<()> {
+    let stopped_at = call.now;
     answer::warn_if_untrusted(call);
+    warn_if_uncounted(call, locked.get());
     let Some((survey, mut locked)) = commands::survey(call, locked)? else { return Ok(()) };
+    round.headway = headway(call, locked.get(), &survey)?;
     round.survey = survey;
     loop {
         let effects =
@@ -110,7 +127,10 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
         {
             Some(Effect::Prove(scope)) => *scope,
             Some(Effect::SendBack(news)) => return send_back(call, locked, stop, &round, news),
-            _ => return Ok(()),
+            _ if locked.get().state == LoopState::Active => {
+                return hold::if_needed(call, &locked.into_inner(), stop, stopped_at);
+            }
+            _ => return count_final_answer(call, locked),
         };
         let Some((mut finding, relocked)) = commands::prove(call, locked, stop, scope, &round)?
         else {
@@ -129,6 +149,42 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
             Scope::Check => round.trial = Some(finding),
         }
     }
+}
+
+fn warn_if_uncounted(call: &mut Call<'_>, current: &Loop) {
+    // In the first round it may only be late.
+    let is_missing = || !call.event.transcript.as_deref().is_some_and(Path::exists);
+    if current.budget.is_some() && current.continuations > 0 && is_missing() {
+        call.warn_once(night::UNCOUNTED);
+    }
+}
+
+fn headway(call: &Call<'_>, current: &Loop, survey: &Survey) -> Result<Headway> {
+    let folder = LoopFolder::of(&call.session.store, &current.id);
+    let headway = progress::end_round(&folder, &current.evidence, survey)
+        .with_context(|| format!("cannot write in {}", folder.path.display()))
+        .context(user::CANNOT_GO_ON)?;
+    let is_planning = call.event.permission_mode == PermissionMode::Plan;
+    Ok(Headway {
+        rut: headway.rut.map(|rut| if is_planning { Rut::PlanMode } else { rut }),
+        ..headway
+    })
+}
+
+/// The transcript lags, and for a loop that has halted no later round makes up for that.
+fn count_final_answer(call: &mut Call<'_>, halted: LockedLoop) -> Result<()> {
+    let Some(path) =
+        call.event.transcript.as_deref().filter(|path| path.parent().is_some_and(Path::exists))
+    else {
+        return Ok(());
+    };
+    drop(halted);
+    let since = call.rounds_began_at.current;
+    let is_written = || transcript::has_final_answer(path, since).then_some(());
+    call.session.run_unlocked(|| wait::briefly_for(transcript::LAG, is_written))?;
+    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    count(call, &mut locked, Whose::All);
+    locked.commit()
 }
 
 fn send_back(

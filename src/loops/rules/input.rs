@@ -61,6 +61,18 @@ pub enum Action {
     },
     EndRound(Box<Round>),
     Pause(Pause, Option<String>),
+    /// Plan to lift the pause that an API error has caused, which may pass.
+    Retry(Prospect),
+    /// The agents have used this many tokens.
+    Count(u64),
+    /// The main agent, or this subagent, is about to call a tool.
+    UseTool(Option<String>),
+    Decline {
+        tool: String,
+        subject: Option<String>,
+    },
+    /// Claude Code has stopped at its own `--max-budget-usd`.
+    RunOutOfDollars,
     /// The Claude Code that `run` started for it has gone, or never came.
     Abandon,
     /// This context is over, and `run` holds the loop until it has started the next.
@@ -68,7 +80,7 @@ pub enum Action {
         supervisor: Process,
         summary: String,
     },
-    /// That next context is at the input's seat.
+    /// The Claude Code that `run` starts next, for that context or a retry, is at the input's seat.
     Relay,
     /// Take the config's limits, even if they are higher.
     Reconfigure,
@@ -86,7 +98,19 @@ pub enum Cue {
     GoOn,
     WorkFinished,
     LimitReset,
+    /// The loop's own wake.
+    Alarm,
     Other,
+}
+
+/// What is known of when an API error will have passed.
+#[derive(Clone, Debug, Default)]
+pub struct Prospect {
+    pub resets_at: Option<Timestamp>,
+    /// Until then Claude Code is left to go on by itself.
+    pub own_resume_ends_at: Option<Timestamp>,
+    /// Who will retry.
+    pub by: Option<Process>,
 }
 
 /// How much more a resumed loop may use.
@@ -94,6 +118,8 @@ pub enum Cue {
 pub struct Extension {
     pub continuations: Option<u32>,
     pub seconds: Option<u64>,
+    pub tokens: Option<u64>,
+    pub away: bool,
 }
 
 /// What a loop had left.
@@ -101,6 +127,8 @@ pub struct Extension {
 pub struct Allowance {
     pub continuations: u32,
     pub seconds: Option<u64>,
+    pub tokens: Option<u64>,
+    pub away: bool,
 }
 
 impl Sender {
@@ -114,6 +142,11 @@ impl Sender {
                 action,
                 Prompt { .. }
                     | Pause(..)
+                    | Retry(_)
+                    | Count(_)
+                    | UseTool(_)
+                    | Decline { .. }
+                    | RunOutOfDollars
                     | Abandon
                     | HandOver { .. }
                     | Relay

@@ -1,18 +1,25 @@
 //! The one function through which a loop changes. Nothing here does any I/O.
 
+mod budget;
 mod claim;
 mod input;
 mod resume;
+mod retry;
 mod round;
+mod stall;
 mod steer;
+mod wait;
 
 pub use claim::Objection;
-pub use input::{Action, Allowance, Cue, Extension, Input, Sender};
+pub use input::{Action, Allowance, Cue, Extension, Input, Prospect, Sender};
 pub use round::{News, Round};
+pub use stall::Stall;
 
 use super::history::{Happening, HistoryEntry};
 use super::record::{ConfiguredLimits, Seat, Sequel};
+use super::spending::Shortage;
 use super::{Ending, Loop, LoopState, Pause};
+use crate::claude::background::Awaited;
 use crate::config::Settings;
 use crate::proof::survey::Checkpoint;
 use crate::proof::{CommandRun, Scope};
@@ -40,6 +47,10 @@ pub enum Effect {
     SendBack(Box<News>),
     Brief(Briefing),
     Tell(Notice),
+    /// Deny the tool call, as the budget is spent.
+    DenyTool,
+    /// Deny it, and end the turn or the subagent.
+    CutOff,
     /// Makes that hook kill its command.
     StopWorker(Process),
     /// The agent's next loop must keep within this.
@@ -53,6 +64,9 @@ pub enum Briefing {
     Resumption,
     /// Without the task, since the user may have rewound to before it.
     Reminder,
+    Retry,
+    Look(Awaited),
+    WindUp(Shortage),
 }
 
 /// What the user is told.
@@ -64,6 +78,7 @@ pub enum Notice {
     Resumed,
     Followed,
     Waiting,
+    Looking(Awaited),
     /// It has paused or ended.
     Halted,
 }
@@ -78,6 +93,10 @@ pub enum Refusal {
     /// A resume that does not lift the ceiling that the loop ended at.
     NeedsMore(Ending),
     OverHardMax,
+    OverLockedBudget,
+    AwayIsLocked,
+    /// A machine's prompt would set the agent to work for a loop that does not want it.
+    Unwanted,
     OtherProject,
     /// Another loop is to be resumed in the session that holds this one.
     SessionIsTaken,
@@ -127,11 +146,19 @@ impl Change<'_> {
             Action::Clear => self.clear(),
             Action::Resume(extension) => self.resume_by_request(extension)?,
             Action::Follow { since, keeps_context } => self.follow(since, keeps_context),
-            Action::Prompt { cue, silence } => self.on_prompt(cue, silence),
+            Action::Prompt { cue, silence } => self.on_prompt(cue, silence)?,
             Action::EndRound(round) if self.is_at_its_seat() => self.end_round(*round),
             Action::Pause(reason, detail) if self.is_at_its_seat() => {
                 self.pause(reason, detail.as_deref());
             }
+            Action::Pause(Pause::SessionEnded, _) => self.call_off_retry(),
+            Action::Retry(prospect) => self.plan_retry(prospect),
+            Action::Count(tokens) => self.count(tokens),
+            Action::UseTool(agent) => self.use_tool(agent),
+            Action::Decline { tool, subject } => {
+                self.note(Happening::Declined { tool }, subject.as_deref())
+            }
+            Action::RunOutOfDollars => self.run_out_of_dollars(),
             Action::HandOver { supervisor, summary } if self.is_at_its_seat() => {
                 self.hand_over(supervisor, summary)
             }
@@ -166,6 +193,8 @@ impl Change<'_> {
     /// Any config may lower the limits. Raising them takes [`Action::Reconfigure`].
     fn heed_lower_limits(&mut self) {
         self.set_limits(self.current.configured.lower_of(ConfiguredLimits::of(self.settings)));
+        let lowest = self.current.budget.into_iter().chain(self.settings.most_tokens()).min();
+        self.current.budget = lowest;
     }
 
     /// Fixes the default ceiling as soon as it is known what the floors and the plan take.
@@ -198,7 +227,7 @@ impl Change<'_> {
     fn halt(&mut self, state: LoopState, happening: Happening, detail: Option<&str>) {
         self.note(happening, detail);
         self.stop_worker();
-        self.current.state = state;
+        (self.current.state, self.current.wake) = (state, None);
         self.current.detail = short_detail(detail);
         (self.current.claimed, self.current.announced, self.current.awaits_context) =
             (false, false, false);
@@ -211,7 +240,8 @@ impl Change<'_> {
 
     fn end_commands(&mut self, worker: Option<Process>, runs: Vec<CommandRun<Happening>>) {
         self.current.worker.take_if(|known| Some(&*known) == worker.as_ref());
-        for CommandRun { outcome, detail, ended_at, duration_ms, cost_usd } in runs {
+        for CommandRun { outcome, detail, ended_at, duration_ms, cost_usd, tokens } in runs {
+            self.current.spending.reviewer = self.current.spending.reviewer.saturating_add(tokens);
             let entry = self.entry(outcome, detail.as_deref());
             let duration_ms = Some(duration_ms);
             self.entries.push(HistoryEntry { at: ended_at, duration_ms, cost_usd, ..entry });
@@ -228,7 +258,7 @@ impl Change<'_> {
 
     fn note_limits(&mut self) {
         let (max, deadline_at) = (self.current.ceiling(), self.current.deadline());
-        self.note(Happening::Limits { max, deadline_at }, None);
+        self.note(Happening::Limits { max, deadline_at, budget: self.current.budget }, None);
     }
 
     fn note(&mut self, happening: Happening, detail: Option<&str>) {

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Change, Effect, Notice, Objection};
+use super::{Change, Effect, Objection, Prospect, Stall};
+use crate::claude::background::{Awaited, Background};
 use crate::loops::history::Happening;
+use crate::loops::progress::Headway;
 use crate::loops::syntax::marker::Marker;
-use crate::loops::{Ending, Pause};
+use crate::loops::wording::night;
+use crate::loops::{Ending, LoopState, Pause};
 use crate::proof::survey::Survey;
 use crate::proof::{Feedback, Finding, Gap, Proof, Scope};
 
@@ -17,8 +20,13 @@ pub struct Round {
     pub message: String,
     /// It names a marker, but not so that it counts.
     pub mentions_marker: bool,
-    pub used_tool: bool,
-    pub awaits_subagent: bool,
+    pub headway: Headway,
+    pub length: Duration,
+    pub background: Background,
+    /// A sleeper can wake the session later.
+    pub can_be_woken: bool,
+    /// The Stop hook itself can wait.
+    pub can_hold: bool,
     /// A new loop is waiting for this turn to end.
     pub awaits_successor: bool,
     /// How long the session had been silent.
@@ -36,7 +44,7 @@ pub struct Round {
 /// What a round has to add to the standing instructions.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct News {
-    pub nudge: bool,
+    pub nudge: Option<Stall>,
     /// The agent claimed before the floors were met.
     pub too_early: bool,
     pub marker_was_ignored: bool,
@@ -50,9 +58,9 @@ pub struct News {
 enum Decision {
     Prove(Scope),
     /// Let the turn end, and spend no round.
-    Wait,
+    Wait(Option<Awaited>),
     Continue {
-        nudge: bool,
+        nudge: Option<Stall>,
     },
     Pause(Pause, Option<String>),
     End(Ending, Option<String>),
@@ -69,53 +77,68 @@ impl Change<'_> {
             return self.effects.push(Effect::Prove(scope));
         }
         self.take_in(&round);
-        let checkpoint = round.survey.checkpoint.clone();
+        self.current.wake = None;
+        let proof = round.finding.as_ref().map(|finding| &finding.proof);
+        self.note_outage_of_reviewer(proof == Some(&Proof::Unknown(Gap::Outage)));
+        let (checkpoint, can_be_woken) = (round.survey.checkpoint.clone(), round.can_be_woken);
         match decision {
             Decision::Pause(reason, detail) => self.pause(reason, detail.as_deref()),
             Decision::End(reason, detail) => self.end(reason, detail.as_deref()),
             Decision::Continue { nudge } => self.send_back(round, nudge, finished_item),
-            Decision::Wait | Decision::Prove(_) => self.wait(&round),
+            Decision::Wait(awaited) => self.wait(&round, awaited),
+            Decision::Prove(_) => {}
         }
         self.attach(checkpoint);
+        if can_be_woken && self.current.state == LoopState::Paused(Pause::ReviewFailed) {
+            self.plan_retry(Prospect { by: self.current.process.clone(), ..Prospect::default() });
+        }
     }
 
     /// The table under "Finishing" in `docs/loops.md`.
     fn decide(&self, round: &Round) -> Decision {
         let (current, now) = (&self.current, self.now);
-        let awaits_more = round.awaits_subagent || round.awaits_successor;
         if round.silence > self.settings.stale_after.0 {
             return Decision::Pause(Pause::Stale, None);
         }
         if let Some(Marker::Blocked(why)) = &round.marker {
             return Decision::Pause(Pause::Blocked, Some(why.clone()));
         }
-        if awaits_more && !current.is_overdue(now) {
-            return Decision::Wait;
+        if round.awaits_successor && !current.is_overdue(now) {
+            return Decision::Wait(None);
         }
-        if let Some(decision) = self.judge_claim(round).filter(|_| !awaits_more) {
+        // The work may still change while another agent is at it.
+        let is_settled = round.background.agent.is_none() && !round.awaits_successor;
+        if let Some(decision) = self.judge_claim(round).filter(|_| is_settled) {
             return decision;
         }
 
-        if current.is_overdue(now) {
-            return self.give_up(round, |detail| Decision::End(Ending::Deadline, detail));
-        }
-        if current.is_at_ceiling() {
-            return self.give_up(round, |detail| Decision::End(Ending::Max, detail));
-        }
-
-        // Rounds that the user asked for by number are owed, with tools or without.
-        let idle_rounds = if current.rounds_owed() > 0 { 0 } else { self.idle_rounds_after(round) };
-        let stall = self.settings.stall_rounds.0;
-        if round.context_full {
+        let end = |ending| self.give_up(round, |detail| Decision::End(ending, detail));
+        let stall = |cause| {
+            self.give_up(round, |check| {
+                Decision::Pause(Pause::Stalled, Some(night::stalled(cause, check)))
+            })
+        };
+        let awaited = self.awaited(round);
+        if current.is_spent() {
+            end(Ending::Budget)
+        } else if current.is_overdue(now) {
+            end(Ending::Deadline)
+        } else if awaited.is_some_and(|awaited| !self.has_waited_enough(round, awaited)) {
+            Decision::Wait(awaited)
+        } else if current.is_at_ceiling() {
+            end(Ending::Max)
+        } else if round.context_full {
             Decision::Pause(Pause::ContextFull, None)
-        } else if idle_rounds >= stall && current.nudged {
-            self.give_up(round, |detail| Decision::Pause(Pause::Stalled, detail))
+        } else if let Some(awaited) = awaited.filter(|_| current.rounds_owed() == 0) {
+            stall(night::waited_in_vain(awaited, current.idle_waits))
+        } else if let Some(lasting) = self.stall(round, 0).filter(|_| current.nudged) {
+            stall(night::cause_of(&lasting))
         } else if round.at_host_cap {
             Decision::Pause(Pause::HostCap, None)
         } else if self.finished_item(round).is_some() && self.check_is_untried(round) {
             Decision::Prove(Scope::Check)
         } else {
-            Decision::Continue { nudge: idle_rounds >= stall - 1 }
+            Decision::Continue { nudge: self.stall(round, 1) }
         }
     }
 
@@ -135,6 +158,9 @@ impl Change<'_> {
             return Some(Decision::Pause(Pause::CheckFailed, Some(detail)));
         }
         let Some(Finding { proof, summary, .. }) = &round.finding else {
+            if self.cannot_pay_reviewer() {
+                return None;
+            }
             let has_command = self.current.spec.check.is_some() || self.current.spec.goal.is_some();
             return Some(if has_command {
                 Decision::Prove(Scope::All)
@@ -175,15 +201,21 @@ impl Change<'_> {
             Some(Objection::OpenItems) => "the plan has open items",
             Some(Objection::Question(_)) => "a change to the tests is unexplained",
             None if !self.current.floors_met(self.now) => "its floor is not reached",
-            None => "the agent has not claimed to be done",
+            None if !self.wants_to_finish(round) => "the agent has not claimed to be done",
+            None if self.cannot_pay_reviewer() => "no tokens were left for the reviewer",
+            None => "another agent was still at work",
         }
+    }
+
+    fn cannot_pay_reviewer(&self) -> bool {
+        self.current.spec.goal.is_some() && self.current.is_spent()
     }
 
     fn check_is_untried(&self, round: &Round) -> bool {
         self.current.spec.check.is_some() && round.finding.is_none() && round.trial.is_none()
     }
 
-    fn is_claimed(&self, round: &Round) -> bool {
+    pub(super) fn is_claimed(&self, round: &Round) -> bool {
         self.current.claimed || round.marker == Some(Marker::Done)
     }
 
@@ -199,20 +231,7 @@ impl Change<'_> {
         (now.done > before.done).then(title)
     }
 
-    fn idle_rounds_after(&self, round: &Round) -> u32 {
-        if round.used_tool { 0 } else { self.current.idle_rounds + 1 }
-    }
-
-    fn wait(&mut self, round: &Round) {
-        self.note(Happening::Wait, None);
-        let current = &mut self.current;
-        (current.idle_rounds, current.nudged, current.claimed) = (0, false, false);
-        if round.awaits_subagent {
-            self.tell(Notice::Waiting);
-        }
-    }
-
-    fn send_back(&mut self, round: Round, nudge: bool, finished_item: Option<String>) {
+    fn send_back(&mut self, round: Round, nudge: Option<Stall>, finished_item: Option<String>) {
         let is_claimed = self.is_claimed(&round);
         let objection = match self.objection(&round.survey).filter(|_| self.wants_to_finish(&round))
         {
@@ -225,11 +244,17 @@ impl Change<'_> {
             None => self.breach(&round.survey),
         };
         let too_early = is_claimed && !self.current.floors_met(self.now);
-        self.note(if nudge { Happening::Nudge } else { Happening::Continue }, None);
+        self.note(
+            if nudge.is_some() { Happening::Nudge } else { Happening::Continue },
+            nudge.as_ref().map(night::pattern).as_deref(),
+        );
         self.settle_max();
-        self.current.idle_rounds = self.idle_rounds_after(&round);
+        if round.headway.rut.is_none() {
+            self.forget_idleness();
+        }
+        (self.current.idle_rounds, self.current.slow_idle_rounds) = self.idle_rounds_after(&round);
         self.current.continuations += 1;
-        (self.current.nudged, self.current.claimed) = (nudge, false);
+        (self.current.nudged, self.current.claimed) = (nudge.is_some(), false);
         let failure = match round.finding.or(round.trial) {
             Some(Finding { proof: Proof::Fails(feedback), summary, .. }) => {
                 Some((summary, feedback))
@@ -246,7 +271,7 @@ impl From<Gap> for Pause {
     fn from(gap: Gap) -> Self {
         match gap {
             Gap::Check => Self::CheckFailed,
-            Gap::Review => Self::ReviewFailed,
+            Gap::Review | Gap::Outage => Self::ReviewFailed,
             Gap::Interrupted => Self::Interrupted,
         }
     }

@@ -10,8 +10,13 @@ impl Change<'_> {
     pub(super) fn start(&mut self, within: Option<Allowance>) {
         self.heed_lower_limits();
         self.settle_max();
-        if let Some(Allowance { continuations, seconds }) = within {
-            let draft = &mut self.current;
+        let draft = &mut self.current;
+        if let Some(configured) = self.settings.budget.filter(|_| self.sender == Sender::Agent) {
+            draft.budget = draft.budget.into_iter().chain([configured.0]).min();
+        }
+        if let Some(Allowance { continuations, seconds, tokens, away }) = within {
+            draft.budget = draft.budget.into_iter().chain(tokens).min();
+            draft.away |= away;
             draft.max = Some(draft.ceiling().min(continuations));
             draft.deadline_seconds = draft.deadline_seconds.into_iter().chain(seconds).min();
         }
@@ -44,10 +49,11 @@ impl Change<'_> {
         }
         let continuations = self.current.ceiling().saturating_sub(self.current.continuations);
         let seconds = self.current.deadline().map(|end| clock::between(self.now, end).as_secs());
-        if continuations == 0 || seconds == Some(0) {
+        let (tokens, away) = (self.current.tokens_left(), self.current.away);
+        if continuations == 0 || seconds == Some(0) || tokens == Some(0) {
             return Err(Refusal::NothingLeft);
         }
-        self.effects.push(Effect::Bequeath(Allowance { continuations, seconds }));
+        self.effects.push(Effect::Bequeath(Allowance { continuations, seconds, tokens, away }));
         Ok(())
     }
 
@@ -91,6 +97,7 @@ impl Change<'_> {
 
     pub(super) fn abandon(&mut self) {
         if self.current.state != LoopState::Active {
+            self.current.wake = None;
             return;
         }
         // A loop that is being resumed keeps its past, and can be resumed again.

@@ -43,6 +43,19 @@ impl LoopFolder {
         self.path.join("handover.md")
     }
 
+    pub fn meter_path(&self) -> PathBuf {
+        self.path.join("meter.json")
+    }
+
+    /// The tool calls of the running round.
+    pub fn calls_path(&self) -> PathBuf {
+        self.path.join("calls.jsonl")
+    }
+
+    pub fn seen_path(&self) -> PathBuf {
+        self.path.join("seen")
+    }
+
     pub fn evidence(&self) -> EvidenceFolder {
         EvidenceFolder(self.path.clone())
     }

@@ -66,6 +66,11 @@ pub(super) fn unmark(store: &Store, id: &LoopId) {
 }
 
 /// Every loop that has not ended, and after a kill perhaps one that has.
+/// True also for one that a killed writer has left marked.
+pub fn is_open(store: &Store, id: &LoopId) -> bool {
+    store.open_loops_dir().join(id.as_str()).exists()
+}
+
 pub fn open(store: &Store) -> impl Iterator<Item = LoopId> + use<> {
     own_files::open_marks(store).filter_map(|path| file::named_after(&path, ""))
 }

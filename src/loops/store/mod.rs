@@ -14,6 +14,7 @@ use anyhow::Result;
 pub use folder::LoopFolder;
 
 use super::history::HistoryEntry;
+use super::record::Seat;
 use super::rules::{self, Action, Effect, Input, Outcome, Refusal, Sender};
 use super::{Loop, LoopId, Pause};
 use crate::config::Settings;
@@ -128,5 +129,8 @@ pub fn as_it_stands(stored: Loop) -> Loop {
 
 fn orphaning(orphan: &Loop) -> Input {
     let action = Action::Pause(Pause::SessionEnded, None);
-    Input { sender: Sender::Machine, action, seat: Some(orphan.seat()), is_seen: false }
+    let waker =
+        orphan.wake.as_ref().filter(|_| orphan.retry_at().is_some()).map(|wake| wake.by.clone());
+    let seat = Seat { process: waker.unwrap_or_else(|| orphan.process.clone()), ..orphan.seat() };
+    Input { sender: Sender::Machine, action, seat: Some(seat), is_seen: false }
 }

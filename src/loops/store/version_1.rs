@@ -51,6 +51,7 @@ impl OldLoop {
         let mut new = Loop::draft(id, self.spec, seat, self.started_at);
         (new.state, new.detail, new.updated_at) = (self.status, self.detail, self.updated_at);
         (new.continuations, new.max) = (self.continuations, self.max);
+        new.spending.counted_from = None;
         (new.idle_rounds, new.nudged, new.claimed) = (self.idle_rounds, self.nudged, self.claimed);
         (new.worker, new.announced, new.evidence.first_commit) =
             (self.worker, self.announced, self.baseline);

@@ -23,7 +23,7 @@ impl Edges {
     ) -> Option<TypedOption<'a>> {
         let option = TypedOption::read_at_edge(text)?;
         let counts = if leads {
-            spec.clone().set(option.setting.key, &option.value).is_ok()
+            option.is_taken_by(&mut spec.clone())
         } else {
             self.is_all_options(text, spec)
         };
@@ -67,7 +67,7 @@ impl Edges {
             let option =
                 TypedOption::read_at_edge(rest).or_else(|| TypedOption::read(rest).ok()?);
             match option {
-                Some(option) if spec.set(option.setting.key, &option.value).is_ok() => {
+                Some(option) if option.is_taken_by(&mut spec) => {
                     rest = option.rest.trim_start();
                 }
                 _ => break,

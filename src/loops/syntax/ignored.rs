@@ -21,7 +21,7 @@ const NUMBERED_LIMITS: [&str; 13] = [
     "--max-tokens",
 ];
 const WORDED_LIMITS: [&str; 3] = ["--until", "--stop-at", "--completion-promise"];
-const PROOFS: [&str; 3] = ["--plan", "--protect", "--protect-tests"];
+const EDGE_SETTINGS: [&str; 4] = ["--plan", "--protect", "--protect-tests", "--away"];
 /// How far from each end of a task its flags are looked for.
 const REACH_BYTES: usize = 1024;
 
@@ -32,19 +32,21 @@ struct Flag {
 
 /// The flags at either end of `task` that look like limits, such as `--timeout 2h`.
 pub fn ignored_limits(task: &str) -> Vec<&'static str> {
-    named(flags_at_ends(task), |Flag { key, value }| {
+    let first_line = task.lines().next().unwrap_or_default();
+    named([first_line, task].into_iter().flat_map(flags_at_ends), |Flag { key, value }| {
         let is_number = value?.trim_start_matches('$').starts_with(|c: char| c.is_ascii_digit());
         let numbered = NUMBERED_LIMITS.into_iter().filter(|_| is_number);
         numbered.chain(WORDED_LIMITS).find(|limit| normalize(&limit[2..]) == key)
     })
 }
 
-/// The proofs that `task` seems to ask for in vain: misspelt, with a bad value, or at the end
+/// The settings that `task` seems to ask for in vain: misspelt, with a bad value, or at the end
 /// of a first line that is not the last.
-pub fn ignored_proofs(task: &str) -> Vec<&'static str> {
+pub fn ignored_settings(task: &str) -> Vec<&'static str> {
     let first_line = task.lines().next().unwrap_or_default();
     named([first_line, task].into_iter().flat_map(flags_at_ends), |Flag { key, .. }| {
-        let (nearest, edits) = text::nearest(&format!("--{}", key.replace('_', "-")), PROOFS)?;
+        let (nearest, edits) =
+            text::nearest(&format!("--{}", key.replace('_', "-")), EDGE_SETTINGS)?;
         // `--project` is one letter from `--protect`, and common.
         (edits <= nearest.len() / 12).then_some(nearest)
     })

@@ -11,7 +11,7 @@ mod slash;
 
 use std::path::Path;
 
-pub use ignored::{ignored_limits, ignored_proofs};
+pub use ignored::{ignored_limits, ignored_settings};
 
 use super::Spec;
 use super::invalid::Invalid;
@@ -36,8 +36,10 @@ pub struct Resumption {
 }
 
 impl Resumption {
-    const PLAIN: Self =
-        Self { name: None, extension: Extension { continuations: None, seconds: None } };
+    const PLAIN: Self = Self {
+        name: None,
+        extension: Extension { continuations: None, seconds: None, tokens: None, away: false },
+    };
 
     fn request(name: Option<String>, settings: &Spec) -> Result<Request, Invalid> {
         Ok(Request::Resume(Self { name, extension: settings.as_extension()? }))

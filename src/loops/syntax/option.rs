@@ -1,16 +1,17 @@
 //! One `--option value` of `/persist`, told apart from prose that only looks like one.
 
-use super::{is_word_char, quoted};
+use super::{Spec, is_word_char, quoted};
 use crate::config::file::normalize;
 use crate::loops::invalid::Invalid;
 use crate::loops::setting::{Place, Setting, Shape};
 use crate::sys;
-use crate::text::duration;
+use crate::text::{duration, time_of_day, tokens};
 
 /// After these, an option's name is something that the task talks about.
 const PROSE: [&str; 6] = ["flag", "flags", "option", "argument", "parameter", "switch"];
 /// What other tools call `--max`.
 const OTHER_MAXES: [&str; 4] = ["max_iterations", "max_rounds", "max_turns", "max_continuations"];
+const UNITS_OF_BUDGETS: [&str; 5] = ["tokens", "k", "m", "dollars", "usd"];
 const QUOTES: [char; 4] = ['"', '\'', '“', '‘'];
 
 pub struct TypedOption<'a> {
@@ -48,13 +49,27 @@ impl<'a> TypedOption<'a> {
         if setting.shape == Shape::Switch && !after.starts_with('=') {
             return Some(Self { setting, value: "true".into(), rest: after, is_quoted: false });
         }
-        let (value, rest, is_quoted) = short_value(after)?;
+        let (mut value, mut rest, is_quoted) = short_value(after)?;
+        // As in "2M tokens", or "5 dollars".
+        if let Some((unit, after_unit, false)) =
+            short_value(rest).filter(|_| setting.shape == Shape::Tokens)
+            && UNITS_OF_BUDGETS.contains(&unit.to_ascii_lowercase().as_str())
+        {
+            (value, rest) = (format!("{value} {unit}"), after_unit);
+        }
         let is_meant = match setting.shape {
             Shape::Switch => sys::yes_or_no(&value) == Some(true),
+            Shape::Tokens => tokens::looks_like_amount(&value),
             Shape::Path => is_quoted || looks_like_file(&value),
             _ => true,
         };
         is_meant.then_some(Self { setting, value, rest, is_quoted })
+    }
+
+    /// Whether it can join `spec`. A budget is taken even so, to be refused: as part of the
+    /// task it would leave the user believing in a limit.
+    pub fn is_taken_by(&self, spec: &mut Spec) -> bool {
+        spec.set(self.setting.key, &self.value).is_ok() || self.setting.shape == Shape::Tokens
     }
 
     pub fn is_bare_check(&self) -> bool {
@@ -135,7 +150,7 @@ fn flag(key: &str) -> String {
 }
 
 fn takes_number(setting: &Setting) -> bool {
-    matches!(setting.shape, Shape::Count | Shape::Duration)
+    matches!(setting.shape, Shape::Count | Shape::Duration | Shape::Moment)
 }
 
 /// The option that `text` starts with, and the text after its name.
@@ -177,7 +192,7 @@ fn unquoted_length(setting: &Setting, text: &str) -> Result<usize, Invalid> {
     let Setting { key, shape, .. } = *setting;
     let most_words = match shape {
         Shape::Prose => usize::MAX,
-        Shape::Duration => 8,
+        Shape::Duration | Shape::Moment => 8,
         _ => 1,
     };
     let mut ends = Vec::new();
@@ -190,7 +205,12 @@ fn unquoted_length(setting: &Setting, text: &str) -> Result<usize, Invalid> {
         end = text.len() - word.len() + first_word(word).len();
         ends.push(end);
     }
-    let is_whole = |end: &&usize| shape == Shape::Prose || duration::parse(&text[..**end]).is_ok();
+    let is_whole = |end: &&usize| {
+        let value = &text[..**end];
+        shape == Shape::Prose
+            || duration::parse(value).is_ok()
+            || time_of_day::parse(value).is_some()
+    };
     match ends.iter().rfind(is_whole).or(ends.first()) {
         // A shell would run the command's output.
         _ if key == "check" && text.starts_with('`') => Err(Invalid::CheckInBackticks),

@@ -2,4 +2,5 @@
 
 mod evidence;
 pub mod model;
+pub mod night;
 pub mod user;

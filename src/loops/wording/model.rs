@@ -4,10 +4,11 @@
 
 use std::path::Path;
 
-use super::evidence;
+use super::{evidence, night};
 use crate::claude::reply::MAX_CHARS;
 use crate::config::Settings;
 use crate::loops::rules::{Briefing, News};
+use crate::loops::spending::Shortage;
 use crate::loops::{Loop, Spec};
 use crate::proof::Feedback;
 use crate::sys::clock::Timestamp;
@@ -56,6 +57,12 @@ impl Brief<'_> {
             Briefing::Opening if self.current.continuations == 0 => self.opening(),
             Briefing::Opening | Briefing::Resumption => self.resumption(),
             Briefing::Reminder => self.reminder(),
+            Briefing::Retry => self.restated("is resumed", "An API error cut you off. Carry on."),
+            Briefing::Look(_) if self.current.is_overdue(self.now) => {
+                night::wind_up(Shortage::Time)
+            }
+            Briefing::Look(awaited) => self.restated("goes on", night::look(awaited)),
+            Briefing::WindUp(shortage) => night::wind_up(shortage),
         }
     }
 
@@ -76,7 +83,11 @@ impl Brief<'_> {
     }
 
     fn resumption(&self) -> String {
-        let heading = self.heading("is resumed") + " Heed the user's message, and carry on.";
+        self.restated("is resumed", "Heed the user's message, and carry on.")
+    }
+
+    fn restated(&self, what: &str, news: &str) -> String {
+        let heading = format!("{} {news}", self.heading(what));
         [vec![heading], self.task(), vec![how_to_finish(&self.current.spec)]].concat().join("\n")
     }
 
@@ -107,14 +118,7 @@ impl Brief<'_> {
                 "You have a new context. The latest ones before it said, unverified:{earlier}"
             ));
         }
-        if news.nudge {
-            lines.push(
-                "You have used no tool in your last rounds, and words alone are not progress. \
-                 Take a concrete step with a tool now, or finish as below. Otherwise the loop \
-                 pauses as stalled."
-                    .into(),
-            );
-        }
+        lines.extend(news.nudge.iter().map(night::nudge));
         lines.extend(self.configured());
         let ending = how_to_finish(&self.current.spec);
 

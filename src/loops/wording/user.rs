@@ -3,7 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use super::evidence;
+use super::{evidence, night};
+use crate::claude::background::Awaited;
 use crate::claude::env::CONTINUATION_CAP;
 use crate::claude::registration::OUTDATED_LIMITS;
 use crate::loops::invalid::Invalid;
@@ -11,12 +12,13 @@ use crate::loops::rules::{News, Refusal};
 use crate::loops::syntax::Spelling;
 use crate::loops::{Ending, Loop, LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
-use crate::text::{self, duration};
+use crate::text::{self, duration, tokens};
 
 pub const NO_LOOP: &str = "No loop is running in this session. Start one with /persist <task>.";
 pub const SWITCHED_OFF: &str = "loops are switched off; `claude-hooks config show` says where";
 pub const QUEUE_CANCELLED: &str = "The loop that was waiting to start is cancelled.";
 pub const AT_NEXT_PROMPT: &str = "It goes on after your next prompt, such as \"continue\".";
+pub const AT_ONCE: &str = "It goes on now.";
 pub const ONLY_TEXT: &str = "that prompt was scheduled, so it is only text and steers no loop. \
     If you typed it, use other words, or `claude-hooks loop` in another terminal";
 pub const CANNOT_GO_ON: &str = "the loop cannot go on";
@@ -66,13 +68,14 @@ pub fn progress(current: &Loop, now: Timestamp) -> String {
     if !current.time_owed(now).is_zero() {
         parts.push(format!("at least {} more", duration::show(current.time_owed(now))));
     }
+    parts.extend(night::budget(current));
     let to_deadline =
         current.deadline().map(|deadline| duration::show(clock::between(now, deadline)));
     parts.extend(to_deadline.map(|left| format!("{left} to the deadline")));
     parts.join(", ")
 }
 
-pub fn started(current: &Loop, now: Timestamp) -> String {
+pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
     let proofs = [("check", current.spec.check.as_deref()), ("goal", current.spec.goal())];
     let proofs: String = proofs
         .into_iter()
@@ -80,8 +83,9 @@ pub fn started(current: &Loop, now: Timestamp) -> String {
         .collect();
     let protection = evidence::protection(&current.spec).map(|what| format!(", protecting {what}"));
     let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
+    let away = if current.away { ", away" } else { "" };
     format!(
-        "{} started: {progress}{proofs}{protection}.{} {HOW_TO_STOP}",
+        "{} started: {progress}{proofs}{protection}{away}.{}{dialogs} {HOW_TO_STOP}",
         title(current),
         caveats(current)
     )
@@ -96,12 +100,19 @@ pub fn missing_program(name: &str) -> String {
     format!("The check's \"{name}\" does not exist yet, or cannot be run.")
 }
 
-pub fn ignored_proof(flag: &str) -> String {
+pub fn ignored_setting(flag: &str) -> String {
     format!("What looks like {flag} was taken as part of the task, and sets nothing.")
 }
 
 pub fn ignored_limit(flag: &str) -> String {
-    format!("{flag} was taken as part of the task, and sets no limit; --deadline and --max do.")
+    let instead = match flag {
+        "--budget" => "put it first or last",
+        _ if flag.contains("budget") || flag.contains("cost") || flag.contains("tokens") => {
+            "--budget does"
+        }
+        _ => "--deadline and --max do",
+    };
+    format!("{flag} was taken as part of the task, and sets no limit; {instead}.")
 }
 
 pub fn unmatched_glob(glob: &str) -> String {
@@ -159,7 +170,7 @@ pub fn round(current: &Loop, news: Option<&News>, now: Timestamp) -> String {
         Some(News { failure: Some((summary, _)), .. }) => {
             format!(" ({})", text::one_line(summary, 160))
         }
-        Some(News { nudge: true, .. }) => " (nudged: no tool was used)".into(),
+        Some(News { nudge: Some(stall), .. }) => format!(" (nudged: {})", night::pattern(stall)),
         _ => String::new(),
     };
     let checkpoint = current.evidence.latest.checkpoint.as_ref().filter(|_| news.is_some());
@@ -173,8 +184,26 @@ pub fn round(current: &Loop, news: Option<&News>, now: Timestamp) -> String {
     )
 }
 
-pub fn waiting(current: &Loop) -> String {
-    format!("{} waits for a subagent; no round is spent. {HOW_TO_STOP}", title(current))
+pub fn waiting(current: &Loop, now: Timestamp) -> String {
+    let (Some(awaited), Some(wake)) = (current.awaited(), &current.wake) else {
+        return round(current, None, now);
+    };
+    format!(
+        "{} waits for {}, and looks again in {}; no round is spent. {HOW_TO_STOP}",
+        title(current),
+        night::name_of(awaited),
+        duration::show(clock::between(now, wake.at))
+    )
+}
+
+pub fn looking(current: &Loop, awaited: Awaited) -> String {
+    let awaited = night::name_of(awaited);
+    format!("{} has waited for {awaited}, and looks again. {HOW_TO_STOP}", title(current))
+}
+
+/// "at 07:00, in 5m"
+pub fn when(at: Timestamp, now: Timestamp) -> String {
+    format!("at {}, in {}", clock::local_near(at, now), duration::show(clock::between(now, at)))
 }
 
 pub fn held_elsewhere(current: &Loop) -> String {
@@ -219,7 +248,10 @@ pub fn unsaved_round(state_dir: &Path, error: &io::Error) -> String {
 pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
     let resume = |flags: &str| surface.resume(current, flags);
     let next = match (current.state, surface) {
-        (LoopState::Active, _) => return round(current, None, now),
+        (LoopState::Active, _) => return waiting(current, now),
+        _ if let Some(at) = current.retry_at() => {
+            format!(" It tries again {}. {HOW_TO_STOP}", when(at, now))
+        }
         (LoopState::Paused(_), Surface::Run) => format!(" {} takes it up.", resume("")),
         (LoopState::Paused(pause), _) if pause.needs_explicit_resume() => {
             " Type \"continue\" to resume it, or /persist cancel.".into()
@@ -234,7 +266,7 @@ pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
             current.id,
             Surface::Run.resume(current, "")
         ),
-        (LoopState::Ended(Ending::Max | Ending::Deadline), _) => {
+        (LoopState::Ended(ending), _) if ending.is_ceiling() => {
             how_to_allow_more(current, current.is_at_ceiling(), surface, now)
         }
         (LoopState::Ended(_), _) => String::new(),
@@ -250,8 +282,15 @@ fn how_to_allow_more(
     now: Timestamp,
 ) -> String {
     let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
+    let budget = current.budget.filter(|_| current.is_spent());
+    let budget =
+        budget.map(|budget| format!(" --budget {}", tokens::show(budget.div_ceil(2).max(1000))));
+    let (what, time) = match budget {
+        None if !time.is_empty() => (" time", time.into()),
+        budget => ("", budget.unwrap_or_default() + time),
+    };
     match current.configured.hard_max.saturating_sub(current.continuations).min(20) {
-        _ if !needs_rounds => format!(" {} allows more time.", surface.resume(current, time)),
+        _ if !needs_rounds => format!(" {} allows more{what}.", surface.resume(current, &time)),
         0 => " No loop may run longer unless you raise loop.hard_max.".into(),
         more => {
             format!(" {} allows more.", surface.resume(current, &format!(" --max {more}{time}")))
@@ -271,7 +310,10 @@ fn outcome(current: &Loop) -> String {
         LoopState::Paused(pause) => format!("in round {round}: {}", why_paused(pause)),
         LoopState::Ended(ending) => {
             let took = duration::show(clock::between(current.started_at, current.updated_at));
-            format!("after {} in {took}{}", text::count(round, "round"), why_ended(ending))
+            let used = Some(current.tokens()).filter(|_| current.budget.is_some());
+            let used =
+                used.map(|used| format!(" with {} tokens", tokens::show(used))).unwrap_or_default();
+            format!("after {} in {took}{used}{}", text::count(round, "round"), why_ended(ending))
         }
     };
     let detail = current.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
@@ -284,7 +326,7 @@ fn why_paused(pause: Pause) -> String {
         Pause::ApiError => "the API gave an error",
         Pause::ContextFull => "the context is full, so run /compact",
         Pause::Blocked => "the agent needs you",
-        Pause::Stalled => "the agent has stopped using tools",
+        Pause::Stalled => "the agent makes no progress",
         Pause::CheckFailed => "the check gave no verdict",
         Pause::ReviewFailed => "the reviewer gave no verdict",
         Pause::Interrupted => "you interrupted the turn",
@@ -304,6 +346,7 @@ fn why_ended(ending: Ending) -> &'static str {
     match ending {
         Ending::Max => ", unfinished: that is its limit",
         Ending::Deadline => ", unfinished: its time is up",
+        Ending::Budget => ", unfinished: its budget is spent",
         Ending::Unachievable => ": the reviewer found that the goal cannot be met",
         Ending::Done | Ending::Cancelled | Ending::Superseded | Ending::Cleared => "",
     }
@@ -322,7 +365,17 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
         Refusal::NothingLeft => {
             format!("only the user can start the next loop, as this one has nothing left. {state}")
         }
-        Refusal::HasEnded => state,
+        Refusal::HasEnded | Refusal::Unwanted => state,
+        Refusal::NeedsMore(Ending::Budget) => {
+            let advice = how_to_allow_more(current, current.is_at_ceiling(), surface, now);
+            format!("{title} has spent its budget.{advice}")
+        }
+        Refusal::OverLockedBudget => format!(
+            "{title} has used {} tokens, and that many more would pass the loop.budget that the \
+             system's config locks. `claude-hooks config show` gives it.",
+            tokens::show(current.tokens())
+        ),
+        Refusal::AwayIsLocked => format!("{title} is not resumed: {}.", Invalid::AwayIsLocked),
         Refusal::NeedsMore(Ending::Deadline) => {
             let advice = how_to_allow_more(current, current.is_at_ceiling(), surface, now);
             format!("{title} is past its deadline.{advice}")
@@ -348,6 +401,7 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
 
 pub fn status(current: &Loop, now: Timestamp) -> String {
     let (spec, protection) = (&current.spec, evidence::protection(&current.spec));
+    let used = current.known_tokens().map(tokens::show);
     let fields = [
         ("Task", Some(spec.task.as_str())),
         ("Criteria", spec.criteria.as_deref()),
@@ -355,6 +409,7 @@ pub fn status(current: &Loop, now: Timestamp) -> String {
         ("Goal", spec.goal()),
         ("Plan", spec.plan.as_deref()),
         ("Protected", protection.as_deref()),
+        ("Tokens", used.as_deref()),
         ("Id", Some(current.id.as_str())),
     ];
     let lines = fields

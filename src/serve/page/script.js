@@ -13,6 +13,8 @@ const HEADLINES = {
   api_error: "Hit an API error",
   compacting: "Compacting",
   subagent: "Subagent at work",
+  background: "Waits for background work",
+  retry: "Will try again",
   waiting: "Waiting",
   busy: "Working",
   idle: "Idle",
@@ -101,6 +103,7 @@ function drawSession(row, session, now) {
   const remarks = joined(
     duration(now - Date.parse(session.since)),
     spaced(session.error),
+    session.retry_at && `next try in ${duration(Date.parse(session.retry_at) - now)}`,
     background.length && `${background.length} in background`,
     session.source === "inferred" && "inferred",
   );

@@ -137,7 +137,7 @@ fn events(site: &Site<'_>, version: Option<&Version>, config: &Config) -> Vec<Fi
             doubled.insert(event.clone());
         }
         let Some((_, handler)) = present.first() else {
-            if row.suits(version) {
+            if row.suits(version) && !row.optional {
                 missing.entry(row.since.is_some()).or_default().insert(event.clone());
             }
             continue;

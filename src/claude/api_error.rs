@@ -1,0 +1,88 @@
+//! The API error that ended a turn. Its event has only a code; the rest is in the transcript.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::env::{self, Host};
+use super::event::means_context_full;
+use super::json::Object;
+use super::transcript;
+use crate::sys::clock::{self, Timestamp};
+use crate::sys::wait;
+
+/// Claude Code goes on some 100 s after a reset, at a time that it picks at random.
+const OWN_RESUME_TAKES: Duration = Duration::from_secs(180);
+/// It does not wait for a reset that is further off.
+const OWN_RESUME_REACH: Duration = Duration::from_secs(86_400);
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ApiError {
+    /// As in `rate_limit`.
+    pub code: String,
+    pub context_full: bool,
+    /// When the usage limit resets. 2.1.220 does not say.
+    pub resets_at: Option<Timestamp>,
+    /// `None` if only the event was seen.
+    at: Option<Timestamp>,
+    status: Option<u16>,
+    needs_payment: bool,
+}
+
+impl ApiError {
+    pub(super) fn of_line(fields: &Object<'_>) -> Self {
+        let blocks: Vec<Object<'_>> = fields.object("message").get("content").unwrap_or_default();
+        let mut texts = blocks.iter().filter_map(|block| block.text("text"));
+        let quota = fields.object("quotaLimits");
+        let is_refused = quota.text("status").is_none_or(|status| status == "rejected");
+        let resets_at = quota.get("resetsAt").and_then(|at| Timestamp::from_second(at).ok());
+        Self {
+            code: fields.text("error").unwrap_or_default(),
+            context_full: texts.any(|text| means_context_full(&text)),
+            resets_at: resets_at.filter(|_| is_refused),
+            at: fields.get("timestamp"),
+            status: fields.get("apiErrorStatus"),
+            needs_payment: quota.text("errorCode").as_deref() == Some("credits_required"),
+        }
+    }
+
+    pub fn of_code(code: &str) -> Self {
+        Self { code: code.into(), ..Self::default() }
+    }
+
+    /// The error that an event names, in a round that began at `since`. It may wait a moment.
+    pub fn behind(code: &str, transcript: Option<&Path>, since: Timestamp) -> Self {
+        let written = |path| transcript::final_error(path).filter(|error| error.at >= Some(since));
+        let transcript = transcript.filter(|_| matches!(code, "rate_limit" | "unknown"));
+        let written =
+            transcript.and_then(|path| wait::briefly_for(transcript::LAG, || written(path)));
+        written.unwrap_or_else(|| Self::of_code(code))
+    }
+
+    /// Whether the same request may succeed later with nothing mended.
+    pub fn is_passing(&self) -> bool {
+        match self.code.as_str() {
+            "overloaded" | "server_error" | "rate_limit" => !self.needs_payment,
+            // A 402 has this code, and so has a request that got no answer at all.
+            "unknown" => self.at.is_some() && self.status.is_none_or(is_passing_status),
+            _ => false,
+        }
+    }
+
+    /// By when a terminal session will have gone on by itself, if it is going to.
+    pub fn own_resume_ends_at(&self) -> Option<Timestamp> {
+        let reset = self.resets_at?;
+        (clock::between(self.at?, reset) <= OWN_RESUME_REACH)
+            .then(|| clock::after(reset, OWN_RESUME_TAKES))
+    }
+}
+
+pub(super) fn is_passing_status(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..)
+}
+
+/// Whether the session that started us is one that waits for a usage limit to reset.
+pub fn host_waits_for_reset(workspace_root: &Path) -> bool {
+    Host::current() == Host::Terminal
+        && env::job_dir().is_none()
+        && env::is_preferred("autoContinueAtUsageLimit", workspace_root)
+}

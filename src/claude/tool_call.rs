@@ -1,0 +1,75 @@
+//! What makes one tool call the same as another, and what it is about.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::json::Object;
+
+/// The fields of a result that name this very run, such as `backgroundTaskId` and `outputFile`.
+const RUN_SPECIFIC: [&str; 5] = ["Id", "_id", "Dir", "File", "Path"];
+
+/// A call, as one of its events shows it.
+pub struct ToolCall<'a>(Object<'a>);
+
+impl<'a> ToolCall<'a> {
+    pub fn of_event(json: &'a [u8]) -> Self {
+        Self(Object::parse(json).unwrap_or_default())
+    }
+
+    /// Equal for the same tool with the same input, whatever its `description`.
+    pub fn identity(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let tool = self.0.text("tool_name");
+        tool.hash(&mut hasher);
+        // The user's answer becomes part of the input of these.
+        if !matches!(tool.as_deref(), Some("AskUserQuestion" | "ExitPlanMode")) {
+            let input = self.0.object("tool_input");
+            let mut fields: Vec<_> =
+                input.raw().filter(|(name, _)| *name != "description").collect();
+            fields.sort_unstable();
+            fields.hash(&mut hasher);
+        }
+        hasher.finish()
+    }
+
+    /// Equal for the same call with results that differ only in their digits.
+    pub fn outcome(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.identity().hash(&mut hasher);
+        let is_result = |(name, _): &(&str, _)| matches!(*name, "tool_response" | "error");
+        let whole = self.0.raw().find(is_result).map_or("", |(_, result)| result);
+        let fields = Object::parse(whole.as_bytes());
+        let parts: Vec<&str> = match &fields {
+            Ok(fields) => {
+                let is_content = |name: &str| !RUN_SPECIFIC.iter().any(|end| name.ends_with(end));
+                fields.raw().filter(|(name, _)| is_content(name)).map(|(_, part)| part).collect()
+            }
+            Err(_) => vec![whole],
+        };
+        let pieces = parts.iter().flat_map(|part| part.as_bytes().split(u8::is_ascii_digit));
+        pieces.for_each(|piece| hasher.write(piece));
+        hasher.finish()
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.0.text("hook_event_name").as_deref() == Some("PostToolUseFailure")
+    }
+
+    /// Its command, file, address or first question.
+    pub fn subject(&self) -> Option<String> {
+        let input = self.0.object("tool_input");
+        let question = || input.get::<Vec<Object<'_>>>("questions")?.first()?.text("question");
+        let keys = ["command", "file_path", "notebook_path", "url", "query", "pattern", "skill"];
+        keys.into_iter().find_map(|key| input.text(key)).or_else(question)
+    }
+}
+
+/// The flag with which Claude Code runs `tool` without asking. `None` if it is itself a question.
+pub fn flag_allowing(tool: &str) -> Option<String> {
+    match tool {
+        "AskUserQuestion" | "ExitPlanMode" => None,
+        "Edit" | "MultiEdit" | "NotebookEdit" | "Write" => {
+            Some("--permission-mode acceptEdits".into())
+        }
+        _ => Some(format!("--allowedTools {tool}")),
+    }
+}

@@ -1,0 +1,102 @@
+//! A tool call in a loop: note it for the round's progress, and hold it to the budget.
+
+use anyhow::{Context, Result};
+
+use super::{control, count, own_loop, seat, send};
+use crate::claude::event::{Kind, Tool};
+use crate::claude::tool_call::ToolCall;
+use crate::loops::meter::Whose;
+use crate::loops::progress;
+use crate::loops::rules::{Action, Effect, Sender};
+use crate::loops::store::link::{self, Linked};
+use crate::loops::store::{LockedLoop, LoopFolder, index};
+use crate::loops::wording::night;
+use crate::session::{Call, Hush};
+
+const CANNOT_NOTE: &str = "cannot note a tool call";
+
+/// With no open loop, which is the usual case, this reads no loop's record.
+fn open_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
+    let store = &call.session.store;
+    match link::read(&link::path(store, call.session.id())) {
+        Ok(Some(Linked::Id(id))) if !index::is_open(store, &id) => Ok(None),
+        Ok(Some(_)) => own_loop(call),
+        // The next prompt or Stop can tell the user of a damaged link.
+        Ok(None) | Err(_) => Ok(None),
+    }
+}
+
+fn caller<'a>(call: &Call<'a>) -> Whose<'a> {
+    call.event.agent_id.as_deref().map_or(Whose::Main, Whose::Subagent)
+}
+
+pub fn before(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
+    let Some(mut locked) = open_loop(call)? else {
+        if call.session.live.hush == Some(Hush::Everything) {
+            call.reply.end_turn(night::CUT_OFF);
+        }
+        return Ok(());
+    };
+    let runs_here = locked.get().runs_at(&seat(call));
+    if !runs_here && call.event.is_main_agent() {
+        return Ok(());
+    }
+    // About once a minute.
+    let is_time_to_store = call.session.live.active_at == call.now;
+    if is_time_to_store || locked.get().budget.is_some() {
+        count(call, &mut locked, caller(call));
+    }
+    let action = Action::UseTool(call.event.agent_id.clone());
+    if control(call, Sender::Machine, false).would_answer(locked.get(), action.clone())
+        || is_time_to_store
+    {
+        hold_to_budget(call, &mut locked, action)?;
+    }
+    // A subagent's call may well be running still when the round ends.
+    if runs_here && call.event.is_main_agent() {
+        let folder = LoopFolder::of(&call.session.store, &locked.get().id);
+        progress::note_request(&folder, tool, &ToolCall::of_event(call.json))
+            .context(CANNOT_NOTE)?;
+    }
+    Ok(())
+}
+
+fn hold_to_budget(call: &mut Call<'_>, locked: &mut LockedLoop, action: Action) -> Result<()> {
+    let effects = send(call, locked, Sender::Machine, action)?;
+    if effects.contains(&Effect::DenyTool) {
+        call.reply.refuse(night::BUDGET_IS_SPENT);
+    } else if effects.contains(&Effect::CutOff) {
+        call.reply.end_turn(night::CUT_OFF);
+    }
+    Ok(())
+}
+
+pub fn after(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
+    let Some(locked) = open_loop(call)?.filter(|locked| locked.get().runs_at(&seat(call))) else {
+        return Ok(());
+    };
+    let folder = LoopFolder::of(&call.session.store, &locked.get().id);
+    progress::note_result(&folder, tool, &ToolCall::of_event(call.json)).context(CANNOT_NOTE)
+}
+
+pub fn on_subagent_stop(call: &mut Call<'_>) -> Result<()> {
+    let Some(mut locked) = open_loop(call)?.filter(|_| !call.event.is_main_agent()) else {
+        return Ok(());
+    };
+    count(call, &mut locked, caller(call));
+    locked.commit()
+}
+
+/// The requests that were under way when the budget ended a loop are still its own.
+pub fn count_overshoot(call: &mut Call<'_>) -> Result<()> {
+    let follows_request = matches!(
+        call.event.kind,
+        Kind::Prompt { .. } | Kind::SubagentStop { .. } | Kind::SessionEnd(_)
+    );
+    if !follows_request || call.session.live.hush != Some(Hush::Everything) {
+        return Ok(());
+    }
+    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    count(call, &mut locked, Whose::All);
+    locked.commit()
+}

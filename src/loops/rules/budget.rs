@@ -1,0 +1,70 @@
+//! Holding a loop to its budget and its deadline within a round, which can last hours.
+
+use super::{Briefing, Change, Effect};
+use crate::loops::history::Happening;
+use crate::loops::spending::Shortage;
+use crate::loops::{Ending, LoopState, Pause};
+
+/// One answer may hold several calls, so a second denial alone does not show defiance.
+const MOST_DENIALS: u32 = 3;
+
+impl Change<'_> {
+    pub(super) fn count(&mut self, tokens: u64) {
+        let spending = &mut self.current.spending;
+        spending.agents = spending.agents.max(tokens);
+        spending.counted_from.get_or_insert(self.current.started_at);
+    }
+
+    pub(super) fn use_tool(&mut self, agent: Option<String>) {
+        if self.is_at_its_seat() {
+            self.heed_lower_limits();
+        } else if agent.is_none() || self.current.state.is_ended() {
+            return;
+        }
+        if !self.current.is_spent() {
+            self.warn_of_shortage(agent);
+        } else if agent.is_some() {
+            self.effects.push(Effect::CutOff);
+        } else {
+            self.deny_main_agent();
+        }
+    }
+
+    fn warn_of_shortage(&mut self, agent: Option<String>) {
+        let shortage = match self.current.is_overdue(self.now) {
+            true => Shortage::Time,
+            false if self.current.is_nearly_spent() => Shortage::Tokens,
+            false => return,
+        };
+        let warning = (agent, shortage);
+        if !self.current.spending.warned.contains(&warning) {
+            if warning.0.is_none() {
+                self.note(Happening::WindUp, Some(&shortage.to_string()));
+            }
+            self.current.spending.warned.push(warning);
+            self.effects.push(Effect::Brief(Briefing::WindUp(shortage)));
+        }
+    }
+
+    /// A denial leads to a Stop, where the check can still be tried.
+    fn deny_main_agent(&mut self) {
+        let (tokens, spending) = (self.current.tokens(), &mut self.current.spending);
+        spending.denials += 1;
+        if spending.denials == 1 {
+            spending.tokens_at_first_denial = tokens;
+        }
+        if tokens > spending.tokens_at_first_denial || spending.denials >= MOST_DENIALS {
+            self.end(Ending::Budget, Some("the agent kept calling tools, so its turn was ended"));
+            self.effects.push(Effect::CutOff);
+        } else {
+            self.effects.push(Effect::DenyTool);
+        }
+    }
+
+    pub(super) fn run_out_of_dollars(&mut self) {
+        if matches!(self.current.state, LoopState::Active | LoopState::Paused(Pause::SessionEnded))
+        {
+            self.end(Ending::Budget, Some("Claude Code reached its --max-budget-usd"));
+        }
+    }
+}
