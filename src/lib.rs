@@ -46,6 +46,7 @@ pub mod pure {
     pub use crate::claude::reply::Reply;
     pub use crate::claude::rewind::Bookmark;
     pub use crate::claude::session_file::SessionFile;
+    pub use crate::claude::spending::Cursor;
     pub use crate::claude::tool_call::ToolCall;
     pub use crate::claude::traces::shows_spinner;
     pub use crate::claude::{prompt_queue, status_line, transcript};

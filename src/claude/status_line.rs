@@ -26,11 +26,17 @@ impl Input {
             .context("expected the JSON that Claude Code gives its status line, on stdin")?;
         let written = fields.text("transcript_path").and_then(|path| Usage::read(Path::new(&path)));
         let window = fields.object("context_window");
-        let usage = match transcript::context_tokens(&window.object("current_usage")) {
-            0 => written,
-            context_tokens => {
-                Some(Usage { context_tokens, requested_at: None, cache_lifetime: None })
+        let usage = match transcript::input_tokens(&window.object("current_usage")) {
+            // 2.1.220 gives the sum of an answer's requests.
+            given if given == 0 || written.is_some_and(|usage| usage.input_tokens == given) => {
+                written
             }
+            given => Some(Usage {
+                context_tokens: given,
+                input_tokens: given,
+                requested_at: None,
+                cache_lifetime: None,
+            }),
         };
         let size = window.get("context_window_size").filter(|&size| size > 0);
         // Older versions say nothing of the cache.

@@ -29,6 +29,8 @@ const LONGEST_ANSWER: Duration = Duration::from_secs(600);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Usage {
     pub context_tokens: u64,
+    /// More than that if the answer took several requests.
+    pub input_tokens: u64,
     /// The start of the request, from which the cache's lifetime counts.
     pub requested_at: Option<Timestamp>,
     pub cache_lifetime: Option<Duration>,
@@ -65,7 +67,8 @@ impl Usage {
                 |&at: &_| at < answered && clock::between(at, answered) < LONGEST_ANSWER;
             asked_at.filter(plausible).unwrap_or(answered)
         });
-        Some(Self { context_tokens: last.context_tokens, requested_at, cache_lifetime })
+        let Answer { context_tokens, input_tokens, .. } = last;
+        Some(Self { context_tokens, input_tokens, requested_at, cache_lifetime })
     }
 
     pub fn cache_expires_at(&self) -> Option<Timestamp> {
@@ -127,11 +130,14 @@ pub fn last_hook_message(path: &Path, words: &str) -> Option<String> {
 }
 
 /// The size of the context that a request was made with.
-pub(super) fn context_tokens(usage: &Object<'_>) -> u64 {
+fn context_tokens(usage: &Object<'_>) -> u64 {
     // The totals then add up several requests.
     let iterations: Vec<Object<'_>> = usage.get("iterations").unwrap_or_default();
     let is_request = |step: &&Object<'_>| step.text("type").as_deref() == Some("message");
-    let usage = iterations.iter().rfind(is_request).unwrap_or(usage);
+    input_tokens(iterations.iter().rfind(is_request).unwrap_or(usage))
+}
+
+pub(super) fn input_tokens(usage: &Object<'_>) -> u64 {
     ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]
         .iter()
         .filter_map(|key| usage.get::<u64>(key))
@@ -149,6 +155,7 @@ enum Line {
 struct Answer {
     at: Option<Timestamp>,
     context_tokens: u64,
+    input_tokens: u64,
     cache_lifetime: Option<Duration>,
 }
 
@@ -182,7 +189,12 @@ impl Line {
                 .find_map(|(key, lifetime)| (written.get::<u64>(key)? > 0).then_some(lifetime));
         // Lines that Claude Code makes up itself have no usage.
         (context_tokens > 0).then(|| {
-            Self::Answer(Answer { at: fields.get("timestamp"), context_tokens, cache_lifetime })
+            Self::Answer(Answer {
+                at: fields.get("timestamp"),
+                context_tokens,
+                input_tokens: input_tokens(&usage),
+                cache_lifetime,
+            })
         })
     }
 

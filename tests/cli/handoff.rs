@@ -203,10 +203,12 @@ fn the_wake_is_no_round_and_resumes_no_loop() {
     session.prompt("/persist go");
     session
         .send("Stop", json!({ "background_tasks": [{ "type": "subagent", "status": "running" }] }));
-    sleeper(&session).finish().success();
+    let first = sleeper(&session);
+    until("it to decline", || read(home.state().join("log.jsonl")).contains("loop_active"));
 
     session.work("[[LOOP_BLOCKED help]]");
     sleeper(&session).finish().failure(2);
+    first.finish().success();
     session.prompt(WAKE);
     assert!(!session.stop(NOTE).continues());
     assert_eq!(home.loop_state(), "paused blocked");

@@ -43,7 +43,7 @@ fn uninstall_gives_back_every_byte() {
     ] {
         write(settings(&home), original);
         install(&home).success();
-        assert_eq!(read(settings(&home)).matches("--sleeper").count(), 1, "{original:?}");
+        assert_eq!(read(settings(&home)).matches("--decliner").count(), 1, "{original:?}");
         assert_eq!(install(&home).success(), "Already up to date.\n", "{original:?}");
         home.text(&["uninstall"]);
         assert_eq!(read(settings(&home)), original);

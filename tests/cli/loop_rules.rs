@@ -5,7 +5,6 @@ use serde_json::json;
 use crate::support::*;
 
 pub const DONE: &str = "Finished.\n[[LOOP_DONE]]";
-pub const FINISHED_WORK: &str = "<task-notification>\n<task-id>b1</task-id>\n</task-notification>";
 
 pub fn started(prompt: &str) -> (Home, Session) {
     let home = Home::new();
@@ -155,7 +154,7 @@ fn an_api_error_or_a_block_pauses_until_a_person_prompts() {
     let (home, session) = started("/persist go");
     session.send("StopFailure", json!({ "error": "rate_limit", "agent_id": "sub" }));
     assert_eq!(home.loop_state(), "active");
-    session.fail("rate_limit");
+    session.fail("billing_error");
     assert_contains(session.prompt(FINISHED_WORK).message(), "paused (api_error)");
     assert!(!session.work("noted").continues());
     let reply = session.prompt("try again");
@@ -198,18 +197,6 @@ fn two_silent_hours_make_a_loop_stale_but_a_long_busy_round_does_not() {
     assert!(session.work("a long round").continues());
     home.age_records(7300);
     assert_contains(session.stop("more").message(), "paused (stale)");
-}
-
-#[test]
-fn a_stop_waits_for_a_subagent_but_not_for_a_shell() {
-    let (home, session) = started("/persist go");
-    let stop_with = |kind| {
-        session.send("Stop", json!({ "last_assistant_message": "waiting", "background_tasks": [{ "id": "1", "type": kind, "status": "running" }] }))
-    };
-    assert!(!stop_with("subagent").continues());
-    assert_eq!(home.last_loop()["continuations"], 0);
-    session.prompt(FINISHED_WORK);
-    assert!(stop_with("shell").continues());
 }
 
 #[test]

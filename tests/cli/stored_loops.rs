@@ -218,8 +218,8 @@ fn a_registration_of_the_first_release_works_and_is_named_as_old() {
         session.prompt("/persist go").message().to_owned()
     };
     assert_eq!(events()["level"], "warning");
-    assert_contains(events()["message"].as_str().unwrap(), "only for a hand-off note");
-    assert_contains(start_line(), "only for a hand-off note");
+    assert_contains(events()["message"].as_str().unwrap(), "cannot retry after an API error");
+    assert_contains(start_line(), "cannot retry after an API error");
     home.text(&["install"]);
     assert_eq!(events()["level"], "ok");
     assert!(start_line().ends_with("[[CC_LOOP cancel]]"));

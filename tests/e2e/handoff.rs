@@ -12,17 +12,8 @@ each_release!(
 const NOTE: &str = "Aim: mend the lexer. Next: run the suite.";
 const REQUEST: &str = "Write a hand-off note";
 
-/// The sleepers that run in this lab's home.
 fn sleepers(lab: &Lab) -> Vec<u32> {
-    let home = lab.dir().display().to_string();
-    let pids = std::fs::read_dir("/proc")
-        .unwrap()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    pids.filter(|pid| {
-        let command = std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
-        command.starts_with(&home) && command.contains("--sleeper")
-    })
-    .collect()
+    lab.hooks_with("--sleeper")
 }
 
 fn an_idle_session_is_woken_once_and_clear_starts_from_the_note(release: Release) {

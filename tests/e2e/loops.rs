@@ -17,7 +17,6 @@ each_release!(
     a_pasted_header_starts_its_loop,
     commands_make_no_model_call_and_clear_ends_the_loop,
     a_resumed_session_is_told_of_its_loop,
-    a_stop_waits_for_a_background_subagent,
     hooks_registered_twice_count_each_round_once,
 );
 
@@ -30,7 +29,7 @@ pub fn worker(
     let mut round = 0;
     move |request| {
         if !request.follows_tool() {
-            return Answer::bash("true");
+            return Answer::bash(&format!("true {round}"));
         }
         round += 1;
         ending(round)
@@ -198,25 +197,6 @@ fn a_resumed_session_is_told_of_its_loop(release: Release) {
     terminal.wait_for("paused (session_ended)");
     terminal.submit("continue");
     terminal.wait_for("ended (done) after 3 rounds");
-}
-
-fn a_stop_waits_for_a_background_subagent(release: Release) {
-    let gate = Gate::new();
-    let held = gate.clone();
-    let lab = Lab::installed(release, move |request| {
-        let errand = json!({ "description": "look", "prompt": "SIDE JOB", "subagent_type": "general-purpose", "run_in_background": true });
-        match request.said() {
-            _ if request.number == 1 => Answer::tool("Agent", errand),
-            said if said.contains("<task-notification>") => Answer::text(DONE),
-            _ if request.follows_tool() => Answer::text("waiting for it"),
-            _ => Answer::text("side job done").held(&held),
-        }
-    });
-    let terminal = lab.terminal(&[]);
-    terminal.submit("/persist go");
-    terminal.wait_for("waits for a subagent");
-    gate.open();
-    terminal.wait_for("ended (done) after 1 round");
 }
 
 fn hooks_registered_twice_count_each_round_once(release: Release) {

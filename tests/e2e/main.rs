@@ -5,12 +5,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod budgets;
 mod cheats;
+mod dialogs;
 mod handoff;
 mod install;
 mod loops;
 mod managed;
 mod moves;
+mod night;
+mod outages;
 mod plans;
 mod plugin;
 mod proof_commands;
@@ -19,4 +23,5 @@ mod rig;
 mod senders;
 mod snapshot;
 mod status;
+mod waits;
 mod worktrees;

@@ -24,6 +24,9 @@ fn settings(spec: &Spec) -> impl Iterator<Item = (&'static str, String)> {
         ("rounds", spec.rounds.map(|rounds| rounds.to_string())),
         ("min", spec.min_seconds.map(seconds)),
         ("deadline", spec.deadline_seconds.map(seconds)),
+        ("deadline", spec.deadline_time.map(|time| time.strftime("%H:%M").to_string())),
+        ("budget", spec.budget.map(|tokens| tokens.to_string())),
+        ("away", spec.away.then(|| "true".into())),
         ("confirm_model", spec.confirm_model.clone()),
         ("confirm_reasoning_effort", spec.confirm_reasoning_effort.map(|it| it.word().into())),
     ]

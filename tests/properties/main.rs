@@ -6,6 +6,7 @@ mod found;
 mod laws;
 mod loops;
 mod parsers;
+mod spending;
 mod status;
 mod wakes;
 

@@ -27,7 +27,7 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn any_header_obeys_its_law(attributes in soup(" | |goal=|max=|min=|3|1h|\"|'|“|”|\\|]|,|\n|x| check='a b'| plan=| protect=| protect_tests|*"), task in ".{0,9}") {
+    fn any_header_obeys_its_law(attributes in soup(" | |goal=|max=|min=|3|1h|\"|'|“|”|\\|]|,|\n|x| check='a b'| plan=| protect=| protect_tests|*| budget=|2M| away| deadline=|7am"), task in ".{0,9}") {
         laws::header(&format!("name=a {attributes}]]{task}"));
     }
 
@@ -45,19 +45,19 @@ proptest! {
     }
 
     #[test]
-    fn any_slash_command_obeys_its_law(rest in soup(" | | |fix|--| --max| --goal| --criteria| --plan| --protect| --protect-tests| a.md|é|—min|=| 3|1h|\"|'|`|\\|\n|(")) {
+    fn any_slash_command_obeys_its_law(rest in soup(" | | |fix|--| --max| --goal| --criteria| --plan| --protect| --protect-tests| a.md| --budget| 2M|$| --away| --deadline| 7|am|é|—min|=| 3|1h|\"|'|`|\\|\n|(")) {
         laws::slash(&rest);
     }
 
     #[test]
-    fn protection_and_plans_in_mid_prose_change_nothing(middle in soup(" | --plan| --protect| --protect-tests| --plna| a.md|=|'|[|\n")) {
+    fn protection_and_plans_in_mid_prose_change_nothing(middle in soup(" | --plan| --protect| --protect-tests| --plna| --away| --budget| 5| a.md|=|'|[|\n")) {
         let task = format!("fix {middle} and then more");
         prop_assert_eq!(laws::started_by(&format!("/persist {task}")).unwrap().task, task);
     }
 
     #[test]
     fn a_run_of_options_reads_the_same_in_any_order_and_at_either_end(
-        options in Just(vec!["--plan a.md", "--protect '*.lock'", "--protect-tests", "--max 3", "--criteria it builds"]).prop_shuffle(),
+        options in Just(vec!["--plan a.md", "--protect '*.lock'", "--protect-tests", "--away", "--budget 2M", "--deadline 7 am", "--max 3", "--criteria it builds"]).prop_shuffle(),
         leading in 0..=5usize,
     ) {
         let (before, after) = options.split_at(leading);

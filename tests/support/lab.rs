@@ -49,6 +49,36 @@ impl Lab {
         Self { model, home, launcher: Vec::new() }
     }
 
+    /// Logs in to the scripted model with made-up tokens, in place of the API key.
+    /// `tier` is as in `default_claude_max_20x`.
+    pub fn subscribe(&mut self, tier: &str) {
+        self.remove_env("ANTHROPIC_API_KEY");
+        let login = json!({
+            "accessToken": "scripted", "refreshToken": "scripted",
+            "expiresAt": jiff::Timestamp::now().as_millisecond() + 86_400_000,
+            "scopes": ["user:inference", "user:profile"],
+            "subscriptionType": "max", "rateLimitTier": tier,
+        });
+        write(
+            self.claude_dir().join(".credentials.json"),
+            json!({ "claudeAiOauth": login }).to_string(),
+        );
+    }
+
+    /// The pids of the installed hooks that run with this argument.
+    pub fn hooks_with(&self, argument: &str) -> Vec<u32> {
+        let home = self.dir().display().to_string();
+        let pids = std::fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        pids.filter(|pid| {
+            let command =
+                std::fs::read_to_string(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+            command.starts_with(&home) && command.contains(argument)
+        })
+        .collect()
+    }
+
     /// From now on Claude Code starts in a mount namespace where [`Home::etc`] is laid over `/etc`.
     ///
     /// Where that is not permitted, it reports that the test cannot run and gives `None`.

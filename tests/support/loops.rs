@@ -4,9 +4,27 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Home, read, until_some};
+use super::{Home, Session, assert_contains, read, until_some};
+
+pub const FINISHED_WORK: &str = "<task-notification>\n<task-id>1</task-id>\n</task-notification>";
 
 impl Home {
+    /// A session in which `prompt` has started a loop.
+    #[track_caller]
+    pub fn looping(&self, prompt: &str) -> Session {
+        let session = self.session();
+        assert_contains(session.prompt(prompt).message(), "started");
+        session
+    }
+
+    /// The time from the last entry of the log to this field of the loop, in whole seconds.
+    #[track_caller]
+    pub fn seconds_to(&self, field: &str) -> Option<i64> {
+        let time = |value: &Value| value.as_str()?.parse::<jiff::Timestamp>().ok();
+        let last = self.last_loop();
+        Some(time(&last[field])?.duration_since(time(&last["updated_at"])?).as_secs())
+    }
+
     /// The loop that was started last, as `loop status` shows it.
     #[track_caller]
     pub fn last_loop(&self) -> Value {
@@ -37,6 +55,13 @@ impl Home {
     #[track_caller]
     pub fn loop_decisions(&self) -> Vec<String> {
         self.loop_log().iter().map(|entry| words([&entry["decision"], &entry["reason"]])).collect()
+    }
+
+    /// The details of the entries with this decision.
+    #[track_caller]
+    pub fn loop_details(&self, decision: &str) -> Vec<String> {
+        let entries = self.loop_log().into_iter().filter(|entry| entry["decision"] == decision);
+        entries.map(|entry| entry["detail"].as_str().unwrap_or_default().into()).collect()
     }
 
     /// Dates each loop's start and each session's last activity `seconds` ago.
@@ -77,6 +102,11 @@ pub fn answer_line(tokens: u64, lifetime: &str, age: i64) -> Value {
     let written = json!({ format!("ephemeral_{lifetime}_input_tokens"): tokens });
     let usage = json!({ "cache_creation_input_tokens": tokens, "cache_creation": written });
     json!({ "type": "assistant", "isSidechain": false, "timestamp": at, "message": { "usage": usage } })
+}
+
+/// A transcript's line, written now, for a part of the answer `id`.
+pub fn usage_line(id: &str, usage: Value) -> Value {
+    json!({ "type": "assistant", "timestamp": jiff::Timestamp::now(), "message": { "id": id, "usage": usage } })
 }
 
 fn seconds_ago(seconds: i64) -> jiff::Timestamp {

@@ -24,19 +24,19 @@ mod wait;
 
 pub use home::{BINARY, Home, read, write};
 pub use lab::Lab;
-pub use loops::{answer_line, verdict};
+pub use loops::{FINISHED_WORK, answer_line, usage_line, verdict};
 pub use model::Model;
 pub use process::{Output, Running, is_alive, run, signal};
 pub use release::Release;
 pub(crate) use release::each_release;
 pub use reply::Reply;
 pub use rustix::process::Signal;
-pub use script::{Answer, Gate, Kind, Request};
+pub use script::{Answer, Gate, Kind, Request, SUBAGENT_TASK, in_turn, with_subagent};
 pub use service::{Response, Service, request};
 pub use session::Session;
 pub use status::Tmux;
 pub use terminal::Terminal;
-pub use wait::{until, until_some};
+pub use wait::{until, until_some, within};
 
 #[track_caller]
 pub fn assert_contains(text: impl AsRef<str>, part: &str) {

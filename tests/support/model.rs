@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use futures_util::{StreamExt, stream};
@@ -131,6 +131,21 @@ async fn respond(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: By
         Content::Error(status) => {
             released.await;
             return refusal(status);
+        }
+        Content::UsageLimit(reset) => {
+            let mut response = refusal(429);
+            let fields = [
+                ("status", "rejected"),
+                ("reset", &reset.to_string()),
+                ("representative-claim", "five_hour"),
+                ("overage-status", "rejected"),
+            ];
+            for (name, value) in fields {
+                let name: HeaderName =
+                    format!("anthropic-ratelimit-unified-{name}").parse().unwrap();
+                response.headers_mut().insert(name, value.parse().unwrap());
+            }
+            return response;
         }
         Content::Text(text) => (
             json!({ "type": "text", "text": "" }),

@@ -11,6 +11,8 @@ use super::{merge, until};
 /// The tool through which a headless run with a JSON schema gives its result.
 const RESULT_TOOL: &str = "StructuredOutput";
 
+pub const SUBAGENT_TASK: &str = "SIDE JOB";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     /// The session's agent, or one of its subagents.
@@ -64,6 +66,10 @@ impl Request {
         text_of(items(&self.body["messages"]))
     }
 
+    pub fn is_from_subagent(&self) -> bool {
+        text_of(&items(&self.body["messages"])[..1]).contains(SUBAGENT_TASK)
+    }
+
     /// Whether this brings the result of a tool call.
     pub fn follows_tool(&self) -> bool {
         self.news()
@@ -106,8 +112,13 @@ pub struct Answer {
 #[derive(Clone)]
 pub(super) enum Content {
     Text(String),
-    Tool { name: String, input: Value },
+    Tool {
+        name: String,
+        input: Value,
+    },
     Error(u16),
+    /// With the time of its reset.
+    UsageLimit(i64),
 }
 
 impl Answer {
@@ -136,6 +147,21 @@ impl Answer {
     /// An HTTP error, which Claude Code does not retry.
     pub fn error(status: u16) -> Self {
         Self::new(Content::Error(status))
+    }
+
+    /// What a subscriber gets at a limit that resets in so many seconds.
+    pub fn usage_limit(seconds: i64) -> Self {
+        Self::new(Content::UsageLimit(jiff::Timestamp::now().as_second() + seconds))
+    }
+
+    pub fn in_background(command: &str) -> Self {
+        Self::tool("Bash", json!({ "command": command, "run_in_background": true }))
+    }
+
+    /// Starts a background subagent, whose requests then answer to [`Request::is_from_subagent`].
+    pub fn subagent() -> Self {
+        let errand = json!({ "description": "look", "prompt": SUBAGENT_TASK, "subagent_type": "general-purpose", "run_in_background": true });
+        Self::tool("Agent", errand)
     }
 
     /// Sets fields of `usage`, such as `input_tokens`.
@@ -181,4 +207,20 @@ impl Gate {
         self.0.0.store(true, Ordering::SeqCst);
         drop(self.0.1.acquire().await);
     }
+}
+
+/// A script that gives these answers in order, and then the last again and again.
+pub fn in_turn(
+    answers: impl IntoIterator<Item = Answer>,
+) -> impl FnMut(&Request) -> Answer + Send + 'static {
+    let mut answers: Vec<Answer> = answers.into_iter().collect();
+    move |_| if answers.len() > 1 { answers.remove(0) } else { answers[0].clone() }
+}
+
+/// One script for the main agent, and another for its subagents.
+pub fn with_subagent(
+    mut main: impl FnMut(&Request) -> Answer + Send + 'static,
+    mut subagent: impl FnMut(&Request) -> Answer + Send + 'static,
+) -> impl FnMut(&Request) -> Answer + Send + 'static {
+    move |request| if request.is_from_subagent() { subagent(request) } else { main(request) }
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::{Home, Reply, Running, Signal, merge, run, until, uuid};
+use super::{Home, Reply, Running, Signal, merge, read, run, until, usage_line, uuid};
 
 pub struct Session {
     pub id: String,
@@ -180,6 +180,30 @@ impl Session {
     #[track_caller]
     pub fn fail(&self, error: &str) -> Reply {
         self.send("StopFailure", json!({ "error": error, "last_assistant_message": "API Error" }))
+    }
+
+    /// The sleeper that starts with this event, once it has taken its place in the record.
+    #[track_caller]
+    pub fn sleeper(&self, event: &str) -> Running {
+        let sleeper = Running::start(
+            &mut self.command(&["--sleeper"]),
+            self.event(event, json!({})).to_string(),
+        );
+        let entry = format!("\"sleeper\":{{\"pid\":{},", sleeper.pid());
+        let record = self.home.state().join(format!("live/{}@{}.json", self.id, self.pid()));
+        until("the sleeper to register", || read(&record).contains(&entry));
+        sleeper
+    }
+
+    /// The prompt with which a sleeper's words reach the session.
+    #[track_caller]
+    pub fn wake(&self, words: &str) -> Reply {
+        self.prompt(&format!("<task-notification>\n</task-notification>\n<system-reminder>\nclaude-hooks wake: {words}"))
+    }
+
+    /// Writes an answer with this many tokens into the transcript.
+    pub fn spend(&self, tokens: u64) {
+        self.append_transcript(&usage_line(&uuid(), json!({ "input_tokens": tokens })));
     }
 
     /// The user presses Esc.

@@ -19,6 +19,13 @@ impl Home {
     }
 
     #[track_caller]
+    pub fn first_live_record(&self) -> PathBuf {
+        let files =
+            std::fs::read_dir(self.state().join("live")).unwrap().map(|it| it.unwrap().path());
+        files.into_iter().find(|path| path.extension().is_some_and(|it| it == "json")).unwrap()
+    }
+
+    #[track_caller]
     pub fn first_session(&self) -> Value {
         self.json(&["status"])["sessions"][0].clone()
     }

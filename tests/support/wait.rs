@@ -18,7 +18,7 @@ pub fn until_some<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-pub(super) fn within<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn within<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
         let expired = start.elapsed() > limit;

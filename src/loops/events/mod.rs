@@ -156,7 +156,11 @@ fn send(
         call.session.live.hush = Some(Hush::Everything);
     }
     if response.refusal == Some(Refusal::Unwanted) {
-        call.reply.refuse(night::NEEDLESS_WAKE);
+        call.reply.refuse(if locked.get().is_spent() {
+            night::HUSHED
+        } else {
+            night::NEEDLESS_WAKE
+        });
     }
     answer::perform(call, locked.get(), &response.effects);
     Ok(response.effects)

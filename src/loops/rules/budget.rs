@@ -54,7 +54,7 @@ impl Change<'_> {
             spending.tokens_at_first_denial = tokens;
         }
         if tokens > spending.tokens_at_first_denial || spending.denials >= MOST_DENIALS {
-            self.end(Ending::Budget, Some("the agent kept calling tools, so its turn was ended"));
+            self.end_unchecked(Some("the agent kept calling tools, so its turn was ended"));
             self.effects.push(Effect::CutOff);
         } else {
             self.effects.push(Effect::DenyTool);
@@ -64,7 +64,16 @@ impl Change<'_> {
     pub(super) fn run_out_of_dollars(&mut self) {
         if matches!(self.current.state, LoopState::Active | LoopState::Paused(Pause::SessionEnded))
         {
-            self.end(Ending::Budget, Some("Claude Code reached its --max-budget-usd"));
+            self.end_unchecked(Some("Claude Code reached its --max-budget-usd"));
         }
+    }
+
+    /// Ends it at its budget outside a Stop, where no hook has the time for a check.
+    pub(super) fn end_unchecked(&mut self, cause: Option<&str>) {
+        let check = self.current.spec.check.as_ref().map(|_| "the check was not tried");
+        self.end(
+            Ending::Budget,
+            Some(&cause.into_iter().chain(check).collect::<Vec<_>>().join("; ")),
+        );
     }
 }

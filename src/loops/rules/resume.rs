@@ -40,7 +40,10 @@ impl Change<'_> {
             .take_if(|wake| is_person || wake.by.is_none() || wake.by == seat.process);
         let purpose = wake.as_ref().map(|wake| wake.purpose);
         if !is_person && self.current.is_spent() && (wake.is_some() || self.is_at_its_seat()) {
-            self.end(Ending::Budget, None);
+            // Otherwise a turn is running, and its own end will come.
+            if wake.is_some() {
+                self.end_unchecked(None);
+            }
             return Err(Refusal::Unwanted);
         }
         if cue == Cue::Alarm {
