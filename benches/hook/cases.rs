@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::PROGRAMS;
-use crate::support::{Home, Session, answer_line, read, uuid, write};
+use crate::support::{BINARY, Home, Session, answer_line, read, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
 
@@ -95,7 +95,7 @@ pub fn of(binary: &Path) -> Vec<Case> {
         let plain = Case::program(&format!("`{command}`"), &lonely, &words);
         let name = format!("`{command}`, 10,000 ended loops");
         let variant = Case::program(&name, &crowded, &words).against(&plain.name);
-        cases.extend([plain.slow(), variant.slow()]);
+        cases.extend([plain, variant.slow()]);
     }
     for turn_event in [prompt, stop, stop_in_loop] {
         let plain = turn_event(with_transcript(home, 0));
@@ -110,9 +110,12 @@ pub fn of(binary: &Path) -> Vec<Case> {
         cases.push(plain);
         cases.extend(variants);
     }
+    // The first release has no budgets.
+    if binary == Path::new(BINARY) {
+        cases.extend(["PreToolUse", "PostToolUse"].map(|event| tool_event_in_loop(event, with_transcript(home, 1 << 30))));
+    }
     cases.push(tool_event("1 MiB tool result", home, 1 << 20));
-    cases
-        .push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result").slow());
+    cases.push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result"));
     cases.extend(pre_compact(new_home()));
     cases
 }
@@ -128,6 +131,17 @@ fn tool_event(name: &str, home: &Home, bytes: usize) -> Case {
     session.prompt("hello");
     session.tool("Bash", json!({}));
     Case::hook(name, session, move |session, _| tool_result(session, bytes))
+}
+
+/// Each call follows an answer that is not counted yet.
+fn tool_event_in_loop(event: &'static str, session: Session) -> Case {
+    session.prompt("/persist fix the parser --budget 900M");
+    Case::hook(&format!("{event} in a loop with a budget, 1 GB transcript"), session, move |session, run| {
+        session.append_transcript(&json!({ "type": "user", "message": "x".repeat(2000) }));
+        session.spend(50_000);
+        let fields = json!({ "tool_name": "Bash", "tool_input": { "command": format!("ls {run}") }, "tool_response": "a" });
+        session.event(event, fields)
+    })
 }
 
 fn prompt(session: Session) -> Case {
@@ -150,8 +164,9 @@ fn stop_in_loop(session: Session) -> Case {
         if run % 50 == 0 {
             session.prompt("/persist fix the parser --criteria \"tests pass\"");
         }
-        session.tool("Bash", json!({}));
+        session.tool("Bash", json!({ "command": uuid() }));
         session.append_transcript(&answer_line(50_000, "1h", 0));
+        session.spend(50_000);
         session.event("Stop", json!({ "last_assistant_message": "More to do." }))
     })
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::loop_rules::{DONE, FINISHED_WORK, started};
+use crate::loop_rules::{DONE, started};
 use crate::support::*;
 
 const BLOCKED: &str = "[[LOOP_BLOCKED may I drop the table?]]";

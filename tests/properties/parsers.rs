@@ -58,11 +58,11 @@ proptest! {
     #[test]
     fn a_run_of_options_reads_the_same_in_any_order_and_at_either_end(
         options in Just(vec!["--plan a.md", "--protect '*.lock'", "--protect-tests", "--away", "--budget 2M", "--deadline 7 am", "--max 3", "--criteria it builds"]).prop_shuffle(),
-        leading in 0..=5usize,
+        leading in 0..=8usize,
     ) {
         let (before, after) = options.split_at(leading);
         let typed = format!("/persist {}\nfix it {}", before.join(" "), after.join(" "));
-        let tidy = "/persist --plan=a.md --protect=*.lock --protect-tests --max=3 --criteria='it builds' fix it";
+        let tidy = "/persist --plan=a.md --protect=*.lock --protect-tests --away --budget=2000000 --deadline=07:00 --max=3 --criteria='it builds' fix it";
         prop_assert!(laws::started_by(tidy).unwrap().protect_tests);
         prop_assert_eq!(laws::started_by(&typed), laws::started_by(tidy));
     }
