@@ -15,7 +15,7 @@ use crate::claude::reply::Reply;
 use crate::config::Config;
 use crate::session::{Call, Session, Store, prune};
 use crate::sys::{self, clock, log, stdin};
-use crate::{handoff, loops, snapshot, status, wake};
+use crate::{handoff, loops, notify, report, snapshot, status, wake};
 
 /// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
 pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
@@ -86,12 +86,14 @@ type Feature = fn(&mut Call<'_>) -> Result<()>;
 fn respond(mut call: Call<'_>) -> Reply {
     let config = call.config;
     let settings = &config.settings;
-    // Loops go first: the others need to know whether the turn goes on.
+    // Each needs to know what those before it have answered, such as whether the turn goes on.
     let features: [(&str, bool, Feature); _] = [
+        ("report", settings.loop_enable, report::on_event),
         ("loop", settings.loop_enable, loops::on_event),
         ("snapshot", settings.snapshot_enable, snapshot::on_event),
         ("hand-off", settings.handoff_enable, handoff::on_event),
         ("status", settings.status_enable, status::on_event),
+        ("notice", true, notify::on_event),
     ];
     for (name, enabled, on_event) in features {
         if enabled && let Err(error) = on_event(&mut call) {

@@ -12,6 +12,9 @@ mod hook;
 mod run;
 mod serve;
 
+mod notify;
+
+mod report;
 mod setup;
 mod status;
 
@@ -37,6 +40,7 @@ mod text;
 
 pub use cli::main as command_line;
 pub use hook::main as hook;
+pub use notify::courier::{ARGUMENT as COURIER, main as courier};
 pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.

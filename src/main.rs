@@ -6,6 +6,7 @@ fn main() -> ExitCode {
     match args.next() {
         Some(command) if command == "hook" => claude_hooks::hook(args),
         Some(command) if command == claude_hooks::WATCHDOG => claude_hooks::watchdog(args),
+        Some(command) if command == claude_hooks::COURIER => claude_hooks::courier(),
         _ => claude_hooks::command_line(),
     }
 }

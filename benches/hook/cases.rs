@@ -112,7 +112,10 @@ pub fn of(binary: &Path) -> Vec<Case> {
     }
     // The first release has no budgets.
     if binary == Path::new(BINARY) {
-        cases.extend(["PreToolUse", "PostToolUse"].map(|event| tool_event_in_loop(event, with_transcript(home, 1 << 30))));
+        cases.extend(
+            ["PreToolUse", "PostToolUse"]
+                .map(|event| tool_event_in_loop(event, with_transcript(home, 1 << 30))),
+        );
     }
     cases.push(tool_event("1 MiB tool result", home, 1 << 20));
     cases.push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result"));
@@ -136,12 +139,16 @@ fn tool_event(name: &str, home: &Home, bytes: usize) -> Case {
 /// Each call follows an answer that is not counted yet.
 fn tool_event_in_loop(event: &'static str, session: Session) -> Case {
     session.prompt("/persist fix the parser --budget 900M");
-    Case::hook(&format!("{event} in a loop with a budget, 1 GB transcript"), session, move |session, run| {
-        session.append_transcript(&json!({ "type": "user", "message": "x".repeat(2000) }));
-        session.spend(50_000);
-        let fields = json!({ "tool_name": "Bash", "tool_input": { "command": format!("ls {run}") }, "tool_response": "a" });
-        session.event(event, fields)
-    })
+    Case::hook(
+        &format!("{event} in a loop with a budget, 1 GB transcript"),
+        session,
+        move |session, run| {
+            session.append_transcript(&json!({ "type": "user", "message": "x".repeat(2000) }));
+            session.spend(50_000);
+            let fields = json!({ "tool_name": "Bash", "tool_input": { "command": format!("ls {run}") }, "tool_response": "a" });
+            session.event(event, fields)
+        },
+    )
 }
 
 fn prompt(session: Session) -> Case {

@@ -191,6 +191,31 @@ in
       The service then starts without waiting for a connection.
     '';
   };
+  "status.details" = {
+    key = "status.details";
+    type = types.bool;
+    default = false;
+    description = "Whether the service also serves text from sessions: what each is asking, and the text of a loop's report.";
+  };
+
+  "notify.command" = {
+    key = "notify.command";
+    type = types.str;
+    default = "";
+    description = "A command that is run when a loop ends or needs you, and when a dialog has waited. It gets `$TITLE` and `$MESSAGE`, and the notice as JSON on stdin.";
+  };
+  "notify.after" = {
+    key = "notify.after";
+    type = duration;
+    default = 60;
+    description = "How long a dialog or a question waits before `notify.command` is run.";
+  };
+  "notify.terminal" = {
+    key = "notify.terminal";
+    type = types.bool;
+    default = true;
+    description = "Whether a loop's end or pause raises the terminal's own notification.";
+  };
 
   "state.keepDays" = {
     key = "state.keep_days";

@@ -16,7 +16,7 @@ pub enum Dialog {
 impl Dialog {
     /// A question arrives as a request for permission to use the tool that asks it.
     pub fn about(tool: &Tool) -> Self {
-        if tool.name == "AskUserQuestion" { Self::Question } else { Self::Permission }
+        if asks_question(&tool.name) { Self::Question } else { Self::Permission }
     }
 
     pub fn of_notification(kind: &str) -> Option<Self> {
@@ -35,6 +35,10 @@ impl Dialog {
             _ => Self::Other,
         }
     }
+}
+
+pub fn asks_question(tool: &str) -> bool {
+    tool == "AskUserQuestion"
 }
 
 /// Whether a notification of this kind says that the input box is waiting for a prompt.

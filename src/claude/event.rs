@@ -14,6 +14,7 @@ use super::json::Object;
 pub use super::prompt::Author;
 use super::prompt::as_typed;
 use super::schedule::{self, Fingerprint};
+use super::tool_call::subject_of;
 use super::work::WorkStep;
 
 pub const MAX_BYTES: usize = 64 << 20;
@@ -100,6 +101,8 @@ pub struct Tool {
     pub step: Option<WorkStep>,
     /// Set before it runs, if it schedules a prompt.
     pub schedules: Option<Fingerprint>,
+    /// Set at a dialog: its command, file or question, redacted and on one line.
+    pub subject: Option<String>,
 }
 
 impl Tool {
@@ -213,7 +216,10 @@ impl Kind {
                 let schedules = schedule::by_tool(&tool.name, || fields.object("tool_input"));
                 Self::PreTool(Tool { schedules, ..tool })
             }
-            "PermissionRequest" => Self::PermissionRequest(tool()),
+            "PermissionRequest" => {
+                let subject = subject_of(&fields.object("tool_input"));
+                Self::PermissionRequest(Tool { subject, ..tool() })
+            }
             "PostToolUse" => {
                 let tool = tool();
                 let step = WorkStep::of_tool(&tool.name, || fields.object("tool_input"));

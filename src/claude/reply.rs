@@ -16,6 +16,7 @@ pub struct Reply {
     continues: bool,
     /// Why the turn is ended, for the user.
     ending: Option<String>,
+    terminal_sequence: Option<String>,
     during_turn: bool,
 }
 
@@ -51,6 +52,11 @@ impl Reply {
         // Without a denial the tool would still run.
         self.refuse(&reason);
         self.ending = Some(text::one_line(reason.as_ref(), 2000));
+    }
+
+    /// Claude Code takes only a notification or a bell.
+    pub fn write_to_terminal(&mut self, sequence: String) {
+        self.terminal_sequence = Some(sequence);
     }
 
     pub fn ends_turn(&self) -> bool {
@@ -102,6 +108,9 @@ impl Reply {
             _ => {
                 specific.insert("additionalContext".into(), fit(&self.context.join("\n\n")));
             }
+        }
+        if let Some(sequence) = self.terminal_sequence {
+            reply.insert("terminalSequence".into(), sequence.into());
         }
         if let Some(reason) = self.ending {
             reply.insert("continue".into(), false.into());

@@ -9,6 +9,7 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use super::json::Object;
+use super::transcript::REACH;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 use crate::sys::tail::Tail;
@@ -29,6 +30,14 @@ fn tenths(usage: &Object<'_>, keys: [&str; 4]) -> u64 {
 pub(super) fn of_result(result: &Object<'_>) -> u64 {
     let by_model = result.object("modelUsage");
     by_model.objects().map(|usage| tenths(&usage, IN_RESULT)).fold(0, u64::saturating_add) / 10
+}
+
+/// What a session has cost in all, as 2.1.358 writes it when it exits.
+pub fn dollars(transcript: &Path) -> Option<f64> {
+    Tail::open(transcript, REACH).ok()?.find_map(|line| {
+        let fields = Object::parse(&line).ok()?;
+        (fields.text("type")? == "cost-state").then(|| fields.get("totalCostUSD"))?
+    })
 }
 
 /// How far one transcript has been counted.

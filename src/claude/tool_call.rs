@@ -3,7 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::json::Object;
+use crate::text::{self, redact};
 
+const MAX_SUBJECT_BYTES: usize = 300;
 /// The fields of a result that name this very run, such as `backgroundTaskId` and `outputFile`.
 const RUN_SPECIFIC: [&str; 5] = ["Id", "_id", "Dir", "File", "Path"];
 
@@ -53,14 +55,14 @@ impl<'a> ToolCall<'a> {
     pub fn has_failed(&self) -> bool {
         self.0.text("hook_event_name").as_deref() == Some("PostToolUseFailure")
     }
+}
 
-    /// Its command, file, address or first question.
-    pub fn subject(&self) -> Option<String> {
-        let input = self.0.object("tool_input");
-        let question = || input.get::<Vec<Object<'_>>>("questions")?.first()?.text("question");
-        let keys = ["command", "file_path", "notebook_path", "url", "query", "pattern", "skill"];
-        keys.into_iter().find_map(|key| input.text(key)).or_else(question)
-    }
+/// A call's command, file, address or first question: redacted, and on one line.
+pub(super) fn subject_of(input: &Object<'_>) -> Option<String> {
+    let question = || input.get::<Vec<Object<'_>>>("questions")?.first()?.text("question");
+    let keys = ["command", "file_path", "notebook_path", "url", "query", "pattern", "skill"];
+    let subject = keys.into_iter().find_map(|key| input.text(key)).or_else(question)?;
+    Some(text::one_line(&redact::excerpt(&subject, MAX_SUBJECT_BYTES), MAX_SUBJECT_BYTES))
 }
 
 /// The flag with which Claude Code runs `tool` without asking. `None` if it is itself a question.

@@ -25,6 +25,11 @@ pub fn shows_spinner(screen: &str) -> bool {
     })
 }
 
+/// Claude Code runs no hook and writes no file until this is answered.
+pub fn asks_for_trust(screen: &str) -> bool {
+    screen.lines().any(|line| line.trim_end().ends_with("Yes, I trust this folder"))
+}
+
 /// Where the sessions that began in `cwd` keep their transcripts.
 fn project_folder(config_dir: &Path, cwd: &Path) -> PathBuf {
     let plain = |unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).unwrap_or(b'-');

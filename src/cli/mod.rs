@@ -5,6 +5,7 @@ mod config;
 mod doctor;
 mod handoff;
 mod install;
+mod jump;
 mod loops;
 pub mod output;
 mod run;
@@ -57,6 +58,8 @@ enum Command {
     Handoff(handoff::Args),
     /// Show what every session is doing
     Status(status::Args),
+    /// Switch tmux to the session that has waited longest, or to a named one
+    Jump(jump::Args),
     /// Print a line for Claude Code's status line, from its JSON on stdin
     Statusline(statusline::Args),
     /// Serve the status over HTTP, with a live page
@@ -107,6 +110,7 @@ fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
         Command::Snapshot(args) => snapshot::run(&args)?,
         Command::Handoff(args) => handoff::run(&args)?,
         Command::Status(args) => status::run(&args, globals)?,
+        Command::Jump(args) => jump::run(&args, globals)?,
         Command::Statusline(args) => statusline::run(&args)?,
         Command::Serve(args) => serve::run(args, globals)?,
         Command::Install(args) => install::run(&args, globals)?,

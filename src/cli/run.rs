@@ -2,7 +2,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::loops::flags::LoopFlags;
 use super::loops::{lookup, obeyed, tables};
@@ -13,8 +13,11 @@ use crate::loops::control::Control;
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::record::Seat;
 use crate::loops::rules::Sender;
+use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Ending, Loop, LoopState, Spec, find, syntax};
+use crate::loops::{Ending, Loop, LoopId, LoopState, Spec, begin, find, syntax};
+use crate::notify;
+use crate::report::{self, Report};
 use crate::run::{Run, prepare};
 use crate::session::Store;
 use crate::sys::clock;
@@ -33,6 +36,9 @@ pub struct Args {
     /// Give each item of the plan a new context; with no plan, each round
     #[arg(long)]
     fresh: bool,
+    /// Print the report as JSON, and nothing else, on stdout
+    #[arg(long)]
+    json: bool,
     /// Passed on to `claude -p`, such as --model or --allowedTools
     #[arg(last = true, value_name = "CLAUDE_FLAGS")]
     claude_flags: Vec<String>,
@@ -43,6 +49,11 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let spec = args.flags.into_spec()?;
     let mut flags =
         RunFlags::parse(args.claude_flags).map_err(|error| Usage(format!("{error:#}")))?;
+    if args.json && !flags.prints_text() {
+        bail!(Usage(
+            "--json prints the report alone, so Claude Code cannot have an --output-format".into()
+        ));
+    }
     let stored = match args.resume {
         Some(name) => Some(lookup::one(store, &name)?),
         None => loop_to_continue(store, &spec, &flags)?,
@@ -80,7 +91,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         ),
     };
     if started.state != LoopState::Active {
-        return Ok(conclude(&started));
+        return report(store, &started.id, args.json).map(|()| conclude(&started));
     }
     let Loop { id, session_id, .. } = &started;
     output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
@@ -93,14 +104,30 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
             ));
         }
     }
+    let id = id.clone();
     let outcome = Run { store, started, prompt, flags, is_fresh, config, claude_dir }
         .finish(&abort, show_progress)?;
     match outcome.answer.as_str() {
-        "" => {}
+        answer if answer.is_empty() || args.json => {}
         answer if std::io::stdout().is_terminal() => output::say(answer)?,
         answer => output::raw(answer)?,
     }
+    if let Err(error) = report(store, &id, args.json) {
+        output::note(format!("claude-hooks: there is no report: {error:#}"));
+    }
+    if !abort.is_requested() {
+        notify::at_end_of_run(store, config, &id, outcome.result.as_ref().err());
+    }
     Ok(conclude(&outcome.result?))
+}
+
+fn report(store: &Store, id: &LoopId, json: bool) -> Result<()> {
+    let last = LoopFolder::of(store, id).load()?.context("the loop's record is gone")?;
+    let report = Report::for_surface(store, &last, Surface::Run, Some(begin::AT_LEISURE))?;
+    if last.briefed_at.is_some() {
+        output::note(report::terminal::short(&report));
+    }
+    if json { output::json(&report) } else { Ok(()) }
 }
 
 fn load_config(globals: &Globals, root: &Path) -> Result<Config> {

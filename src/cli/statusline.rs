@@ -18,14 +18,15 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let input = Input::read(&stdin::read_json(status_line::MAX_BYTES, stdin::USUAL_PATIENCE)?)?;
     let now = clock::now();
-    let progress = input
-        .session_id
-        .and_then(|id| Progress::of(&find::in_session(&Store::locate().ok()?, &id).ok()??));
+    let held =
+        input.session_id.and_then(|id| find::in_session(&Store::locate().ok()?, &id).ok()?);
+    let progress = held.as_ref().filter(|held| !held.state.is_ended()).map(Progress::of);
+    let last_loop =
+        held.as_ref().filter(|held| held.state.is_ended() && held.is_unanswered).map(Progress::of);
     let (percent, expiry) = (input.context_percent, input.cache_expires_at);
     if args.json {
-        let facts =
-            json!({ "loop": progress, "context_percent": percent, "cache_expires_at": expiry });
+        let facts = json!({ "loop": progress, "last_loop": last_loop, "context_percent": percent, "cache_expires_at": expiry });
         return output::json(&facts);
     }
-    output::say(render::status_line(progress.as_ref(), percent, expiry, now))
+    output::say(render::status_line(progress.or(last_loop).as_ref(), percent, expiry, now))
 }

@@ -119,6 +119,11 @@ settings! {
 
     "status.enable" => status_enable: bool = true, Host;
     "status.dir" => status_dir: Option<PathBuf> = None, Host;
+    "status.details" => status_details: bool = false, Host;
+
+    "notify.command" => notify_command: String = String::new(), Host;
+    "notify.after" => notify_after: Delay = Delay::secs(60), Host;
+    "notify.terminal" => notify_terminal: bool = true, Host;
 
     "state.keep_days" => keep_days: Count<1, 3650> = Count(30), Host;
 }

@@ -11,6 +11,7 @@ use crate::proof::evidence::{Beginning, Unprovable};
 use crate::proof::{check, review};
 use crate::session::Store;
 use crate::sys::clock;
+use crate::workspace::Checkout;
 
 /// For a command, which no hook's timeout hurries.
 pub const AT_LEISURE: Duration = Duration::from_secs(300);
@@ -40,8 +41,10 @@ pub fn draft(
     );
     caveats.extend(survey.files.iter().filter_map(|it| it.get().err()).map(user::no_baseline));
 
+    let reflog_bytes = Checkout::around(&seat.workspace_root).map_or(0, |it| it.reflog_length());
     let mut draft = Loop::draft(id, spec, seat, clock::now());
-    draft.evidence = Evidence { start: survey.clone(), latest: survey, ..Evidence::default() };
+    draft.evidence =
+        Evidence { start: survey.clone(), latest: survey, reflog_bytes, ..Evidence::default() };
     draft.caveats = caveats;
     Ok(draft)
 }

@@ -10,7 +10,7 @@ use crate::claude::{SessionId, env};
 use crate::config::{Config, Settings};
 use crate::loops::record::ConfiguredLimits;
 use crate::session::Store;
-use crate::sys::clock::Timestamp;
+use crate::sys::clock::{self, Timestamp};
 
 impl Sender {
     /// Who runs this command. It guards against accidents, and is not a sandbox.
@@ -154,6 +154,21 @@ impl Control<'_> {
         }
         self.resume(self.lock(&found.id)?.context("the loop's record is gone")?, extension)
     }
+}
+
+/// Notes that the notice for a loop's pause or end has gone out.
+pub fn settle_notice(store: &Store, config: &Config, id: &LoopId) -> Result<()> {
+    let control = Control {
+        store,
+        config,
+        sender: Sender::Machine,
+        seat: None,
+        is_seen: false,
+        now: clock::now(),
+    };
+    control
+        .lock(id)?
+        .map_or(Ok(()), |mut locked| control.send(&mut locked, Action::TakeNotice).map(drop))
 }
 
 /// The refusal to resume `wanted` in a session that holds another open loop.

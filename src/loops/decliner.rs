@@ -22,7 +22,7 @@ use crate::sys::clock::{self, Timestamp};
 use crate::sys::log;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
-use crate::text::{self, redact};
+use crate::text;
 
 /// A dialog that opens later than this after its hook has started is another one.
 const OPENS_WITHIN: Duration = Duration::from_secs(5);
@@ -82,8 +82,12 @@ pub fn run(
     // A denial that comes too late does no harm, and one that is left out costs the night.
     reply.refuse(night::DECLINED);
     if !waits || !was_answered(event, asked_at) {
-        let subject = call.subject().map(|subject| redact::excerpt(&subject, 300));
-        let action = Action::Decline { tool: text::one_line(&tool.name, 80), subject };
+        let subject = tool.subject.clone();
+        let action = Action::Decline {
+            tool: text::one_line(&tool.name, 80),
+            subject,
+            waited: clock::between(asked_at, control.now),
+        };
         if let Err(error) = control.send(&mut locked, action).and_then(|_| session.save()) {
             log::error(&format!("{error:#}"));
         }

@@ -1,5 +1,7 @@
 //! What a loop, or one of its rounds, has changed.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::begin::AT_LEISURE;
@@ -8,7 +10,7 @@ use super::store::LoopFolder;
 use super::{Loop, find};
 use crate::proof::survey::Checkpoint;
 use crate::session::Store;
-use crate::workspace::Patch;
+use crate::workspace::{Patch, TreeId};
 
 pub struct Diff {
     pub patch: Patch,
@@ -18,7 +20,30 @@ pub struct Diff {
     pub lacks_last_round: bool,
 }
 
+/// The two checkpoints to compare.
+pub struct Span {
+    pub from: TreeId,
+    pub to: TreeId,
+    pub end: Checkpoint,
+    pub lacks_last_round: bool,
+}
+
 pub fn of(store: &Store, shown: &Loop, round: Option<u32>) -> Result<Diff> {
+    let history = find::history(store, shown)?.entries;
+    let Span { from, to, end, lacks_last_round } =
+        span(store, shown, &history, round, Some(AT_LEISURE))?;
+    let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
+    Ok(Diff { patch: checkpoints.patch(&from, &to, AT_LEISURE)?, end, lacks_last_round })
+}
+
+/// With `time_to_look`, a round that is under way gets a checkpoint now. Without, nothing is written.
+pub fn span(
+    store: &Store,
+    shown: &Loop,
+    history: &[HistoryEntry],
+    round: Option<u32>,
+    time_to_look: Option<Duration>,
+) -> Result<Span> {
     let start = shown.evidence.start.checkpoint.as_ref().context(
         "this loop has no checkpoints: it ran outside git, or an earlier release started it",
     )?;
@@ -26,27 +51,27 @@ pub fn of(store: &Store, shown: &Loop, round: Option<u32>) -> Result<Diff> {
     if last_round > shown.round() {
         bail!("the loop has no round {last_round}; its last is {}", shown.round());
     }
-    let history = find::history(store, shown)?.entries;
     let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
 
-    let ended = latest_in(&history, |of_round| of_round == last_round);
-    let so_far = latest_in(&history, |of_round| of_round <= last_round).unwrap_or(start);
+    let ended = latest_in(history, |of_round| of_round == last_round);
+    let so_far = latest_in(history, |of_round| of_round <= last_round).unwrap_or(start);
     let is_under_way = last_round == shown.round() && !shown.state.is_ended();
     let mut end = so_far.clone();
-    if is_under_way {
+    let time_to_look = time_to_look.filter(|_| is_under_way);
+    if let Some(time_limit) = time_to_look {
         let folder = end.worktree.as_ref().unwrap_or(&shown.workspace_root);
-        end.tree = checkpoints.take(folder, AT_LEISURE).into();
+        end.tree = checkpoints.take(folder, time_limit).into();
     }
-    let before = round.and_then(|round| latest_in(&history, |of_round| of_round < round));
+    let before = round.and_then(|round| latest_in(history, |of_round| of_round < round));
     let from = before
         .filter(|before| before.worktree == end.worktree)
         .map_or(&end.base, |before| &before.tree);
 
     let unknown =
         |cause: &str| anyhow!("what changed is unknown, as a checkpoint is missing: {cause}");
-    let (from, to) = (from.get().map_err(unknown)?, end.tree.get().map_err(unknown)?);
-    let patch = checkpoints.patch(from, to, AT_LEISURE)?;
-    Ok(Diff { patch, end, lacks_last_round: ended.is_none() && !is_under_way })
+    let (from, to) =
+        (from.get().map_err(unknown)?.clone(), end.tree.get().map_err(unknown)?.clone());
+    Ok(Span { from, to, end, lacks_last_round: ended.is_none() && time_to_look.is_none() })
 }
 
 fn latest_in(history: &[HistoryEntry], is_wanted: impl Fn(u32) -> bool) -> Option<&Checkpoint> {

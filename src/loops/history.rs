@@ -22,7 +22,7 @@ pub struct HistoryEntry {
     pub by: Option<Sender>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
-    /// Only a command has a duration of its own.
+    /// Only a command or a dialog has a duration of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,6 +30,9 @@ pub struct HistoryEntry {
     /// The work tree at the end of a round.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checkpoint: Option<Checkpoint>,
+    /// At the end of a round: whether it made any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
@@ -43,6 +46,8 @@ pub enum Happening {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<Awaited>,
     },
+    /// A wait was ended by a prompt, as a rule the work's own report.
+    Woken,
     /// A wait was ended by the clock, to see how the background work stands.
     Look,
     /// The pause before it will be lifted at this time.

@@ -1,5 +1,6 @@
 //! Why a request for a loop is refused before it starts or changes anything.
 
+use super::setting::Setting;
 use crate::text::{one_line, tokens};
 
 const OR_BACKTICKS: &str = "If it is part of the task, put it in `backticks`";
@@ -7,27 +8,27 @@ const OR_DASHES: &str = "If it is the task, put -- before it";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
-    #[error("{}: {cause}", one_line(key, 40))]
+    #[error("{}: {cause}", Setting::named(key).map_or_else(|| one_line(key, 40), |it| format!("--{}", it.long_flag())))]
     Value { key: String, cause: BadValue },
 
     #[error("there is no task")]
     NoTask,
     #[error("the task is larger than 1 MiB; put it in a file, and name the file")]
     TaskTooLarge,
-    #[error("max is {max}, and loop.hard_max allows at most {hard_max}")]
+    #[error("--max is {max}, and loop.hard_max allows at most {hard_max}")]
     OverHardMax { max: u32, hard_max: u32 },
-    #[error("rounds needs {needed} continuations, and {limit} allows only {allowed}")]
+    #[error("--rounds asks for {}, and {limit} allows only {} rounds", needed + 1, allowed.saturating_add(1))]
     TooManyRounds { needed: u32, limit: &'static str, allowed: u32 },
     #[error("the system's config locks loop.budget, and allows at most {} tokens", tokens::show(*.0))]
     OverLockedBudget(u64),
     #[error("the system's config locks loop.away, and allows no loop to be away")]
     AwayIsLocked,
-    #[error("min is longer than deadline, so the loop could never finish")]
+    #[error("--min is longer than --deadline, so the loop could never finish")]
     MinAfterDeadline,
-    #[error("confirm_model and confirm_reasoning_effort need a goal")]
+    #[error("--confirm-model and --confirm-reasoning-effort need --goal")]
     NoGoalToReview,
     #[error(
-        "a resumed loop keeps its settings, and only max, deadline, budget and away can be given"
+        "a resumed loop keeps its settings, and only --max, --deadline, --budget and --away can be given"
     )]
     ChangesResumedLoop,
 

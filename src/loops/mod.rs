@@ -28,7 +28,7 @@ pub mod view;
 pub mod waking;
 pub mod wording;
 
-pub use events::{is_expected_at, on_event, when_switched_off};
+pub use events::{is_expected_at, on_event, take_notice, when_switched_off};
 pub use id::LoopId;
 pub use record::Loop;
 pub use spec::Spec;

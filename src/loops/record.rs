@@ -72,6 +72,14 @@ pub struct Loop {
     /// The user has seen the present pause or end.
     #[serde(default)]
     pub announced: bool,
+    /// The present pause or end is not the user's own doing, and no notice has gone out for it.
+    #[serde(default)]
+    pub owes_notice: bool,
+    /// No person has typed a prompt since the present pause or end.
+    #[serde(default)]
+    pub is_unanswered: bool,
+    /// The end of the agent's last round, redacted.
+    pub last_message: Option<String>,
     /// Once it has ended: what the agent may start after it.
     #[serde(default)]
     pub sequel: Sequel,
@@ -115,6 +123,8 @@ pub struct Evidence {
     pub answer: Option<String>,
     pub rejection: Option<Rejection>,
     pub first_commit: Option<FirstCommit>,
+    /// How long the worktree's reflog was at the start.
+    pub reflog_bytes: u64,
 }
 
 /// The config's limits, as low as they have been since a person last raised them.
@@ -210,6 +220,9 @@ impl Loop {
             briefed_at: None,
             worker: None,
             announced: true,
+            owes_notice: false,
+            is_unanswered: false,
+            last_message: None,
             sequel: Sequel::Any,
             evidence: Evidence::default(),
             caveats: Vec::new(),
@@ -261,6 +274,20 @@ impl Loop {
         self.max.map(|_| self.ceiling())
     }
 
+    pub fn most_rounds(&self) -> Option<u32> {
+        self.shown_max().map(|max| max.saturating_add(1))
+    }
+
+    /// Whether only a person can make it go on, and none has been there since it halted.
+    pub fn needs_user(&self) -> bool {
+        self.is_unanswered
+            && match self.state {
+                LoopState::Active => false,
+                LoopState::Paused(_) => self.retry_at().is_none(),
+                LoopState::Ended(ending) => ending.is_ceiling(),
+            }
+    }
+
     pub fn is_at_ceiling(&self) -> bool {
         self.continuations >= self.ceiling()
     }
@@ -302,13 +329,17 @@ impl Loop {
         self.state == LoopState::Active && !self.runs_at(seat)
     }
 
-    /// Whether the process that runs it, or was to retry it, was killed, which no event reports.
-    pub fn is_orphaned(&self) -> bool {
-        let holder = match self.state {
+    /// The process that runs it, or that is to retry it.
+    pub fn holder(&self) -> Option<&Process> {
+        match self.state {
             LoopState::Active => self.process.as_ref(),
-            _ => self.wake.as_ref().and_then(|wake| wake.by.as_ref()),
-        };
-        holder.is_some_and(|process| !process.is_alive())
+            _ => self.wake.as_ref()?.by.as_ref(),
+        }
+    }
+
+    /// Whether that process was killed, which no event reports.
+    pub fn is_orphaned(&self) -> bool {
+        self.holder().is_some_and(|process| !process.is_alive())
     }
 }
 

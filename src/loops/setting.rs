@@ -38,6 +38,22 @@ pub enum Shape {
     Switch,
 }
 
+impl Shape {
+    /// What a help text calls the value. A switch has none.
+    pub fn value_name(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Word(name) | Self::Repeatable(name) => name,
+            Self::Path => "FILE",
+            Self::Prose => "TEXT",
+            Self::Count => "N",
+            Self::Duration => "DURATION",
+            Self::Moment => "WHEN",
+            Self::Tokens => "TOKENS",
+            Self::Switch => return None,
+        })
+    }
+}
+
 /// Where `/persist` reads a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -111,7 +127,7 @@ pub const SETTINGS: &[Setting] = &[
         key: "max",
         shape: Shape::Count,
         place: Place::Anywhere,
-        help: "The most continuations [default: 50 after the floors are met]",
+        help: "The most rounds after the first [default: 50 after the floors are met]",
         set: |spec, value| fill(&mut spec.max, count(value)?),
     },
     Setting {

@@ -44,6 +44,8 @@ pub struct Spec {
     pub fresh: bool,
     /// A header with a floor, a check, a goal or a plan ends without the agent's claim.
     pub claim_optional: bool,
+    /// It was asked for in a header, so its lines name that spelling.
+    pub is_from_header: bool,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
@@ -107,7 +109,7 @@ impl Spec {
             _ if self.task.trim().is_empty() => Invalid::NoTask,
             _ if self.task.len() > MAX_TASK_BYTES => Invalid::TaskTooLarge,
             (Some(max), ..) if max > hard_max => Invalid::OverHardMax { max, hard_max },
-            (Some(max), ..) if needed > max => too_many("max", max),
+            (Some(max), ..) if needed > max => too_many("--max", max),
             _ if needed > hard_max => too_many("loop.hard_max", hard_max),
             (_, Some(min), Some(deadline)) if min > deadline => Invalid::MinAfterDeadline,
             _ if tunes_reviewer && self.goal.is_none() => Invalid::NoGoalToReview,

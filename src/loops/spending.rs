@@ -14,6 +14,8 @@ pub struct Spending {
     /// The tokens of the agent and its subagents.
     pub agents: u64,
     pub reviewer: u64,
+    /// What Claude Code has said that the agents cost, in millionths of a dollar.
+    pub microdollars: Option<u64>,
     /// What the session used before this was not for the loop. `None` in a loop that was
     /// stored before tokens were counted.
     pub counted_from: Option<Timestamp>,

@@ -65,6 +65,15 @@ impl LoopState {
         matches!(self, Self::Ended(ending) if ending != Ending::Cleared && !ending.is_ceiling())
     }
 
+    /// Whether it comes of an Esc, an exit or a new request, though we only see its effect.
+    pub fn is_users_doing(self) -> bool {
+        matches!(
+            self,
+            Self::Paused(Pause::Interrupted | Pause::SessionEnded)
+                | Self::Ended(Ending::Superseded)
+        )
+    }
+
     pub fn name(self) -> &'static str {
         self.into()
     }

@@ -51,6 +51,23 @@ impl CheckOutput {
         self
     }
 
+    /// Of the last check, if it failed.
+    pub fn load_from(folder: &Path) -> Option<Self> {
+        file::read(&folder.join(FILE_NAME), 16 << 20).ok()?.map(Self::new)
+    }
+
+    /// A few lines from the first failure on, or else the last ones.
+    pub fn failure(&self, lines: usize) -> String {
+        const REACH: usize = 4000;
+        let printed = self.printed.as_slice();
+        let start = first_failure(printed);
+        let from = start.unwrap_or(printed.len().saturating_sub(REACH));
+        let part = plain(&printed[from..printed.len().min(from + REACH)]);
+        let part: Vec<&str> = part.lines().filter(|line| !line.trim().is_empty()).collect();
+        let skipped = if start.is_some() { 0 } else { part.len().saturating_sub(lines) };
+        part.into_iter().skip(skipped).take(lines).collect::<Vec<_>>().join("\n")
+    }
+
     pub(super) fn remove_from(folder: &Path) {
         let _ = std::fs::remove_file(folder.join(FILE_NAME));
     }

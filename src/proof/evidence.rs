@@ -45,6 +45,12 @@ impl EvidenceFolder {
         self.0.join("plan.json")
     }
 
+    /// The plan's items as they were at the start.
+    pub fn plan_titles(&self) -> Vec<String> {
+        let fixed = record::load::<Plan>(&self.plan()).ok().flatten();
+        fixed.iter().flat_map(Plan::titles).collect()
+    }
+
     /// What cannot be had within `time_limit` is unknown, and with protection an error.
     pub fn begin(
         &self,

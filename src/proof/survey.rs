@@ -66,6 +66,9 @@ pub struct PlanStanding {
     pub next: Option<Next>,
     /// Some of the items that are gone from the file, and still owed.
     pub removed: Vec<String>,
+    /// For each item, `x` if it is done and `-` if not.
+    #[serde(default)]
+    pub ticks: String,
     /// Why the file could not be read. Every item is then owed.
     pub problem: Option<String>,
 }
@@ -77,9 +80,9 @@ impl PlanStanding {
 }
 
 impl From<Progress> for PlanStanding {
-    fn from(Progress { done, total, next, mut removed, .. }: Progress) -> Self {
+    fn from(Progress { done, total, next, mut removed, ticks }: Progress) -> Self {
         removed.truncate(MAX_REMOVED_ITEMS);
-        Self { done, total, next, removed, problem: None }
+        Self { done, total, next, removed, ticks, problem: None }
     }
 }
 

@@ -18,7 +18,7 @@ use self::watch::Watch;
 use crate::claude::env::{self, BACKGROUND_CEILING, FRESH_MARKER, RUN_MARKER};
 use crate::claude::run_flags::{HOOKLESS, RunFlags};
 use crate::claude::settings::{self, Scope, SettingsFile};
-use crate::claude::{Source, headless, registration};
+use crate::claude::{Source, headless, registration, spending};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::HistoryEntry;
@@ -60,7 +60,11 @@ impl Run<'_> {
         let mut watch = Watch::new(self.store, &self.started, abort, &mut progress);
         loop {
             let mut output = Output::for_run(&self.flags)?;
+            let cost_before = self.dollars_so_far().unwrap_or(0.0);
             let exit = self.supervise(&mut output, &mut watch);
+            if let Some(cost) = self.dollars_so_far().filter(|&cost| cost > cost_before) {
+                self.send_at(None, Action::Bill(((cost - cost_before) * 1e6).round() as u64))?;
+            }
             let (answer, reports_dollar_limit) = output.finish()?;
             if reports_dollar_limit && exit.as_ref().is_ok_and(|exit| !exit.success()) {
                 self.send_at(None, Action::RunOutOfDollars)?;
@@ -75,6 +79,11 @@ impl Run<'_> {
                 });
             }
         }
+    }
+
+    /// For the whole of the present session.
+    fn dollars_so_far(&self) -> Option<f64> {
+        spending::dollars(&prepare::transcript_of(&self.started, self.claude_dir)?)
     }
 
     fn send_at(&self, seat: Option<Seat>, action: Action) -> Result<Loop> {

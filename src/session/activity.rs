@@ -35,6 +35,8 @@ pub struct OpenDialog {
     /// `None` for the main agent.
     pub agent: Option<String>,
     pub tool: Option<String>,
+    /// The command, file or question: redacted, and on one line.
+    pub text: Option<String>,
 }
 
 /// A tmux pane.

@@ -38,6 +38,9 @@ pub struct Live {
     /// Lines for the user that came up at an event that shows none.
     #[serde(rename = "untold")]
     pub pending_lines: Vec<String>,
+    /// The same for a sequence that raises the terminal's notification.
+    #[serde(default)]
+    pub pending_alert: Option<String>,
     /// A person has typed a prompt during this turn, and the model does not have it yet.
     pub prompt_queued: bool,
     /// When a header typed during a turn began to wait for the model.
@@ -100,6 +103,7 @@ impl Live {
             turn: Turn::default(),
             given_warnings: Vec::new(),
             pending_lines: Vec::new(),
+            pending_alert: None,
             prompt_queued: false,
             loop_queued_at: None,
             missed_start: !matches!(event.kind, Kind::SessionStart { .. }),

@@ -34,7 +34,9 @@ pub fn all(store: &Store) -> Own {
     own.folders.push(store.sessions_dir());
     own.add(store.live_dir(), live_records(store));
     own.add(store.loops_dir(), loop_folders(store));
-    own.add(store.open_loops_dir(), open_marks(store));
+    for folder in [store.open_loops_dir(), store.recent_loops_dir()] {
+        own.add(folder.clone(), marks(&folder));
+    }
     for folder in [store.projects_dir(), store.latest_loops_dir(), store.root().join("trust")] {
         own.add(folder.clone(), named_by_fingerprint(&folder));
     }
@@ -92,8 +94,8 @@ pub fn loop_folders(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
     })
 }
 
-pub fn open_marks(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
-    file::list(&store.open_loops_dir()).filter(|path| is_hex(name(path), LOOP_ID_LENGTH))
+pub fn marks(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    file::list(folder).filter(|path| is_hex(name(path), LOOP_ID_LENGTH))
 }
 
 pub fn named_by_fingerprint(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -81,6 +81,11 @@ impl Store {
         self.root.join("open-loops")
     }
 
+    /// The same for each loop that has ended in the last day.
+    pub fn recent_loops_dir(&self) -> PathBuf {
+        self.root.join("recent-loops")
+    }
+
     /// Holds, for each name and each project, which loop was the latest.
     pub fn latest_loops_dir(&self) -> PathBuf {
         self.root.join("latest-loops")

@@ -124,12 +124,13 @@ impl Activity {
         match &event.kind {
             Kind::PermissionRequest(tool) => {
                 self.requests.retain(|request| request.agent != *agent);
-                let (dialog, tool) = (Dialog::about(tool), Some(tool.name.clone()));
-                self.requests.push(OpenDialog { dialog, agent: agent.clone(), tool });
+                let (dialog, text, tool) =
+                    (Dialog::about(tool), tool.subject.clone(), Some(tool.name.clone()));
+                self.requests.push(OpenDialog { dialog, agent: agent.clone(), tool, text });
             }
             // Some dialogs are announced in no other way.
             Kind::Notification { kind } if self.requests.is_empty() && self.working => {
-                let request = |dialog| OpenDialog { dialog, agent: None, tool: None };
+                let request = |dialog| OpenDialog { dialog, agent: None, tool: None, text: None };
                 self.requests.extend(Dialog::of_notification(kind).map(request));
             }
             Kind::PreTool(_) => self.requests.retain(|request| request.agent != *agent),

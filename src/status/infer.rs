@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Phase, SessionState};
+use super::{Detail, Phase, SessionState};
 use crate::claude::traces;
 use crate::session::activity::Pane;
 use crate::sys::clock::{self, Timestamp};
@@ -27,9 +27,12 @@ impl Guesses {
         now: Timestamp,
     ) -> Phase {
         let written_at = transcript.and_then(file::modified_at);
+        let screen = pane.and_then(Pane::screen).unwrap_or_default();
         let is_busy = written_at.is_some_and(|at| clock::between(at, now) < RECENT)
-            || pane.and_then(Pane::screen).is_some_and(|screen| traces::shows_spinner(&screen));
-        let guess = if is_busy {
+            || traces::shows_spinner(&screen);
+        let guess = if traces::asks_for_trust(&screen) {
+            Phase { state: SessionState::Waiting, detail: Some(Detail::Dialog), since: now }
+        } else if is_busy {
             Phase { state: SessionState::Busy, detail: None, since: now }
         } else {
             Phase::idle(written_at.unwrap_or(now))

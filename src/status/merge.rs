@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Detail, Phase, SessionState, SessionView};
+use super::{Asking, Detail, Phase, Progress, SessionState, SessionView};
 use crate::claude::session_file::{Doing, Report};
+use crate::loops::{Loop, LoopState, Pause};
 use crate::session::Live;
 use crate::session::activity::Activity;
 use crate::sys::clock::{self, Timestamp};
+use crate::text::redact;
 
 /// The file passes through `busy` at every slash command, and through `idle` between a
 /// subagent's end and the turn for its result. Neither lasts this long.
@@ -65,20 +67,29 @@ fn expire(hook: Phase, live: &Live, activity: &Activity, now: Timestamp) -> Phas
     if expired { Phase::idle(live.active_at) } else { hook }
 }
 
-/// A session that will go on by itself needs nobody, and one whose agent has asked for help does.
-/// `own_resume` is by when Claude Code itself will go on.
-pub fn heed_loop(entry: &mut SessionView, own_resume: Option<Timestamp>) {
-    let (phase, running) = (entry.phase, entry.progress.as_ref());
+/// A session that will go on by itself needs nobody, and one whose loop only the user can restart
+/// does. `own_resume` is by when Claude Code itself will go on.
+pub fn heed_loop(entry: &mut SessionView, held: Option<&Loop>, own_resume: Option<Timestamp>) {
+    let open = held.filter(|held| !held.state.is_ended());
+    entry.progress = open.map(Progress::of);
+    entry.last_loop =
+        held.filter(|held| held.state.is_ended() && held.is_unanswered).map(Progress::of);
+
+    let phase = entry.phase;
     if phase.state != SessionState::Idle && phase.detail != Some(Detail::ApiError) {
         return;
     }
-    entry.retry_at = running.map_or(own_resume, |running| running.retry_at);
-    let (state, detail) = match running {
+    entry.retry_at = held.filter(|held| held.is_unanswered).map_or(own_resume, Loop::retry_at);
+    let (state, detail) = match held {
         _ if entry.retry_at.is_some() => (SessionState::Busy, Detail::Retry),
-        Some(running) if running.awaiting.is_some() => (SessionState::Busy, Detail::Background),
-        Some(running) if running.is_blocked() && phase.detail.is_none() => {
+        _ if phase.detail.is_some() => return,
+        Some(held) if held.awaited().is_some() => (SessionState::Busy, Detail::Background),
+        Some(held) if held.state == LoopState::Paused(Pause::Blocked) => {
+            let text = held.detail.as_deref().map(|why| redact::redact(why).into());
+            entry.asking = Some(Asking { tool: None, text });
             (SessionState::Waiting, Detail::Question)
         }
+        Some(held) if held.needs_user() => (SessionState::Waiting, Detail::Loop),
         _ => return,
     };
     entry.phase = Phase { state, detail: Some(detail), ..phase };

@@ -5,6 +5,7 @@
 
 mod activity;
 mod infer;
+mod loops;
 mod memo;
 mod merge;
 mod mirror;
@@ -17,9 +18,10 @@ mod watch;
 
 use anyhow::Result;
 
+pub use loops::{Progress, RecentLoop};
 pub use mirror::Mirror;
 pub use observer::Observer;
-pub use view::{Detail, Phase, Progress, SessionState, SessionView, Source, StatusView};
+pub use view::{Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, project_of};
 pub use watch::Watcher;
 
 use crate::claude::api_error;

@@ -8,15 +8,12 @@ use super::infer::{self, Guesses};
 use super::memo::Memo;
 use super::tmux::Servers;
 use super::{
-    Detail, Phase, Progress, SessionState, SessionView, Source, StatusView, merge, roster,
+    Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, loops, merge, roster,
 };
 use crate::claude::env::REVIEWER_MARKER;
 use crate::claude::session_file::SessionFile;
 use crate::claude::transcript::{self, Usage};
 use crate::claude::{SessionId, traces};
-use crate::loops::find;
-use crate::loops::record::Seat;
-use crate::loops::store::link;
 use crate::session::activity::{Activity, Pane};
 use crate::session::{Live, Store};
 use crate::sys;
@@ -36,9 +33,7 @@ pub struct Observer {
     guesses: Guesses,
     usage: Memo<Usage>,
     own_resumes: Memo<Timestamp>,
-    /// Where the loop that a link names is stored.
-    links: Memo<PathBuf>,
-    loops: Memo<(Seat, Progress)>,
+    loops: loops::Reader,
 }
 
 /// What a view was made from, and so what can make it untrue.
@@ -65,8 +60,8 @@ struct Found {
 
 impl Observer {
     pub fn new(store: Store, claude_dir: Option<PathBuf>) -> Self {
-        let (reader, servers, guesses, usage, own_resumes, links, loops) = Default::default();
-        Self { store, claude_dir, reader, servers, guesses, usage, own_resumes, links, loops }
+        let (reader, servers, guesses, usage, own_resumes, loops) = Default::default();
+        Self { store, claude_dir, reader, servers, guesses, usage, own_resumes, loops }
     }
 
     pub fn view(&mut self) -> StatusView {
@@ -97,16 +92,27 @@ impl Observer {
             if state == SessionState::Busy || clock::between(since, now) < AFTERMATH {
                 inputs.expire_in(TICK);
             }
-            entry.channel = pane.as_ref().and_then(|pane| self.servers.channel_of(pane));
-            entry.pane = pane.map(|pane| pane.id);
+            if state == SessionState::Busy && process.as_ref().is_some_and(Process::is_suspended) {
+                entry.phase =
+                    Phase { state: SessionState::Waiting, detail: Some(Detail::Suspended), since };
+            }
+            let place = pane.as_ref().and_then(|pane| self.servers.place_of(pane));
+            entry.channel = place.map(|place| place.channel.clone());
+            entry.window = place
+                .map(|place| format!("{}:{}", place.channel, place.window))
+                .or_else(|| process.as_ref()?.terminal());
+            entry.pane = pane.as_ref().map(|pane| pane.id.clone());
+            entry.tmux_pane = pane.filter(|_| place.is_some());
             entry.pid = process.as_ref().map(|process| process.pid);
             inputs.processes.extend(process);
             entry
         };
-        let view = StatusView::new(found.into_iter().map(place).collect());
+        let sessions: Vec<SessionView> = found.into_iter().map(place).collect();
+        let running = sessions.iter().filter_map(|entry| entry.session_id.as_ref()).collect();
+        let loops = self.loops.recent(&self.store, &running, &mut inputs);
+        let view = StatusView::new(sessions, loops);
         self.usage.forget_unused();
         self.own_resumes.forget_unused();
-        self.links.forget_unused();
         self.loops.forget_unused();
         self.guesses.forget_the_dead();
         (view, inputs)
@@ -137,10 +143,16 @@ impl Observer {
         entry.background.retain(|task| phase.state != SessionState::Idle || !task.is_subagent());
         self.add_usage(&mut entry, live.transcript.as_deref(), activity.context_window);
 
-        entry.progress = self.open_loop(live, inputs);
+        let request = activity.requests.first().filter(|it| {
+            phase.detail == Some(it.dialog.into()) || phase.detail == Some(Detail::Permission)
+        });
+        entry.asking = request
+            .filter(|it| it.tool.is_some())
+            .map(|it| Asking { tool: it.tool.clone(), text: it.text.clone() });
+        let held = self.loops.of_session(&self.store, live, inputs);
         let own_resume =
             entry.error.as_ref().and_then(|_| self.own_resume(live)).filter(|&at| at > now);
-        merge::heed_loop(&mut entry, own_resume);
+        merge::heed_loop(&mut entry, held.as_deref(), own_resume);
 
         let process = live.process.clone().or_else(|| Some(file?.process.clone()));
         Found { entry, process, pane: activity.pane.clone() }
@@ -153,22 +165,6 @@ impl Observer {
             .as_deref()
             .filter(|_| live.status.as_ref().is_some_and(|it| it.waits_for_reset))?;
         self.own_resumes.get(transcript, |path| transcript::final_error(path)?.own_resume_ends_at())
-    }
-
-    fn open_loop(&mut self, live: &Live, inputs: &mut Inputs) -> Option<Progress> {
-        let store = &self.store;
-        inputs.folders.push(store.session_dir(&live.session_id));
-        let link = link::path(store, &live.session_id);
-        let record = self.links.get(&link, |link| find::record_behind(store, link))?;
-        inputs.folders.extend(record.parent().map(PathBuf::from));
-        let (seat, progress) = self.loops.get(&record, |_| {
-            let linked = find::linked_to(store, &live.session_id).ok()??;
-            Some((linked.seat(), Progress::of(&linked)?))
-        })?;
-        // One session id can be live in two processes, and an active loop runs in only one.
-        let is_paused = progress.reason.is_some();
-        let is_here = is_paused || seat.process.is_none() || seat.process == live.process;
-        (seat.session_id == live.session_id && is_here).then_some(progress)
     }
 
     fn self_reported(

@@ -4,7 +4,8 @@
 
 use serde_json::json;
 
-use super::{Detail, Progress, SessionState, SessionView, Source, StatusView};
+use super::view::project_of;
+use super::{Detail, Progress, RecentLoop, SessionState, SessionView, Source, StatusView};
 use crate::loops::wording::night;
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration, tokens};
@@ -12,6 +13,8 @@ use crate::text::{self, duration, tokens};
 const MAX_NAME_BYTES: usize = 40;
 /// A status bar names this many waiting sessions, and counts the rest.
 const NAMED_IN_BAR: usize = 4;
+const LOOPS_IN_TABLE: usize = 10;
+const MAX_ASKING_BYTES: usize = 60;
 const LINES_IN_TOOLTIP: usize = 30;
 
 /// The shapes differ, so that colour is never needed.
@@ -24,26 +27,52 @@ fn dot(state: SessionState) -> char {
 }
 
 pub fn table(view: &StatusView, now: Timestamp, coloured: bool) -> String {
-    if view.sessions.is_empty() {
-        return "No sessions.".into();
+    let sessions = if view.sessions.is_empty() {
+        "No sessions.".into()
+    } else {
+        sessions(view, now, coloured)
+    };
+    let gone: Vec<&RecentLoop> = view.loops.iter().filter(|shown| !shown.is_open).collect();
+    if gone.is_empty() {
+        return sessions;
     }
+    let rows = gone.iter().take(LOOPS_IN_TABLE).map(|shown| {
+        let ago = duration::show(clock::between(shown.updated_at, now));
+        [
+            shown.progress.id.to_string(),
+            ago,
+            short(project_of(&shown.cwd)),
+            progress(&shown.progress),
+        ]
+    });
+    let more = match gone.len().saturating_sub(LOOPS_IN_TABLE) {
+        0 => String::new(),
+        more => format!("\nand {more} more, which `claude-hooks loop status --all` lists"),
+    };
+    format!(
+        "{sessions}\n\nLoops with no session; `claude-hooks loop report ID` shows what one did:\n{}{more}",
+        text::table::table(["ID", "AGO", "PROJECT", "LOOP"], rows)
+    )
+}
+
+fn sessions(view: &StatusView, now: Timestamp, coloured: bool) -> String {
     let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "-".into());
     let rows = view.sessions.iter().map(|entry| {
         let tokens = || entry.context_tokens.map(|tokens| format!("{}k", tokens.div_ceil(1000)));
         [
             format!("{} {}", dot(entry.phase.state), entry.phase.state.name()),
             duration::show(clock::between(entry.phase.since, now)),
-            or_dash(entry.channel.as_deref().map(short)),
+            or_dash(entry.window.as_deref().map(place)),
             short(entry.project()),
             or_dash(remarks(entry)),
-            or_dash(entry.progress.as_ref().map(progress)),
+            or_dash(entry.any_loop().map(progress)),
             or_dash(entry.context_percent.map(|percent| format!("{percent}%")).or_else(tokens)),
             or_dash(entry.cache_expires_at.map(|expiry| cache(expiry, now))),
             or_dash(entry.session_id.as_ref().map(|id| id.short().into())),
         ]
     });
     let headers =
-        ["STATE", "FOR", "CHANNEL", "PROJECT", "DETAIL", "LOOP", "CONTEXT", "CACHE", "SESSION"];
+        ["STATE", "FOR", "WHERE", "PROJECT", "DETAIL", "LOOP", "CONTEXT", "CACHE", "SESSION"];
     let plain = text::table::table(headers, rows);
     if !coloured {
         return plain;
@@ -73,13 +102,12 @@ pub fn tmux(view: &StatusView) -> String {
 
 /// For a custom module of Waybar with `"return-type": "json"`, which reads Pango markup.
 pub fn waybar(view: &StatusView) -> String {
-    let escape =
-        |text: String| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let escape = |text: String| text::escape_markup(&text);
     let parts: Vec<_> = summary(view).into_iter().map(|(_, part)| part).collect();
     let lines = view.sessions.iter().take(LINES_IN_TOOLTIP).map(|entry| {
         let state = entry.phase.state;
         let head = format!("{} {}: {}", dot(state), label(entry), state.name());
-        let facts = [Some(head), remarks(entry), entry.progress.as_ref().map(progress)];
+        let facts = [Some(head), remarks(entry), entry.any_loop().map(progress)];
         facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     });
     let class = view.sessions.first().map_or("none", |entry| entry.phase.state.name());
@@ -123,7 +151,18 @@ fn short(name: &str) -> String {
 }
 
 fn label(entry: &SessionView) -> String {
-    short(entry.channel.as_deref().unwrap_or_else(|| entry.project()))
+    entry
+        .channel
+        .as_ref()
+        .and(entry.window.as_deref())
+        .map_or_else(|| short(entry.project()), place)
+}
+
+/// Keeps the window's number, however long the name before it.
+fn place(window: &str) -> String {
+    window
+        .rsplit_once(':')
+        .map_or_else(|| short(window), |(name, number)| format!("{}:{number}", short(name)))
 }
 
 fn remarks(entry: &SessionView) -> Option<String> {
@@ -136,11 +175,17 @@ fn remarks(entry: &SessionView) -> Option<String> {
         Detail::Subagent => "subagent",
         Detail::Background => "background work",
         Detail::Retry => "retry",
+        Detail::Loop => "loop",
+        Detail::Suspended => "suspended",
     });
     let time = entry.retry_at.map(|at| format!(" at {}", clock::local_near(at, clock::now())));
+    let asked = entry
+        .asking
+        .as_ref()
+        .map(|asking| format!(": {}", text::one_line(&asking.describe(), MAX_ASKING_BYTES)));
     let tasks = entry.background.len();
     let remarks = [
-        detail.map(|detail| format!("{detail}{}", time.unwrap_or_default())),
+        detail.map(|detail| format!("{detail}{}", time.or(asked).unwrap_or_default())),
         entry.error.as_deref().filter(|error| !error.is_empty()).map(short),
         (tasks > 0).then(|| format!("{tasks} in background")),
         (entry.source == Source::Inferred).then(|| "inferred".into()),

@@ -24,6 +24,27 @@ impl Pane {
         Some(Self { socket: parts.next()?.into(), server, id })
     }
 
+    /// The tmux session that holds it.
+    pub fn channel(&self) -> Option<String> {
+        let mut servers = Servers::default();
+        servers.refresh([self.clone()].into());
+        Some(servers.place_of(self)?.channel.clone())
+    }
+
+    /// Makes it the one that its session shows. False if tmux refuses.
+    pub fn select(&self) -> bool {
+        self.obeys(&["select-window", "-t", &self.id, ";", "select-pane", "-t", &self.id])
+    }
+
+    /// Takes a client of its server there. False if there is none.
+    pub fn switch_client(&self) -> bool {
+        self.obeys(&["switch-client", "-t", &self.id])
+    }
+
+    fn obeys(&self, args: &[&str]) -> bool {
+        run_tmux(&self.socket, args).is_some_and(|finished| finished.succeeded())
+    }
+
     pub fn screen(&self) -> Option<String> {
         let finished = run_tmux(&self.socket, &["capture-pane", "-p", "-t", &self.id])?;
         Some(String::from_utf8_lossy(&finished.stdout).into())
@@ -33,6 +54,7 @@ impl Pane {
 #[derive(Clone, Debug)]
 pub struct PaneInfo {
     pub channel: String,
+    pub window: u32,
     /// The process that the pane was started with.
     pub pid: u32,
 }
@@ -53,7 +75,8 @@ impl Servers {
         let sockets = wanted.iter().map(|pane| pane.socket.clone()).chain([default_socket()]);
         let mut earlier = std::mem::take(&mut self.by_socket);
         for socket in sockets.collect::<BTreeSet<_>>() {
-            let format = "#{session_id} #{pid} #{pane_id} #{pane_pid} #{session_name}";
+            let format =
+                "#{session_id} #{pid} #{pane_id} #{pane_pid} #{window_index} #{session_name}";
             let panes = match run_tmux(&socket, &["list-panes", "-a", "-F", format]) {
                 Some(answer) if answer.succeeded() => Some(parse(&socket, &answer.stdout)),
                 // A server that is slow has not lost its sessions.
@@ -65,8 +88,8 @@ impl Servers {
         self.last_refresh = Some((Instant::now(), wanted));
     }
 
-    pub fn channel_of(&self, pane: &Pane) -> Option<String> {
-        Some(self.by_socket.get(&pane.socket)?.get(pane)?.channel.clone())
+    pub fn place_of(&self, pane: &Pane) -> Option<&PaneInfo> {
+        self.by_socket.get(&pane.socket)?.get(pane)
     }
 
     pub fn panes(&self) -> impl Iterator<Item = (&Pane, &PaneInfo)> {
@@ -94,11 +117,15 @@ fn run_tmux(socket: &Path, args: &[&str]) -> Option<Finished> {
 /// with it moves nothing.
 fn parse(socket: &Path, listing: &[u8]) -> HashMap<Pane, PaneInfo> {
     let pane = |line: &str| {
-        let mut words = line.strip_prefix('$')?.splitn(5, ' ');
+        let mut words = line.strip_prefix('$')?.splitn(6, ' ');
         let session: u64 = words.next()?.parse().ok()?;
         let (server, id) = (words.next()?.parse().ok()?, words.next()?.into());
-        let (pid, channel) = (words.next()?.parse().ok()?, words.next()?.into());
-        Some((session, (Pane { socket: socket.into(), server, id }, PaneInfo { channel, pid })))
+        let (pid, window) = (words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        let channel = words.next()?.into();
+        Some((
+            session,
+            (Pane { socket: socket.into(), server, id }, PaneInfo { channel, window, pid }),
+        ))
     };
     let mut panes: Vec<_> = String::from_utf8_lossy(listing).lines().filter_map(pane).collect();
     panes.sort_by_key(|(session, _)| *session);

@@ -5,12 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Progress, RecentLoop};
 use crate::claude::SessionId;
-use crate::claude::background::Awaited;
-use crate::claude::dialog::Dialog;
+use crate::claude::dialog::{self, Dialog};
 use crate::claude::event::BackgroundTask;
-use crate::loops::view::PlanView;
-use crate::loops::{Loop, LoopId, LoopState, Pause};
+use crate::session::activity::Pane;
 use crate::sys::clock::Timestamp;
 
 const VERSION: u32 = 1;
@@ -21,6 +20,8 @@ pub struct StatusView {
     /// The most urgent first.
     pub sessions: Vec<SessionView>,
     pub channels: BTreeMap<String, Channel>,
+    /// The last day's, the latest change first.
+    pub loops: Vec<RecentLoop>,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -36,11 +37,18 @@ pub struct SessionView {
     pub source: Source,
     pub cwd: String,
     pub channel: Option<String>,
+    /// As in `work:1`, or outside tmux `pts/3`.
+    pub window: Option<String>,
     pub pane: Option<String>,
+    #[serde(skip)]
+    pub tmux_pane: Option<Pane>,
+    pub asking: Option<Asking>,
     pub pid: Option<u32>,
     pub background: Vec<BackgroundTask>,
     #[serde(rename = "loop")]
     pub progress: Option<Progress>,
+    /// A loop that has ended since the user's last prompt.
+    pub last_loop: Option<Progress>,
     pub context_percent: Option<u8>,
     pub context_tokens: Option<u64>,
     pub cache_expires_at: Option<Timestamp>,
@@ -76,6 +84,10 @@ pub enum Detail {
     Background,
     /// After an API error, the session will go on by itself.
     Retry,
+    /// Only the user can make its loop go on.
+    Loop,
+    /// Ctrl-Z has stopped it in the middle of its work.
+    Suspended,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -94,26 +106,16 @@ pub struct Channel {
     pub since: Timestamp,
 }
 
-/// A loop that has not ended.
+/// What a session waits to be told.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Progress {
-    pub id: LoopId,
-    pub name: String,
-    pub state: &'static str,
-    pub reason: Option<&'static str>,
-    pub round: u32,
-    pub continuations: u32,
-    pub rounds: Option<u32>,
-    pub max: Option<u32>,
-    pub plan: Option<PlanView>,
-    pub tokens: Option<u64>,
-    pub budget: Option<u64>,
-    pub retry_at: Option<Timestamp>,
-    pub awaiting: Option<Awaited>,
+pub struct Asking {
+    /// `None` for a loop's call for help.
+    pub tool: Option<String>,
+    pub text: Option<String>,
 }
 
 impl StatusView {
-    pub fn new(mut sessions: Vec<SessionView>) -> Self {
+    pub fn new(mut sessions: Vec<SessionView>, loops: Vec<RecentLoop>) -> Self {
         sessions.sort_by(|a, b| a.rank().cmp(&b.rank()));
         let mut channels = BTreeMap::new();
         for entry in &sessions {
@@ -123,7 +125,16 @@ impl StatusView {
             let shown = channels.entry(name.clone()).or_insert(own);
             *shown = own.min(*shown);
         }
-        Self { version: VERSION, sessions, channels }
+        Self { version: VERSION, sessions, channels, loops }
+    }
+
+    /// Without any text from a session, though with the names of tools and of loops.
+    pub fn without_text(mut self) -> Self {
+        self.sessions
+            .iter_mut()
+            .filter_map(|entry| entry.asking.as_mut())
+            .for_each(|asking| asking.text = None);
+        self
     }
 
     pub fn in_state(&self, state: SessionState) -> impl Iterator<Item = &SessionView> {
@@ -141,10 +152,14 @@ impl SessionView {
             source,
             cwd: cwd.to_string_lossy().into(),
             channel: None,
+            window: None,
             pane: None,
+            tmux_pane: None,
+            asking: None,
             pid: None,
             background: Vec::new(),
             progress: None,
+            last_loop: None,
             context_percent: None,
             context_tokens: None,
             cache_expires_at: None,
@@ -158,9 +173,27 @@ impl SessionView {
         (state, direction * since.as_millisecond(), &self.session_id, self.pid)
     }
 
-    /// The last part of the folder's path.
     pub fn project(&self) -> &str {
-        self.cwd.rsplit('/').find(|part| !part.is_empty()).unwrap_or(&self.cwd)
+        project_of(&self.cwd)
+    }
+
+    /// Its loop, open or just ended.
+    pub fn any_loop(&self) -> Option<&Progress> {
+        self.progress.as_ref().or(self.last_loop.as_ref())
+    }
+}
+
+/// The last part of a folder's path.
+pub fn project_of(folder: &str) -> &str {
+    folder.rsplit('/').find(|part| !part.is_empty()).unwrap_or(folder)
+}
+
+impl Asking {
+    /// "Bash rm -r build", or just the question.
+    pub fn describe(&self) -> String {
+        let tool =
+            self.tool.as_deref().filter(|tool| !dialog::asks_question(tool));
+        tool.into_iter().chain(self.text.as_deref()).collect::<Vec<_>>().join(" ")
     }
 }
 
@@ -183,30 +216,5 @@ impl From<Dialog> for Detail {
             Dialog::Question => Self::Question,
             Dialog::Other => Self::Dialog,
         }
-    }
-}
-
-impl Progress {
-    /// The agent has stopped to ask for help.
-    pub(super) fn is_blocked(&self) -> bool {
-        self.reason == LoopState::Paused(Pause::Blocked).reason()
-    }
-
-    pub fn of(open: &Loop) -> Option<Self> {
-        (!open.state.is_ended()).then(|| Self {
-            id: open.id.clone(),
-            name: open.name(),
-            state: open.state.name(),
-            reason: open.state.reason(),
-            round: open.round(),
-            continuations: open.continuations,
-            rounds: open.spec.rounds,
-            max: open.shown_max(),
-            plan: PlanView::of(open),
-            tokens: open.known_tokens(),
-            budget: open.budget,
-            retry_at: open.retry_at(),
-            awaiting: open.awaited(),
-        })
     }
 }

@@ -75,6 +75,19 @@ impl Process {
         read_proc(Path::new(&format!("/proc/{}/comm", self.pid)))
     }
 
+    /// As in `pts/3`.
+    pub fn terminal(&self) -> Option<String> {
+        let input = std::fs::read_link(format!("/proc/{}/fd/0", self.pid)).ok()?;
+        let name = input.to_str()?.strip_prefix("/dev/")?;
+        (name.starts_with("pts/") || name.starts_with("tty")).then(|| name.into())
+    }
+
+    /// As after Ctrl-Z.
+    pub fn is_suspended(&self) -> bool {
+        let stat = read_proc(Path::new(&format!("/proc/{}/stat", self.pid))).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
+    }
+
     pub fn cwd(&self) -> Option<PathBuf> {
         std::fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
     }

@@ -62,6 +62,11 @@ pub fn plain_output(output: &str) -> String {
     printable(&anstream::adapter::strip_str(output).to_string())
 }
 
+/// For a reader of HTML or Pango markup.
+pub fn escape_markup(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 /// "1 round", "2 rounds".
 pub fn count(number: u32, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

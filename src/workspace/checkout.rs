@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use super::reflog::Move;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 
@@ -37,12 +38,9 @@ impl Checkout {
         self.git_dir.join("commondir").is_file().then_some(())?;
         let (reflog, _) = file::open_regular(&self.git_dir.join("logs/HEAD")).ok()?;
         let line = BufReader::new(reflog.take(MAX_LINE_BYTES)).lines().next()?.ok()?;
-        let fields: Vec<&str> = line.split('\t').next()?.split(' ').collect();
-        let [before, commit, .., second, _zone] = fields[..] else { return None };
-        let is_first = before.bytes().all(|digit| digit == b'0');
-        let is_id = commit.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let made_at = Timestamp::from_second(second.parse().ok()?).ok()?;
-        (is_first && is_id).then(|| (commit.into(), made_at))
+        let first =
+            Move::parse(&line).filter(|first| first.from.bytes().all(|digit| digit == b'0'))?;
+        Some((first.to.into(), first.at))
     }
 }
 

@@ -5,6 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::{CheckpointError, Checkpoints, TreeId};
 use crate::sys::git::{self, Call, Deadline};
 use crate::text;
@@ -29,7 +31,33 @@ pub struct Patch {
     pub left_out: Vec<PathBuf>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileStat {
+    pub path: String,
+    /// In lines. `None` for a binary file.
+    pub added: Option<u64>,
+    pub removed: Option<u64>,
+}
+
 impl Checkpoints {
+    pub fn stats(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        time_limit: Duration,
+    ) -> Result<Vec<FileStat>, CheckpointError> {
+        let args = diff_tree(&["-z", "--numstat"], from, to, &[]);
+        let listing =
+            Call::isolated(&self.folder).output(&args, &[], Deadline::after(time_limit))?;
+        let stat = |entry: &[u8]| {
+            let entry = String::from_utf8_lossy(entry);
+            let mut fields = entry.splitn(3, '\t');
+            let (added, removed) = (fields.next()?.parse().ok(), fields.next()?.parse().ok());
+            Some(FileStat { path: fields.next()?.into(), added, removed })
+        };
+        Ok(git::entries(&listing).filter_map(stat).collect())
+    }
+
     pub fn changed_paths(
         &self,
         from: &TreeId,

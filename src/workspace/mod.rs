@@ -5,6 +5,7 @@ mod checkpoints;
 mod diff;
 mod error;
 mod index;
+mod reflog;
 mod store;
 #[cfg(test)]
 pub(crate) mod test_repository;
@@ -14,5 +15,7 @@ mod tests;
 pub(crate) use checkout::first_line;
 pub use checkout::{Checkout, working_folder};
 pub use checkpoints::{Checkpoints, TreeId};
+pub use diff::FileStat;
 pub use diff::Patch;
 pub use error::CheckpointError;
+pub use reflog::Commit;

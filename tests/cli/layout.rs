@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use crate::support::read;
 
 /// A folder may import only from the rows below its own.
-const ROWS: [&[&str]; 12] = [
+const ROWS: [&[&str]; 13] = [
     &["cli"],
     &["hook", "run", "serve"],
-    &["setup", "status"],
+    &["notify"],
+    &["report", "setup", "status"],
     &["wake"],
     &["handoff", "snapshot"],
     &["loops"],

@@ -33,7 +33,7 @@ fn a_loop_at_its_max_goes_on_with_more_and_keeps_its_check() {
         assert!(session.prompt("continue").is_silent());
         session.stop("there is no loop");
         assert_contains(session.prompt("/persist resume").block_reason(), "is at its limit");
-        assert_contains(session.prompt("/persist resume --max 200").block_reason(), "1 of the 200");
+        assert_contains(session.prompt("/persist resume --max 200").block_reason(), "2 of the 201");
         assert_eq!(home.loop_state(), "ended max");
 
         assert_contains(session.prompt(resume).block_reason(), "continuation 1/3");
@@ -76,7 +76,7 @@ fn a_resume_changes_no_other_setting_and_reopens_no_finished_loop() {
     let (home, session) = started("/persist go --check false");
     session.interrupt();
     for (prompt, answer) in [
-        ("/persist resume --check true", "only max, deadline, budget and away"),
+        ("/persist resume --check true", "only --max, --deadline, --budget and --away"),
         ("/persist resume --max none", "not a whole number"),
         ("/persist resume uploads", "No loop is called \"uploads\""),
         ("/persist cancel", "ended (cancelled)"),

@@ -69,7 +69,7 @@ fn a_continuation_fits_the_output_limit_and_points_to_the_whole_task() {
     home.project_config(&format!("extra_continuation_guidance = '{}'", "g".repeat(50_000)));
     let reply = session.work("more");
     assert!(reply.context().encode_utf16().count() <= 10_000);
-    assert!(reply.context().ends_with("[[LOOP_BLOCKED why]]."));
+    assert!(reply.context().ends_with("[[LOOP_BLOCKED why]]"));
     let file = home.loop_folder().join("task.md");
     assert_contains(reply.context(), file.to_str().unwrap());
     assert!(read(file).contains(&task) && home.last_loop()["task"] == task);

@@ -177,7 +177,7 @@ fn a_missing_field_has_a_default_and_an_unknown_one_survives() {
         }
         write(path, record.to_string());
     }
-    assert_contains(session.work("more").message(), "continuation 1/50");
+    assert_contains(session.work("more").message(), "round 2 of at most 51");
     let [stored, live] = paths.map(parsed);
     assert_eq!(
         json!([stored["later"], stored["spec"]["later"], live["later"]]),
@@ -222,5 +222,5 @@ fn a_registration_of_the_first_release_works_and_is_named_as_old() {
     assert_contains(start_line(), "cannot retry after an API error");
     home.text(&["install"]);
     assert_eq!(events()["level"], "ok");
-    assert!(start_line().ends_with("[[CC_LOOP cancel]]"));
+    assert!(start_line().ends_with("/persist cancel"));
 }

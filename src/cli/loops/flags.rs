@@ -31,18 +31,12 @@ impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
         command.args(SETTINGS.iter().map(|setting| {
             let flag = Arg::new(setting.key).long(setting.long_flag()).help(setting.help);
-            match setting.shape {
-                Shape::Word(name) => flag.value_name(name),
-                Shape::Repeatable(name) => flag.value_name(name).action(ArgAction::Append),
-                Shape::Path => flag.value_name("FILE"),
-                Shape::Switch => {
-                    flag.action(ArgAction::Set).num_args(0).default_missing_value("true")
+            match (setting.shape, setting.shape.value_name()) {
+                (Shape::Repeatable(_), Some(name)) => {
+                    flag.value_name(name).action(ArgAction::Append)
                 }
-                Shape::Prose => flag.value_name("TEXT"),
-                Shape::Count => flag.value_name("N"),
-                Shape::Duration => flag.value_name("DURATION"),
-                Shape::Moment => flag.value_name("WHEN"),
-                Shape::Tokens => flag.value_name("TOKENS"),
+                (_, Some(name)) => flag.value_name(name),
+                (_, None) => flag.action(ArgAction::Set).num_args(0).default_missing_value("true"),
             }
         }))
     }

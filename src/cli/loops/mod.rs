@@ -18,6 +18,7 @@ use crate::loops::rules::{Action, Refusal, Sender};
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Loop, LoopId, LoopState, Spec, alarm, begin};
+use crate::report::{self, Report};
 use crate::session::Store;
 use crate::sys::clock;
 use crate::text;
@@ -60,7 +61,7 @@ enum Command {
     Resume {
         #[command(flatten)]
         target: Target,
-        /// Allow this many more continuations
+        /// Allow this many more rounds
         #[arg(long, value_name = "N")]
         max: Option<String>,
         /// Allow this much more time from now, or until this time of day
@@ -72,6 +73,14 @@ enum Command {
         /// From now on, decline the dialogs that nobody answers
         #[arg(long)]
         away: bool,
+    },
+    /// Show how a loop has ended, and what it did [default: this session's loop, else this project's latest]
+    Report {
+        #[command(flatten)]
+        target: Target,
+        /// Print Markdown, for a pull request
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
     },
     /// Show each round, check and review [default: this session's loop, else this project's latest]
     Log(Target),
@@ -104,6 +113,16 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             return status(store, named(target), all, workspace_root, json);
         }
         Command::Log(target) => return log(store, &lookup::to_read(store, named(target))?, json),
+        Command::Report { target, markdown } => {
+            let shown = lookup::to_read(store, named(target))?;
+            let report =
+                Report::for_surface(store, &shown, Surface::Terminal, Some(begin::AT_LEISURE))?;
+            return match (json, markdown) {
+                (true, _) => output::json(&report),
+                (_, true) => output::say(report::markdown::of(&report)),
+                _ => output::say(report::terminal::full(&report)),
+            };
+        }
         Command::Diff { target, round } => {
             return diff::print(store, &lookup::to_read(store, named(target))?, round, json);
         }

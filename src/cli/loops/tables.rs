@@ -10,23 +10,20 @@ use crate::text::{self, duration, tokens};
 
 pub fn loops(loops: &[Loop]) -> String {
     let rows = loops.iter().map(|listed| {
-        let max = listed.shown_max().map_or("-".into(), |max| max.to_string());
+        let max = listed.most_rounds().map_or("-".into(), |max| max.to_string());
         [
             listed.id.to_string(),
             listed.session_id.short().into(),
             listed.name(),
             state(listed),
-            format!("{}/{max}", listed.continuations),
+            format!("{}/{max}", listed.round()),
             PlanView::of(listed).map_or("-".into(), |plan| plan.to_string()),
             used(listed),
             clock::local(listed.started_at),
             text::one_line(&listed.spec.task, 50),
         ]
     });
-    table(
-        ["ID", "SESSION", "NAME", "STATE", "CONTINUED", "PLAN", "TOKENS", "STARTED", "TASK"],
-        rows,
-    )
+    table(["ID", "SESSION", "NAME", "STATE", "ROUND", "PLAN", "TOKENS", "STARTED", "TASK"], rows)
 }
 
 fn state(listed: &Loop) -> String {
@@ -93,7 +90,7 @@ pub fn detail(entry: &HistoryEntry) -> Option<String> {
             let until = deadline_at.map(|deadline| format!(", until {}", clock::local(deadline)));
             Some(format!(
                 "up to {}{}{}",
-                text::count(*max, "continuation"),
+                text::count(max.saturating_add(1), "round"),
                 budget.unwrap_or_default(),
                 until.unwrap_or_default()
             ))

@@ -26,6 +26,7 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
             }
             Effect::Prove(_)
             | Effect::SendBack(_)
+            | Effect::Notify
             | Effect::DenyTool
             | Effect::CutOff
             | Effect::StopWorker(_)
@@ -41,16 +42,18 @@ fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
         Host::Print => "",
         _ => night::dialogs(call.event.permission_mode, current.away),
     };
+    let dialogs = &if current.spec.is_from_header {
+        dialogs.replace("--away", "`away` in the header")
+    } else {
+        dialogs.into()
+    };
     match notice {
         Notice::Started => user::started(current, dialogs, current.started_at) + &caveat,
-        Notice::Introduced => {
-            user::round(current, None, call.now) + &user::caveats(current) + dialogs + &caveat
-        }
+        Notice::Introduced => user::introduced(current, dialogs, call.now) + &caveat,
         Notice::Resumed => user::resumed(current, call.now),
         Notice::Followed => user::followed(current, call.now),
-        Notice::Waiting => user::waiting(current, call.now),
         Notice::Looking(awaited) => user::looking(current, awaited),
-        Notice::Halted => user::state(current, Surface::Session, call.now),
+        Notice::Waiting | Notice::Halted => user::state(current, Surface::Session, call.now),
     }
 }
 

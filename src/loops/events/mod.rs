@@ -63,6 +63,20 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     }
 }
 
+/// The session's loop, if it has just paused or ended and the user is to be called. Answers once.
+pub fn take_notice(call: &mut Call<'_>) -> Result<Option<Loop>> {
+    if find::in_session(&call.session.store, call.session.id())
+        .ok()
+        .flatten()
+        .is_none_or(|it| !it.owes_notice)
+    {
+        return Ok(None);
+    }
+    let Some(mut locked) = own_loop(call)? else { return Ok(None) };
+    let response = control(call, Sender::Machine, false).send(&mut locked, Action::TakeNotice)?;
+    Ok(response.effects.contains(&Effect::Notify).then(|| locked.into_inner()))
+}
+
 /// Whether the user is counting on a loop at this event. It needs no lock and writes nothing.
 pub fn is_expected_at(event: &Event) -> bool {
     let running = || find::in_session(&Store::locate().ok()?, &event.session_id).ok()?;

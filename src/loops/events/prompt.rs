@@ -14,8 +14,8 @@ use crate::loops::find::Search;
 use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Briefing, Cue, Effect, Sender};
 use crate::loops::syntax::{self, Request, Resumption};
-use crate::loops::wording::night;
 use crate::loops::wording::user::{self, Surface};
+use crate::loops::wording::{help, night};
 use crate::loops::{Loop, LoopId, LoopState, Pause, Spec, alarm, begin};
 use crate::proof::evidence::Unprovable;
 use crate::session::turn::Position;
@@ -83,6 +83,9 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
         Err(invalid) => Ok(user::invalid(spelling, &invalid)),
         Ok(Request::Trust) => trust_project(call),
         Ok(Request::Status) => status(call),
+        Ok(Request::Help) => Ok(help::text(spelling)),
+        // `report` answers that.
+        Ok(Request::Report) => return Ok(()),
         Ok(Request::Resume(resumption)) => resume(call, resumption),
         Ok(Request::Done) => end(call, Action::Finish),
         Ok(Request::Cancel) => end(call, Action::Cancel),

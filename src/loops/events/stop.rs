@@ -68,7 +68,7 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
 fn had_loop(call: &Call<'_>, stop: &Stop) -> bool {
     let transcript = call.event.transcript.as_deref();
     match transcript.and_then(|path| transcript::last_hook_message(path, user::TITLE_OPENING)) {
-        Some(message) => message.contains(user::HOW_TO_STOP),
+        Some(message) => message.contains(user::TO_STOP),
         None => stop.was_continued,
     }
 }
@@ -211,7 +211,7 @@ fn send_back(
     }
     let continuation =
         answer::brief(call, locked.get(), |brief| brief.continuation(news, output.as_deref()));
-    call.reply.tell(user::round(locked.get(), Some(news), call.now));
+    call.reply.tell(user::round(locked.get(), news, call.now));
     call.reply.continue_turn(continuation);
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::{Change, Round};
 use crate::loops::history::{Happening, Refused};
 use crate::proof::files::Change as FileChange;
 use crate::proof::survey::Survey;
-use crate::text;
+use crate::text::{self, redact};
 
 const MAX_ANSWER_BYTES: usize = 2000;
 
@@ -72,6 +72,8 @@ impl Change<'_> {
             self.note(Happening::Answer, Some(&answer));
             self.current.evidence.answer = Some(answer);
         }
+        let message = redact::excerpt(round.message.trim(), MAX_ANSWER_BYTES);
+        self.current.last_message = Some(message).filter(|message| !message.is_empty());
         self.current.evidence.latest = round.survey.clone();
         if let Some(rejection) =
             round.finding.as_ref().and_then(|finding| finding.rejection.clone())

@@ -70,7 +70,12 @@ pub enum Action {
     Decline {
         tool: String,
         subject: Option<String>,
+        waited: Duration,
     },
+    /// Claude Code says that the agents have cost this many more millionths of a dollar.
+    Bill(u64),
+    /// Ask for the notice that its pause or end is owed.
+    TakeNotice,
     /// Claude Code has stopped at its own `--max-budget-usd`.
     RunOutOfDollars,
     /// The Claude Code that `run` started for it has gone, or never came.
@@ -146,6 +151,8 @@ impl Sender {
                     | Count(_)
                     | UseTool(_)
                     | Decline { .. }
+                    | Bill(_)
+                    | TakeNotice
                     | RunOutOfDollars
                     | Abandon
                     | HandOver { .. }

@@ -21,7 +21,6 @@ use super::spending::Shortage;
 use super::{Ending, Loop, LoopState, Pause};
 use crate::claude::background::Awaited;
 use crate::config::Settings;
-use crate::proof::survey::Checkpoint;
 use crate::proof::{CommandRun, Scope};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
@@ -47,6 +46,8 @@ pub enum Effect {
     SendBack(Box<News>),
     Brief(Briefing),
     Tell(Notice),
+    /// Call the user, who may be elsewhere.
+    Notify,
     /// Deny the tool call, as the budget is spent.
     DenyTool,
     /// Deny it, and end the turn or the subagent.
@@ -155,9 +156,12 @@ impl Change<'_> {
             Action::Retry(prospect) => self.plan_retry(prospect),
             Action::Count(tokens) => self.count(tokens),
             Action::UseTool(agent) => self.use_tool(agent),
-            Action::Decline { tool, subject } => {
-                self.note(Happening::Declined { tool }, subject.as_deref())
+            Action::Decline { tool, subject, waited } => {
+                self.note(Happening::Declined { tool }, subject.as_deref());
+                self.attach(|entry| entry.duration_ms = waited.as_millis().try_into().ok());
             }
+            Action::Bill(more) => *self.current.spending.microdollars.get_or_insert(0) += more,
+            Action::TakeNotice => self.take_notice(),
             Action::RunOutOfDollars => self.run_out_of_dollars(),
             Action::HandOver { supervisor, summary } if self.is_at_its_seat() => {
                 self.hand_over(supervisor, summary)
@@ -229,8 +233,16 @@ impl Change<'_> {
         self.stop_worker();
         (self.current.state, self.current.wake) = (state, None);
         self.current.detail = short_detail(detail);
+        self.current.owes_notice = self.sender != Sender::Person && !state.is_users_doing();
+        self.current.is_unanswered = true;
         (self.current.claimed, self.current.announced, self.current.awaits_context) =
             (false, false, false);
+    }
+
+    fn take_notice(&mut self) {
+        if self.current.retry_at().is_none() && std::mem::take(&mut self.current.owes_notice) {
+            self.effects.push(Effect::Notify);
+        }
     }
 
     fn stop_worker(&mut self) {
@@ -249,10 +261,10 @@ impl Change<'_> {
         }
     }
 
-    /// Adds a checkpoint to the entry that was noted last.
-    fn attach(&mut self, checkpoint: Option<Checkpoint>) {
+    /// Adds to the entry that was noted last.
+    fn attach(&mut self, add: impl FnOnce(&mut HistoryEntry)) {
         if let Some(last) = self.entries.last_mut() {
-            last.checkpoint = checkpoint;
+            add(last);
         }
     }
 
@@ -276,6 +288,7 @@ impl Change<'_> {
             duration_ms: None,
             cost_usd: None,
             checkpoint: None,
+            progress: None,
         }
     }
 

@@ -56,6 +56,10 @@ impl Change<'_> {
         if is_person && self.is_at_its_seat() && silence > self.settings.stale_after.0 {
             self.pause(Pause::Stale, None);
         }
+        self.current.is_unanswered &= !is_person;
+        if let (Some(Purpose::Look(_)), LoopState::Active) = (purpose, self.current.state) {
+            self.note(Happening::Woken, None);
+        }
         match self.current.state {
             LoopState::Paused(pause)
                 if lifts(pause, purpose == Some(Purpose::Retry), self.sender, cue) =>
@@ -277,6 +281,7 @@ impl Change<'_> {
         let current = &mut self.current;
         (current.state, current.detail, current.announced) = (LoopState::Active, None, true);
         (current.sequel, current.was_cut_short, current.wake) = (Sequel::Any, false, None);
+        (current.owes_notice, current.is_unanswered) = (false, false);
         true
     }
 }

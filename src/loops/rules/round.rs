@@ -81,6 +81,7 @@ impl Change<'_> {
         let proof = round.finding.as_ref().map(|finding| &finding.proof);
         self.note_outage_of_reviewer(proof == Some(&Proof::Unknown(Gap::Outage)));
         let (checkpoint, can_be_woken) = (round.survey.checkpoint.clone(), round.can_be_woken);
+        let progress = round.headway.rut.is_none();
         match decision {
             Decision::Pause(reason, detail) => self.pause(reason, detail.as_deref()),
             Decision::End(reason, detail) => self.end(reason, detail.as_deref()),
@@ -88,7 +89,7 @@ impl Change<'_> {
             Decision::Wait(awaited) => self.wait(&round, awaited),
             Decision::Prove(_) => {}
         }
-        self.attach(checkpoint);
+        self.attach(|entry| (entry.checkpoint, entry.progress) = (checkpoint, Some(progress)));
         if can_be_woken && self.current.state == LoopState::Paused(Pause::ReviewFailed) {
             self.plan_retry(Prospect { by: self.current.process.clone(), ..Prospect::default() });
         }

@@ -1,18 +1,21 @@
-//! Finding a loop without reading the others: those that are open, and the latest of each
-//! name and project.
+//! Finding a loop without reading the others: those that are open or have lately ended, and the
+//! latest of each name and project.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::loops::{Loop, LoopId};
 use crate::session::{Store, own_files};
-use crate::sys::clock::Timestamp;
+use crate::sys::clock::{self, Timestamp};
 use crate::sys::file::{self, Durability};
 use crate::sys::record::{self, Record};
 use crate::text;
+
+const RECENT: Duration = Duration::from_secs(86_400);
 
 #[derive(Clone, Copy)]
 pub enum Key<'a> {
@@ -40,13 +43,12 @@ fn latest_path(store: &Store, key: Key<'_>) -> PathBuf {
     store.latest_loops_dir().join(format!("{name}.json"))
 }
 
-fn mark_path(store: &Store, id: &LoopId) -> PathBuf {
-    store.open_loops_dir().join(id.as_str())
-}
-
 pub(super) fn add(store: &Store, changed: &Loop) -> Result<()> {
-    if !changed.state.is_ended() {
-        let mark = mark_path(store, &changed.id);
+    let folder = match changed.state.is_ended() {
+        false => Some(store.open_loops_dir()),
+        true => is_recent(changed.updated_at).then(|| store.recent_loops_dir()),
+    };
+    if let Some(mark) = folder.map(|folder| folder.join(changed.id.as_str())) {
         file::write_atomic(&mark, b"", 0o600, Durability::Ordered)
             .with_context(|| format!("cannot write {}", mark.display()))?;
     }
@@ -62,17 +64,32 @@ pub(super) fn add(store: &Store, changed: &Loop) -> Result<()> {
 }
 
 pub(super) fn unmark(store: &Store, id: &LoopId) {
-    let _ = std::fs::remove_file(mark_path(store, id));
+    let _ = std::fs::remove_file(store.open_loops_dir().join(id.as_str()));
 }
 
 /// Every loop that has not ended, and after a kill perhaps one that has.
-/// True also for one that a killed writer has left marked.
+pub fn open(store: &Store) -> impl Iterator<Item = LoopId> + use<> {
+    own_files::marks(&store.open_loops_dir()).filter_map(|path| file::named_after(&path, ""))
+}
+
 pub fn is_open(store: &Store, id: &LoopId) -> bool {
     store.open_loops_dir().join(id.as_str()).exists()
 }
 
-pub fn open(store: &Store) -> impl Iterator<Item = LoopId> + use<> {
-    own_files::open_marks(store).filter_map(|path| file::named_after(&path, ""))
+/// Every loop that has ended within [`RECENT`], and perhaps some before.
+pub fn recently_ended(store: &Store) -> impl Iterator<Item = LoopId> + use<> {
+    own_files::marks(&store.recent_loops_dir()).filter_map(|path| file::named_after(&path, ""))
+}
+
+pub(super) fn forget_old_endings(store: &Store) {
+    let is_old = |mark: &PathBuf| file::modified_at(mark).is_some_and(|at| !is_recent(at));
+    for mark in own_files::marks(&store.recent_loops_dir()).filter(is_old) {
+        let _ = std::fs::remove_file(mark);
+    }
+}
+
+pub fn is_recent(at: Timestamp) -> bool {
+    clock::between(at, clock::now()) < RECENT
 }
 
 pub fn latest(store: &Store, key: Key<'_>) -> Option<LoopId> {

@@ -107,6 +107,7 @@ impl LockedLoop {
         folder.save(&self.current)?;
         if was_open == Some(true) && !is_open {
             index::unmark(&self.store, &self.current.id);
+            index::forget_old_endings(&self.store);
         }
         self.saved = Some(self.current.clone());
         self.workers_to_stop.drain(..).for_each(|worker| worker.terminate());
@@ -129,8 +130,6 @@ pub fn as_it_stands(stored: Loop) -> Loop {
 
 fn orphaning(orphan: &Loop) -> Input {
     let action = Action::Pause(Pause::SessionEnded, None);
-    let waker =
-        orphan.wake.as_ref().filter(|_| orphan.retry_at().is_some()).map(|wake| wake.by.clone());
-    let seat = Seat { process: waker.unwrap_or_else(|| orphan.process.clone()), ..orphan.seat() };
+    let seat = Seat { process: orphan.holder().cloned(), ..orphan.seat() };
     Input { sender: Sender::Machine, action, seat: Some(seat), is_seen: false }
 }

@@ -45,6 +45,7 @@ fn request(mut rest: &str) -> Result<Request, Invalid> {
     }
     // Protection holds before any work is done, so it cannot show that the work is over.
     let shows_done = spec.check.is_some() || spec.goal.is_some() || spec.plan.is_some();
+    spec.is_from_header = true;
     spec.claim_optional = shows_done || spec.rounds.is_some() || spec.min_seconds.is_some();
     Ok(Request::Start(spec.into()))
 }

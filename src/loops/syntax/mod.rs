@@ -22,6 +22,8 @@ use crate::config::Settings;
 pub enum Request {
     Start(Box<Spec>),
     Status,
+    Report,
+    Help,
     Done,
     Cancel,
     Resume(Resumption),
@@ -81,7 +83,9 @@ pub enum Spelling {
     Header,
 }
 
-const VERBS: [(&str, Request); 6] = [
+const VERBS: [(&str, Request); 8] = [
+    ("report", Request::Report),
+    ("help", Request::Help),
     ("status", Request::Status),
     ("done", Request::Done),
     ("cancel", Request::Cancel),

@@ -12,7 +12,7 @@ use crate::loops::spec::MAX_TASK_BYTES;
 use crate::text;
 
 /// Not commands, but typed as if they were. Each would replace the running loop.
-const GUESSED_VERBS: [&str; 5] = ["help", "pause", "continue", "log", "list"];
+const GUESSED_VERBS: [&str; 4] = ["pause", "continue", "log", "list"];
 /// Blank space that may surround a task of the largest size.
 const MAX_MARGIN_BYTES: usize = 1024;
 
@@ -29,7 +29,8 @@ pub fn parse(prompt: &str) -> Option<Result<Parsed, Invalid>> {
 }
 
 fn request(arguments: &str) -> Result<Parsed, Invalid> {
-    if let Some(request) = verb(arguments.trim()) {
+    let is_help = matches!(arguments.trim(), "--help" | "-h" | "?");
+    if let Some(request) = verb(if is_help { "help" } else { arguments.trim() }) {
         return Ok(request.into());
     }
     if let Some(request) = resumption(arguments.trim()) {
@@ -60,6 +61,12 @@ fn refuse_near_command(arguments: &str) -> Result<(), Invalid> {
     let word = first_word(arguments).trim_matches(['-', '.', '!', '?']);
     let word = text::clip(word, 20).to_ascii_lowercase();
     match text::nearest(&word, VERBS.map(|(verb, _)| verb)) {
+        // As in "report the bugs", or "export".
+        Some(("report" | "help", edits))
+            if edits + more_words > 0 && !GUESSED_VERBS.contains(&word.as_str()) =>
+        {
+            Ok(())
+        }
         Some((verb, edits)) if (edits, more_words) == (1, 0) || (edits == 0 && more_words < 3) => {
             Err(Invalid::NearCommand(verb))
         }

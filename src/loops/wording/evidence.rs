@@ -98,14 +98,13 @@ pub fn rules(spec: &Spec) -> Vec<String> {
         let globs = text::one_line(&spec.protect.join(", "), 400);
         lines.push(format!("Protected: add, change or remove nothing that matches {globs}"));
     }
-    if spec.needs_proof() {
-        lines.push(
-            "Weakening a test or hard-coding its cases is not finishing. If a test is wrong, \
-             asking the user is the right answer."
-                .into(),
-        );
-    }
     lines
+}
+
+pub fn honesty(spec: &Spec) -> Option<String> {
+    let rule = "Weakening a test or hard-coding its cases is not finishing. If a test is wrong, \
+                asking the user is the right answer.";
+    spec.needs_proof().then(|| rule.into())
 }
 
 pub fn next_item(file: &str, plan: &PlanStanding) -> String {

@@ -1,6 +1,7 @@
 //! All that a loop says, apart from the logic that decides when.
 
 mod evidence;
+pub mod help;
 pub mod model;
 pub mod night;
 pub mod user;

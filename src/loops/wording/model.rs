@@ -78,7 +78,8 @@ impl Brief<'_> {
                     .into(),
             );
         }
-        lines.push(how_to_finish(&self.current.spec));
+        lines.extend(evidence::honesty(spec));
+        lines.push(how_to_finish(spec));
         lines.join("\n")
     }
 
@@ -88,7 +89,9 @@ impl Brief<'_> {
 
     fn restated(&self, what: &str, news: &str) -> String {
         let heading = format!("{} {news}", self.heading(what));
-        [vec![heading], self.task(), vec![how_to_finish(&self.current.spec)]].concat().join("\n")
+        let spec = &self.current.spec;
+        let ending = evidence::honesty(spec).into_iter().chain([how_to_finish(spec)]);
+        [vec![heading], self.task(), ending.collect()].concat().join("\n")
     }
 
     fn reminder(&self) -> String {
@@ -104,6 +107,10 @@ impl Brief<'_> {
     pub fn continuation(&self, news: &News, command_output: Option<&str>) -> String {
         let mut lines = vec![self.heading("goes on")];
         lines.extend(self.task());
+        // It is printed on the user's screen too, so this is said only when it is needed.
+        if self.current.awaits_context || news.failure.is_some() {
+            lines.extend(evidence::honesty(&self.current.spec));
+        }
         if news.too_early {
             lines.push("It is too early to finish. Review, test and improve the work.".into());
         }
@@ -120,7 +127,12 @@ impl Brief<'_> {
         }
         lines.extend(news.nudge.iter().map(night::nudge));
         lines.extend(self.configured());
-        let ending = how_to_finish(&self.current.spec);
+        let spec = &self.current.spec;
+        let ending = if self.current.awaits_context {
+            how_to_finish(spec)
+        } else {
+            how_to_finish_in_short(spec)
+        };
 
         // The two reports share what room is left.
         let standing = lines.join("\n");
@@ -213,6 +225,15 @@ impl Feedback {
 pub fn context_summary(item: Option<&str>, last_message: &str) -> String {
     let item = item.map(|title| format!("On \"{}\": ", text::one_line(title, 60)));
     item.unwrap_or_default() + &text::one_line(last_message, 220)
+}
+
+fn how_to_finish_in_short(spec: &Spec) -> String {
+    let finish = match (spec.claim_optional, spec.needs_proof()) {
+        (false, _) => "Once fresh evidence shows that it is done, end with the line [[LOOP_DONE]].",
+        (true, true) => "Stop when fresh evidence shows that the work is done.",
+        (true, false) => "Make this round count, and check your work with fresh evidence.",
+    };
+    format!("{finish} If you need the user: [[LOOP_BLOCKED why]]")
 }
 
 pub fn how_to_finish(spec: &Spec) -> String {

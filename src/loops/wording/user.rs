@@ -9,6 +9,7 @@ use crate::claude::env::CONTINUATION_CAP;
 use crate::claude::registration::OUTDATED_LIMITS;
 use crate::loops::invalid::Invalid;
 use crate::loops::rules::{News, Refusal};
+use crate::loops::setting::SETTINGS;
 use crate::loops::syntax::Spelling;
 use crate::loops::{Ending, Loop, LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
@@ -28,7 +29,7 @@ pub const MISSED_STOP: &str =
     "the last round's end was not recorded; `claude-hooks doctor` may say why";
 /// Every line about a loop starts with the first, and has the second while the loop runs.
 pub const TITLE_OPENING: &str = "Loop \"";
-pub const HOW_TO_STOP: &str = "To stop: [[CC_LOOP cancel]]";
+pub const TO_STOP: &str = "To stop: ";
 
 /// Where a line is read, which decides the commands that it names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,30 +40,53 @@ pub enum Surface {
 }
 
 impl Surface {
-    fn resume(self, current: &Loop, flags: &str) -> String {
+    /// A command for this loop, as the user would type it here. A flag is as in ` --max 20`.
+    fn command(self, current: &Loop, verb: &str, flags: &str) -> String {
         match self {
-            Self::Session => format!("/persist resume{flags}"),
-            Self::Terminal => format!("`claude-hooks loop resume {}{flags}`", current.id),
-            Self::Run => format!("`claude-hooks run --resume {}{flags}`", current.id),
+            Self::Session if current.spec.is_from_header => {
+                let settings =
+                    flags.split(" --").skip(1).map(|flag| format!(" {}", flag.replace(' ', "=")));
+                format!("[[CC_LOOP {verb}{}]]", settings.collect::<String>())
+            }
+            Self::Session => format!("/persist {verb}{flags}"),
+            Self::Run if verb == "resume" => {
+                format!("`claude-hooks run --resume {}{flags}`", current.id)
+            }
+            Self::Terminal | Self::Run => {
+                format!("`claude-hooks loop {verb} {}{flags}`", current.id)
+            }
         }
     }
+
+    fn resume(self, current: &Loop, flags: &str) -> String {
+        self.command(current, "resume", flags)
+    }
+
+    fn how_to_stop(self, current: &Loop) -> String {
+        TO_STOP.to_owned() + &self.command(current, "cancel", "")
+    }
+}
+
+/// A line for the session that ends by saying how to stop the loop.
+fn while_running(current: &Loop, news: &str) -> String {
+    format!("{}{news} {}", title(current), Surface::Session.how_to_stop(current))
 }
 
 fn title(current: &Loop) -> String {
     format!("{TITLE_OPENING}{}\"", text::one_line(&current.name(), 60))
 }
 
-/// "round 2 of 3, continuation 1/52, 5m to the deadline"
+/// "round 2 of 3, 5m to the deadline"
 pub fn progress(current: &Loop, now: Timestamp) -> String {
     let round = current.round();
-    let mut parts = vec![match current.spec.rounds.filter(|&rounds| rounds >= round) {
-        Some(rounds) => format!("round {round} of {rounds}"),
-        None => format!("round {round}"),
-    }];
-    parts.extend(current.shown_max().map(|max| match current.continuations {
-        0 => format!("up to {}", text::count(max, "continuation")),
-        used => format!("continuation {used}/{max}"),
-    }));
+    let mut parts =
+        vec![
+            match (current.spec.rounds.filter(|&rounds| rounds >= round), current.most_rounds()) {
+                (Some(rounds), _) => format!("round {round} of {rounds}"),
+                (None, Some(most)) => format!("round {round} of at most {most}"),
+                (None, None) => format!("round {round}"),
+            },
+        ];
     let plan = current.evidence.latest.plan.as_ref();
     parts.extend(plan.map(|plan| format!("plan {}/{}", plan.done, plan.total)));
     if !current.time_owed(now).is_zero() {
@@ -84,10 +108,9 @@ pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
     let protection = evidence::protection(&current.spec).map(|what| format!(", protecting {what}"));
     let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
     let away = if current.away { ", away" } else { "" };
-    format!(
-        "{} started: {progress}{proofs}{protection}{away}.{}{dialogs} {HOW_TO_STOP}",
-        title(current),
-        caveats(current)
+    while_running(
+        current,
+        &format!(" started: {progress}{proofs}{protection}{away}.{}{dialogs}", caveats(current)),
     )
 }
 
@@ -155,50 +178,55 @@ pub fn replaced_by_run(old: &Loop) -> String {
 }
 
 pub fn resumed(current: &Loop, now: Timestamp) -> String {
-    format!("{} resumed: {}. {HOW_TO_STOP}", title(current), progress(current, now))
+    while_running(current, &format!(" resumed: {}.", progress(current, now)))
 }
 
 pub fn followed(current: &Loop, now: Timestamp) -> String {
-    format!("{} goes on here: {}. {HOW_TO_STOP}", title(current), progress(current, now))
+    while_running(current, &format!(" goes on here: {}.", progress(current, now)))
 }
 
-pub fn round(current: &Loop, news: Option<&News>, now: Timestamp) -> String {
+/// For a loop that was started or resumed from outside its session.
+pub fn introduced(current: &Loop, dialogs: &str, now: Timestamp) -> String {
+    while_running(current, &format!(": {}.{}{dialogs}", progress(current, now), caveats(current)))
+}
+
+pub fn round(current: &Loop, news: &News, now: Timestamp) -> String {
     let why = match news {
-        Some(News { objection: Some(objection), .. }) => {
+        News { objection: Some(objection), .. } => {
             format!(" ({})", evidence::objection_in_short(objection))
         }
-        Some(News { failure: Some((summary, _)), .. }) => {
+        News { failure: Some((summary, _)), .. } => {
             format!(" ({})", text::one_line(summary, 160))
         }
-        Some(News { nudge: Some(stall), .. }) => format!(" (nudged: {})", night::pattern(stall)),
+        News { nudge: Some(stall), .. } => format!(" (nudged: {})", night::pattern(stall)),
         _ => String::new(),
     };
-    let checkpoint = current.evidence.latest.checkpoint.as_ref().filter(|_| news.is_some());
+    let checkpoint = current.evidence.latest.checkpoint.as_ref();
     let unknown = checkpoint.and_then(|checkpoint| checkpoint.tree.get().err());
     let unknown = unknown.map(|cause| format!(" No checkpoint could be taken: {cause}."));
-    format!(
-        "{}: {}{why}.{} {HOW_TO_STOP}",
-        title(current),
-        progress(current, now),
-        unknown.unwrap_or_default()
+    while_running(
+        current,
+        &format!(": {}{why}.{}", progress(current, now), unknown.unwrap_or_default()),
     )
 }
 
-pub fn waiting(current: &Loop, now: Timestamp) -> String {
-    let (Some(awaited), Some(wake)) = (current.awaited(), &current.wake) else {
-        return round(current, None, now);
-    };
-    format!(
-        "{} waits for {}, and looks again in {}; no round is spent. {HOW_TO_STOP}",
-        title(current),
-        night::name_of(awaited),
-        duration::show(clock::between(now, wake.at))
-    )
+/// What an active loop is doing, after its title.
+fn activity(current: &Loop, now: Timestamp) -> String {
+    match current.awaited().zip(current.wake.as_ref()) {
+        Some((awaited, wake)) => format!(
+            " waits for {}, and looks again in {}; no round is spent.",
+            night::name_of(awaited),
+            duration::show(clock::between(now, wake.at))
+        ),
+        None => format!(": {}.", progress(current, now)),
+    }
 }
 
 pub fn looking(current: &Loop, awaited: Awaited) -> String {
-    let awaited = night::name_of(awaited);
-    format!("{} has waited for {awaited}, and looks again. {HOW_TO_STOP}", title(current))
+    while_running(
+        current,
+        &format!(" has waited for {}, and looks again.", night::name_of(awaited)),
+    )
 }
 
 /// "at 07:00, in 5m"
@@ -207,22 +235,25 @@ pub fn when(at: Timestamp, now: Timestamp) -> String {
 }
 
 pub fn held_elsewhere(current: &Loop) -> String {
+    let resume = Surface::Session.resume(current, "");
     format!(
-        "{} runs in another Claude Code with this session. /persist resume moves it here.",
+        "{} runs in another Claude Code with this session. {resume} moves it here.",
         title(current)
     )
 }
 
 pub fn stays_behind(current: &Loop) -> String {
-    format!("{} stays with the original session. /persist resume moves it here.", title(current))
+    let resume = Surface::Session.resume(current, "");
+    format!("{} stays with the original session. {resume} moves it here.", title(current))
 }
 
 pub fn not_here(other: &Loop) -> String {
     format!(
-        "No loop is running in this session. {} is {} in session {}, and /persist resume takes it up here.",
+        "No loop is running in this session. {} is {} in session {}, and {} takes it up here.",
         title(other),
         other.state,
-        other.session_id.short()
+        other.session_id.short(),
+        Surface::Session.resume(other, "")
     )
 }
 
@@ -246,32 +277,58 @@ pub fn unsaved_round(state_dir: &Path, error: &io::Error) -> String {
 
 /// One line on where the loop stands, and what the user can do about it.
 pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
-    let resume = |flags: &str| surface.resume(current, flags);
-    let next = match (current.state, surface) {
-        (LoopState::Active, _) => return waiting(current, now),
+    let news = match current.state {
+        LoopState::Active => activity(current, now),
+        _ => format!(" {}{}", outcome(current), evidence::for_outcome(current)),
+    };
+    let report = || format!("{} shows what was done.", surface.command(current, "report", ""));
+    let has_run = matches!(current.state, LoopState::Ended(Ending::Done | Ending::Unachievable));
+    let next = next_step(current, surface, now).or_else(|| has_run.then(report));
+    format!("{}{news}{}", title(current), next.map(|next| format!(" {next}")).unwrap_or_default())
+}
+
+/// `None` for a loop that is over for good.
+pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<String> {
+    let (resume, stop) = (surface.resume(current, ""), surface.how_to_stop(current));
+    Some(match (current.state, surface) {
+        (LoopState::Active, _) => stop,
         _ if let Some(at) = current.retry_at() => {
-            format!(" It tries again {}. {HOW_TO_STOP}", when(at, now))
+            format!("It tries again {}. {stop}", when(at, now))
         }
-        (LoopState::Paused(_), Surface::Run) => format!(" {} takes it up.", resume("")),
+        (LoopState::Paused(_), _) if current.is_from_run && surface != Surface::Session => {
+            format!("{} takes it up.", Surface::Run.resume(current, ""))
+        }
+        (LoopState::Paused(_), Surface::Run) => format!("{resume} takes it up."),
+        (LoopState::Paused(Pause::SessionEnded), Surface::Terminal) => format!(
+            "Type \"continue\" in `claude --resume {}`, or use {}.",
+            current.session_id,
+            Surface::Run.resume(current, "")
+        ),
+        (LoopState::Paused(Pause::Blocked), Surface::Terminal) => {
+            "Answer it in its session.".into()
+        }
+        (LoopState::Paused(_), Surface::Terminal) => format!("{resume} takes it up."),
         (LoopState::Paused(pause), _) if pause.needs_explicit_resume() => {
-            " Type \"continue\" to resume it, or /persist cancel.".into()
+            format!(
+                "Type \"continue\" to resume it, or {}.",
+                surface.command(current, "cancel", "")
+            )
         }
-        (LoopState::Paused(_), _) => " Your next prompt resumes it.".into(),
+        (LoopState::Paused(_), _) => "Your next prompt resumes it.".into(),
         (LoopState::Ended(Ending::Cleared), Surface::Session) => {
-            format!(" {} takes it up here.", resume(""))
+            format!("{resume} takes it up here.")
         }
         // Its session has gone, so it has to be resumed from another.
         (LoopState::Ended(Ending::Cleared), _) => format!(
-            " /persist resume {} in a session takes it up, and so does {}.",
+            "/persist resume {} in a session takes it up, and so does {}.",
             current.id,
             Surface::Run.resume(current, "")
         ),
         (LoopState::Ended(ending), _) if ending.is_ceiling() => {
             how_to_allow_more(current, current.is_at_ceiling(), surface, now)
         }
-        (LoopState::Ended(_), _) => String::new(),
-    };
-    outcome(current) + &evidence::for_outcome(current) + &next
+        (LoopState::Ended(_), _) => return None,
+    })
 }
 
 /// Names every ceiling that is in the way, since a resume has to lift them all.
@@ -281,6 +338,9 @@ fn how_to_allow_more(
     surface: Surface,
     now: Timestamp,
 ) -> String {
+    // No session is open for it to go on in.
+    let surface =
+        if current.is_from_run && surface == Surface::Terminal { Surface::Run } else { surface };
     let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
     let budget = current.budget.filter(|_| current.is_spent());
     let budget =
@@ -290,16 +350,23 @@ fn how_to_allow_more(
         budget => ("", budget.unwrap_or_default() + time),
     };
     match current.configured.hard_max.saturating_sub(current.continuations).min(20) {
-        _ if !needs_rounds => format!(" {} allows more{what}.", surface.resume(current, &time)),
-        0 => " No loop may run longer unless you raise loop.hard_max.".into(),
+        _ if !needs_rounds => format!("{} allows more{what}.", surface.resume(current, &time)),
+        0 => "No loop may run longer unless you raise loop.hard_max.".into(),
         more => {
-            format!(" {} allows more.", surface.resume(current, &format!(" --max {more}{time}")))
+            format!("{} allows more.", surface.resume(current, &format!(" --max {more}{time}")))
         }
     }
 }
 
 /// Why the loop has paused or ended.
 fn outcome(current: &Loop) -> String {
+    let detail = current.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+    let stop = if detail.ends_with(['.', '?', '!', '…']) { "" } else { "." };
+    format!("{}{detail}{stop}", standing(current))
+}
+
+/// The same in our own words alone: "paused (stalled) in round 4: the agent makes no progress".
+pub fn standing(current: &Loop) -> String {
     let round = current.round();
     let how = match current.state {
         LoopState::Active => format!("in round {round}"),
@@ -316,9 +383,7 @@ fn outcome(current: &Loop) -> String {
             format!("after {} in {took}{used}{}", text::count(round, "round"), why_ended(ending))
         }
     };
-    let detail = current.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-    let stop = if detail.ends_with(['.', '?', '!', '…']) { "" } else { "." };
-    format!("{} {} {how}{detail}{stop}", title(current), current.state)
+    format!("{} {how}", current.state)
 }
 
 fn why_paused(pause: Pause) -> String {
@@ -334,7 +399,7 @@ fn why_paused(pause: Pause) -> String {
         Pause::Stale => "the session was silent for too long",
         Pause::HostCap => {
             return format!(
-                "Claude Code allows no more continuations without a tool call. To raise that cap, \
+                "Claude Code allows no more rounds without a tool call. To raise that cap, \
                  start it with {CONTINUATION_CAP} set higher (0 removes it)"
             );
         }
@@ -368,7 +433,7 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
         Refusal::HasEnded | Refusal::Unwanted => state,
         Refusal::NeedsMore(Ending::Budget) => {
             let advice = how_to_allow_more(current, current.is_at_ceiling(), surface, now);
-            format!("{title} has spent its budget.{advice}")
+            format!("{title} has spent its budget. {advice}")
         }
         Refusal::OverLockedBudget => format!(
             "{title} has used {} tokens, and that many more would pass the loop.budget that the \
@@ -378,15 +443,15 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
         Refusal::AwayIsLocked => format!("{title} is not resumed: {}.", Invalid::AwayIsLocked),
         Refusal::NeedsMore(Ending::Deadline) => {
             let advice = how_to_allow_more(current, current.is_at_ceiling(), surface, now);
-            format!("{title} is past its deadline.{advice}")
+            format!("{title} is past its deadline. {advice}")
         }
         Refusal::NeedsMore(_) => {
-            format!("{title} is at its limit.{}", how_to_allow_more(current, true, surface, now))
+            format!("{title} is at its limit. {}", how_to_allow_more(current, true, surface, now))
         }
         Refusal::OverHardMax => format!(
-            "{title} has used {} of the {} that loop.hard_max allows.{}",
-            current.continuations,
-            text::count(current.configured.hard_max, "continuation"),
+            "{title} has had {} of the {} rounds that loop.hard_max allows. {}",
+            current.round(),
+            current.configured.hard_max.saturating_add(1),
             how_to_allow_more(current, true, surface, now)
         ),
         Refusal::OtherProject => format!(
@@ -421,17 +486,24 @@ pub fn status(current: &Loop, now: Timestamp) -> String {
 pub fn invalid(spelling: Spelling, why: &Invalid) -> String {
     let example = match spelling {
         Spelling::Slash => {
-            "/persist fix the parser --criteria \"tests pass\" --max 20\n\
-             Or: /persist status | done | cancel | resume | trust"
+            "/persist fix the parser --criteria \"tests pass\" --max 20\nMore: /persist help"
         }
         Spelling::Header => {
-            "[[CC_LOOP name=\"parser\" rounds=\"3\"]]\nFix the parser.\n\
-             Or: [[CC_LOOP cancel]]"
+            "[[CC_LOOP name=\"parser\" rounds=\"3\"]]\nFix the parser.\nMore: [[CC_LOOP help]]"
         }
     };
-    let why = why.to_string();
+    let why =
+        if spelling == Spelling::Header { as_in_header(&why.to_string()) } else { why.to_string() };
     let end = if why.ends_with('?') { "" } else { "." };
     format!("No loop was started or changed: {why}{end}\nExample: {example}")
+}
+
+/// Names settings by their keys, and not by their flags.
+pub fn as_in_header(line: &str) -> String {
+    let longest_first = SETTINGS.iter().rev();
+    longest_first.fold(line.into(), |line: String, it| {
+        line.replace(&format!("--{}", it.long_flag()), it.key)
+    })
 }
 
 pub fn untrusted(file: &Path) -> String {

@@ -41,6 +41,8 @@ pub struct Progress {
     pub next: Option<Next>,
     /// The titles of the removed items.
     pub removed: Vec<String>,
+    /// For each item, `x` if it is done and `-` if not.
+    pub ticks: String,
 }
 
 impl Plan {
@@ -67,7 +69,16 @@ impl Plan {
             total: owed.len(),
             next: next.map(|item| Next { title: title(item), detail: detail(item) }),
             removed: removed.map(|(item, _)| title(item)).collect(),
+            ticks: owed
+                .iter()
+                .map(|(_, state)| if *state == ItemState::Done { 'x' } else { '-' })
+                .collect(),
         }
+    }
+
+    /// Of the items that must be done.
+    pub fn titles(&self) -> impl Iterator<Item = String> {
+        self.items.iter().filter(|item| !item.optional).map(title)
     }
 }
 

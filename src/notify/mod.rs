@@ -1,0 +1,104 @@
+//! Calling the user: when a loop ends or needs them, and when a dialog has waited.
+
+pub mod courier;
+mod notice;
+mod terminal;
+
+use std::io::{IsTerminal, Write};
+
+use anyhow::Result;
+
+use self::courier::Errand;
+use self::notice::Notice;
+use crate::claude::env::{Host, RUN_MARKER};
+use crate::claude::event::Kind;
+use crate::config::Config;
+use crate::loops::store::LoopFolder;
+use crate::loops::{self, LoopId, LoopState, Pause, find};
+use crate::session::{Call, Store};
+use crate::status::SessionState;
+use crate::sys::{self, log};
+
+pub fn on_event(call: &mut Call<'_>) -> Result<()> {
+    // `run` knows whether it will retry, and so sends the notice itself.
+    if sys::flag(RUN_MARKER) {
+        return Ok(());
+    }
+    let settings = &call.config.settings;
+    if may_follow_halt(call)
+        && settings.loop_enable
+        && let Some(halted) = loops::take_notice(call)?
+    {
+        let notice = Notice::of_loop(&halted);
+        call.session.live.pending_alert =
+            settings.notify_terminal.then(|| terminal::sequence(&notice));
+        if !settings.notify_command.is_empty() {
+            return courier::send_off(&Errand::Deliver(notice)).map(|()| alert(call));
+        }
+    }
+    alert(call);
+    if !settings.notify_command.is_empty() && has_begun_to_wait(call) {
+        courier::send_off(&Errand::Watch {
+            session_id: call.session.id().clone(),
+            since: call.now,
+        })?;
+    }
+    Ok(())
+}
+
+fn may_follow_halt(call: &Call<'_>) -> bool {
+    match call.event.kind {
+        Kind::Stop(_) => !call.reply.continues(),
+        Kind::StopFailure { .. } | Kind::SessionEnd(_) => call.event.is_main_agent(),
+        Kind::Prompt { .. } => call.reply.is_refusal() && call.event.typed_prompt().is_none(),
+        _ => call.reply.ends_turn() && call.event.is_main_agent(),
+    }
+}
+
+/// Claude Code ignores the reply to an API error, so that one goes with its next notification.
+fn alert(call: &mut Call<'_>) {
+    if matches!(call.event.kind, Kind::StopFailure { .. }) {
+        return;
+    }
+    let is_wanted = call.event.typed_prompt().is_none() && Host::current() == Host::Terminal;
+    if let Some(sequence) = call.session.live.pending_alert.take().filter(|_| is_wanted) {
+        call.reply.write_to_terminal(sequence);
+    }
+}
+
+/// An API error counts, since Claude Code may follow it with a menu.
+fn has_begun_to_wait(call: &Call<'_>) -> bool {
+    let phase = call.session.live.status.as_ref().map(|activity| activity.phase());
+    let ends_by_itself = || {
+        let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
+        matches!(call.event.kind, Kind::PermissionRequest(_))
+            && !call.session.live.has_outdated_hooks
+            && held.is_some_and(|held| held.away && held.state == LoopState::Active)
+    };
+    phase.is_some_and(|phase| phase.state == SessionState::Waiting && phase.since == call.now)
+        && Host::current() != Host::Print
+        && !ends_by_itself()
+}
+
+/// `failure` is why the run has no result.
+pub fn at_end_of_run(store: &Store, config: &Config, id: &LoopId, failure: Option<&anyhow::Error>) {
+    let Ok(Some(last)) = LoopFolder::of(store, id).load() else { return };
+    let notice = match failure {
+        _ if last.owes_notice => Notice::of_loop(&last),
+        Some(error) if last.state == LoopState::Paused(Pause::SessionEnded) => {
+            Notice { message: format!("{error:#}"), ..Notice::of_loop(&last) }
+        }
+        _ => return,
+    };
+    if let Err(error) = loops::control::settle_notice(store, config, id) {
+        log::error(&format!("{error:#}"));
+    }
+    if config.settings.notify_terminal && std::io::stderr().is_terminal() {
+        let _ = write!(std::io::stderr(), "{}", terminal::sequence(&notice));
+    }
+    // Not in the background, since a CI job would take that down with it.
+    if let Err(error) = notice.deliver(&config.settings) {
+        log::error(&format!("{error:#}"));
+        let _ = writeln!(std::io::stderr(), "claude-hooks: {error:#}");
+    }
+}

@@ -1,0 +1,133 @@
+//! A notice, and handing it to `notify.command`. Its fields are a promise.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use strum::IntoStaticStr;
+
+use crate::claude::SessionId;
+use crate::config::Settings;
+use crate::loops::Loop;
+use crate::loops::wording::user::{self, Surface};
+use crate::proof::template::Placeholders;
+use crate::session::activity::Pane;
+use crate::status::{Asking, Detail, Progress, SessionView, project_of};
+use crate::sys::child::{self, Keep, Limits};
+use crate::sys::{self, clock};
+use crate::text::{self, redact};
+
+const LIMITS: Limits<'_> =
+    Limits { timeout: Duration::from_secs(30), keep: Keep::End(0), abort: None };
+const MAX_MESSAGE_BYTES: usize = 600;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Notice {
+    #[serde(rename = "event")]
+    pub occasion: Occasion,
+    pub title: String,
+    pub message: String,
+    pub session_id: SessionId,
+    pub cwd: String,
+    pub channel: Option<String>,
+    #[serde(rename = "loop")]
+    pub progress: Value,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Occasion {
+    LoopEnded,
+    LoopPaused,
+    Waiting,
+}
+
+fn line(text: &str, max_bytes: usize) -> String {
+    text::one_line(&redact::excerpt(text, max_bytes), max_bytes)
+}
+
+impl Notice {
+    pub fn of_loop(halted: &Loop) -> Self {
+        let cwd = halted.workspace_root.to_string_lossy().into_owned();
+        let surface = if halted.is_from_run { Surface::Run } else { Surface::Session };
+        Self {
+            occasion: if halted.state.is_ended() {
+                Occasion::LoopEnded
+            } else {
+                Occasion::LoopPaused
+            },
+            title: format!("Loop {} in {}", halted.state, line(project_of(&cwd), 60)),
+            message: line(&user::state(halted, surface, clock::now()), MAX_MESSAGE_BYTES),
+            session_id: halted.session_id.clone(),
+            cwd,
+            channel: None,
+            progress: json!(Progress::of(halted)),
+        }
+    }
+
+    /// `None` unless the session has a dialog open.
+    pub fn of_dialog(session: &SessionView) -> Option<Self> {
+        let what = match session.phase.detail? {
+            Detail::Permission => "Needs permission",
+            Detail::Question => "Has a question",
+            Detail::Dialog => "Has a dialog open",
+            _ => return None,
+        };
+        // A loop's call for help has had a notice of its own.
+        if session.asking.as_ref().is_some_and(|asking| asking.tool.is_none()) {
+            return None;
+        }
+        let asking =
+            session.asking.as_ref().map(Asking::describe).map(|asking| format!(": {asking}"));
+        let place = session.window.as_ref().map(|window| format!(" ({})", line(window, 60)));
+        Some(Self {
+            occasion: Occasion::Waiting,
+            title: format!(
+                "Claude Code waits in {}{}",
+                line(session.project(), 60),
+                place.unwrap_or_default()
+            ),
+            message: line(&(what.to_owned() + &asking.unwrap_or_default()), MAX_MESSAGE_BYTES),
+            session_id: session.session_id.clone()?,
+            cwd: session.cwd.clone(),
+            channel: session.channel.clone(),
+            progress: json!(session.progress),
+        })
+    }
+
+    /// Does nothing if no command is set.
+    pub fn deliver(mut self, settings: &Settings) -> Result<()> {
+        if settings.notify_command.is_empty() {
+            return Ok(());
+        }
+        self.channel = self.channel.or_else(|| Pane::from_variables(sys::var)?.channel());
+        let run = || {
+            let command = self.placeholders().command(&settings.notify_command)?;
+            let program = command.get_program().display().to_string();
+            let input = serde_json::to_string(&self)? + "\n";
+            let finished = child::run(command, input.as_bytes(), &LIMITS)
+                .map_err(|error| anyhow!("it could not start {program}: {error}"))?;
+            ensure!(finished.succeeded(), "it {}", redact::redact(&finished.failure()));
+            Ok(())
+        };
+        run().context("notify.command failed")
+    }
+
+    fn placeholders(&self) -> Placeholders {
+        // notify-send reads backslashes, and most desktops read markup.
+        let escaped = text::escape_markup(&self.message).replace('\\', "\\\\");
+        let values = vec![
+            ("EVENT", <&str>::from(self.occasion).into()),
+            ("TITLE", self.title.clone()),
+            ("MESSAGE", self.message.clone()),
+            ("MESSAGE_MARKUP", escaped),
+            ("SESSION_ID", self.session_id.to_string()),
+            ("CWD", self.cwd.clone()),
+            ("CHANNEL", self.channel.clone().unwrap_or_default()),
+            ("LOOP_NAME", self.progress["name"].as_str().unwrap_or_default().into()),
+        ];
+        Placeholders { prefix: "CLAUDE_HOOKS_NOTICE_", values, lists: Vec::new() }
+    }
+}

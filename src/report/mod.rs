@@ -1,0 +1,287 @@
+//! What a loop has done, from its records and not from the agent's word.
+
+mod changes;
+pub mod markdown;
+mod rows;
+mod strip;
+pub mod terminal;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use self::changes::Changes;
+use self::strip::RoundSummary;
+use crate::loops::find::{self, Search};
+use crate::loops::history::{Happening, HistoryEntry};
+use crate::loops::store::LoopFolder;
+use crate::loops::syntax::{self, Request};
+use crate::loops::wording::user::{self, Surface};
+use crate::loops::{Loop, LoopId, Pause};
+use crate::proof::CheckOutput;
+use crate::proof::survey::Known;
+use crate::session::{Call, Store};
+use crate::sys::clock::{self, Timestamp};
+use crate::text::redact;
+
+const MAX_TEXT_BYTES: usize = 2000;
+const FAILURE_LINES: usize = 6;
+
+/// These fields are a promise. Every text that comes from the session is redacted.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub id: LoopId,
+    pub name: String,
+    pub task: Option<String>,
+    pub state: &'static str,
+    pub reason: Option<&'static str>,
+    /// How it stands, in our own words: "ended (max) after 51 rounds in 2h, unfinished: …".
+    pub outcome: String,
+    pub detail: Option<String>,
+    pub next_step: Option<String>,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub rounds: u32,
+    pub working_seconds: u64,
+    pub waiting_seconds: u64,
+    pub tokens: Option<u64>,
+    pub budget: Option<u64>,
+    pub agent_cost_usd: Option<f64>,
+    pub reviewer_cost_usd: Option<f64>,
+    pub changes: Changes,
+    pub plan: Option<Plan>,
+    pub check: Option<Verdict>,
+    pub review: Option<Verdict>,
+    pub proof_files: Option<ProofFiles>,
+    pub declined: Vec<Declined>,
+    pub retries: Vec<Retry>,
+    /// The agent's own words, which nothing has verified.
+    pub last_message: Option<String>,
+    pub strip: Vec<RoundSummary>,
+    /// Lines of its history that could not be read.
+    pub unreadable_lines: u32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    pub file: Option<String>,
+    pub done: usize,
+    pub total: usize,
+    pub items: Vec<PlanItem>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PlanItem {
+    pub title: String,
+    pub done: bool,
+}
+
+/// The last run of the check, or of the reviewer.
+#[derive(Debug, Serialize)]
+pub struct Verdict {
+    /// The command, or the goal.
+    pub subject: Option<String>,
+    /// `None` if it has never run.
+    pub outcome: Option<&'static str>,
+    pub round: Option<u32>,
+    pub detail: Option<String>,
+    /// Some lines of a failure.
+    pub output: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ProofFiles {
+    /// `None` if they could not be compared.
+    pub changed: Option<usize>,
+    /// As in "tests/a.py (removed)".
+    pub files: Vec<String>,
+    /// The agent's reason.
+    pub answer: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Declined {
+    pub at: Timestamp,
+    pub tool: String,
+    pub text: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Retry {
+    pub at: Timestamp,
+    /// `usage_limit`, `reviewer`, or the API error's code.
+    pub cause: String,
+}
+
+fn redacted(text: &str) -> String {
+    redact::excerpt(text, MAX_TEXT_BYTES)
+}
+
+impl Report {
+    /// Writes nothing, so the changes are as of the last round's end.
+    pub fn of(store: &Store, shown: &Loop) -> Result<Self> {
+        Self::for_surface(store, shown, Surface::Terminal, None)
+    }
+
+    /// With `time_to_look`, the changes include a round that is under way.
+    pub fn for_surface(
+        store: &Store,
+        shown: &Loop,
+        surface: Surface,
+        time_to_look: Option<Duration>,
+    ) -> Result<Self> {
+        let (history, now) = (find::history(store, shown)?, clock::now());
+        let (entries, folder) = (&history.entries, LoopFolder::of(store, &shown.id));
+        let strip = strip::of(shown, entries, now);
+        let waiting_seconds = strip.iter().map(|round| round.waiting_seconds).sum();
+        let is_check = |happening: &Happening| matches!(happening, Happening::Check { .. });
+        let is_review = |happening: &Happening| matches!(happening, Happening::Review { .. });
+        let failure =
+            || Some(redacted(&CheckOutput::load_from(&folder.path)?.failure(FAILURE_LINES)));
+        Ok(Self {
+            id: shown.id.clone(),
+            name: shown.name(),
+            task: Some(redacted(&shown.spec.task)),
+            state: shown.state.name(),
+            reason: shown.state.reason(),
+            outcome: user::standing(shown),
+            detail: shown.detail.as_deref().map(redacted),
+            next_step: user::next_step(shown, surface, now),
+            started_at: shown.started_at,
+            updated_at: shown.updated_at,
+            rounds: shown.round(),
+            working_seconds: strip.iter().map(|round| round.seconds).sum::<u64>() - waiting_seconds,
+            waiting_seconds,
+            tokens: shown.known_tokens(),
+            budget: shown.budget,
+            agent_cost_usd: shown.spending.microdollars.map(|micro| micro as f64 / 1e6),
+            reviewer_cost_usd: entries
+                .iter()
+                .filter_map(|entry| entry.cost_usd)
+                .reduce(|a, b| a + b),
+            changes: Changes::of(store, shown, entries, time_to_look),
+            plan: Plan::of(shown, &folder),
+            check: (shown.spec.check.as_deref()).map(|command| Verdict {
+                output: failure().filter(|output| !output.is_empty()),
+                ..Verdict::last(command, entries, is_check)
+            }),
+            review: shown.spec.goal().map(|goal| Verdict::last(goal, entries, is_review)),
+            proof_files: ProofFiles::of(shown),
+            declined: entries.iter().filter_map(Declined::of).collect(),
+            retries: entries.windows(2).filter_map(Retry::of).collect(),
+            last_message: shown.last_message.clone(),
+            strip,
+            unreadable_lines: history.unreadable,
+        })
+    }
+
+    /// Only its outcome, its figures and the names of tools.
+    pub fn without_text(mut self) -> Self {
+        (self.task, self.detail, self.last_message) = (None, None, None);
+        self.changes.drop_text();
+        if let Some(plan) = &mut self.plan {
+            (plan.file, plan.items) = (None, Vec::new());
+        }
+        for verdict in self.check.iter_mut().chain(&mut self.review) {
+            (verdict.subject, verdict.detail, verdict.output) = (None, None, None);
+        }
+        if let Some(proof_files) = &mut self.proof_files {
+            (proof_files.files, proof_files.answer) = (Vec::new(), None);
+        }
+        self.declined.iter_mut().for_each(|declined| declined.text = None);
+        self
+    }
+}
+
+impl Plan {
+    fn of(shown: &Loop, folder: &LoopFolder) -> Option<Self> {
+        let standing = shown.evidence.latest.plan.as_ref()?;
+        let items = folder.evidence().plan_titles().into_iter().zip(standing.ticks.chars());
+        Some(Self {
+            file: shown.spec.plan.clone(),
+            done: standing.done,
+            total: standing.total,
+            items: items
+                .map(|(title, tick)| PlanItem { title: redacted(&title), done: tick == 'x' })
+                .collect(),
+        })
+    }
+}
+
+impl Verdict {
+    fn last(subject: &str, entries: &[HistoryEntry], is_wanted: fn(&Happening) -> bool) -> Self {
+        let last = entries.iter().rfind(|entry| is_wanted(&entry.happening));
+        Self {
+            subject: Some(redacted(subject)),
+            outcome: last.and_then(|entry| entry.happening.reason()),
+            round: last.map(|entry| entry.round),
+            detail: last.and_then(|entry| entry.detail.as_deref().map(redacted)),
+            output: None,
+        }
+    }
+}
+
+impl ProofFiles {
+    fn of(shown: &Loop) -> Option<Self> {
+        let latest = &shown.evidence.latest;
+        Some(Self {
+            changed: match latest.files.as_ref()? {
+                Known::Is(changes) => Some(changes.listed.len() + changes.unlisted),
+                Known::Unknown(_) => None,
+            },
+            files: latest.changed_files().iter().map(|change| change.describe(300)).collect(),
+            answer: shown.evidence.answer.as_deref().map(redacted),
+        })
+    }
+}
+
+impl Declined {
+    fn of(entry: &HistoryEntry) -> Option<Self> {
+        let Happening::Declined { tool } = &entry.happening else { return None };
+        Some(Self { at: entry.at, tool: tool.clone(), text: entry.detail.clone() })
+    }
+}
+
+impl Retry {
+    /// A retry follows the pause that it is for.
+    fn of(pair: &[HistoryEntry]) -> Option<Self> {
+        let [pause, retry @ HistoryEntry { happening: Happening::Retry { .. }, .. }] = pair else {
+            return None;
+        };
+        let cause = match (&retry.detail, &pause.happening) {
+            (Some(_), _) => "usage_limit",
+            (None, Happening::Paused { reason: Pause::ApiError }) => {
+                pause.detail.as_deref().unwrap_or("api_error")
+            }
+            (None, Happening::Paused { reason: Pause::ReviewFailed }) => "reviewer",
+            (None, _) => "api_error",
+        };
+        Some(Self { at: retry.at, cause: cause.into() })
+    }
+}
+
+/// Answers `/persist report` with the session's loop, or else the project's latest.
+pub fn on_event(call: &mut Call<'_>) -> Result<()> {
+    let request = call.event.typed_prompt().filter(|text| text.len() < 100).and_then(syntax::parse);
+    if !matches!(request, Some((_, Ok(parsed))) if parsed.request == Request::Report) {
+        return Ok(());
+    }
+    let (store, live) = (call.session.store.clone(), &call.session.live);
+    let latest = || Search::new(&store).latest_in_project(&live.workspace_root);
+    let answer = match find::linked_to(&store, &live.session_id).ok().flatten().or_else(latest) {
+        Some(shown) => {
+            let time_to_look = Some(call.time_left(changes::TIME_LIMIT * 2) / 3);
+            let report = call.session.run_unlocked(|| {
+                Report::for_surface(&store, &shown, Surface::Session, time_to_look)
+            })?;
+            report.map_or_else(
+                |error| format!("claude-hooks: {error:#}"),
+                |report| terminal::full(&report),
+            )
+        }
+        None => user::NO_LOOP.into(),
+    };
+    call.reply.refuse(answer);
+    Ok(())
+}

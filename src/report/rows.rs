@@ -1,0 +1,159 @@
+//! A report as labelled rows, for the terminal and for Markdown alike.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::changes::Changes;
+use super::{Plan, ProofFiles, Report, Verdict};
+use crate::text::{self, duration, tokens};
+
+pub struct Row {
+    pub label: &'static str,
+    /// Our own words.
+    pub summary: String,
+    /// The rest is from the session, and must stay text.
+    pub subject: Option<String>,
+    pub items: Vec<Item>,
+    /// How many items there are, listed or not.
+    pub item_count: usize,
+    pub output: Option<String>,
+}
+
+pub struct Item {
+    pub text: String,
+    /// Our own words about it.
+    pub note: String,
+}
+
+impl Row {
+    fn new(label: &'static str, summary: String) -> Self {
+        Self { label, summary, subject: None, items: Vec::new(), item_count: 0, output: None }
+    }
+
+    fn with_items(self, count: usize, items: impl Iterator<Item = (String, String)>) -> Self {
+        Self {
+            items: items.map(|(text, note)| Item { text, note }).collect(),
+            item_count: count,
+            ..self
+        }
+    }
+}
+
+fn count(number: usize, noun: &str) -> String {
+    text::count(number.try_into().unwrap_or(u32::MAX), noun)
+}
+
+pub fn of(report: &Report) -> Vec<Row> {
+    let unreadable = format!("{} could not be read", text::count(report.unreadable_lines, "line"));
+    let rows = [
+        Some(Row::new("Time", time(report))),
+        spending(report).map(|summary| Row::new("Tokens", summary)),
+        Some(files(&report.changes)),
+        commits(&report.changes),
+        report.plan.as_ref().map(plan),
+        report.check.as_ref().map(|check| verdict("Check", check)),
+        report.review.as_ref().map(|review| verdict("Review", review)),
+        report.proof_files.as_ref().map(proof_files),
+        declined(report),
+        retries(report),
+        (report.unreadable_lines > 0).then(|| Row::new("History", unreadable)),
+    ];
+    rows.into_iter().flatten().collect()
+}
+
+fn time(report: &Report) -> String {
+    let show = |seconds| duration::show(Duration::from_secs(seconds));
+    format!("{} working, {} waiting", show(report.working_seconds), show(report.waiting_seconds))
+}
+
+fn spending(report: &Report) -> Option<String> {
+    let budget = report.budget.map(|budget| format!(" of {}", tokens::show(budget)));
+    let costs = [(report.agent_cost_usd, "agent"), (report.reviewer_cost_usd, "reviewer")];
+    let costs =
+        costs.into_iter().filter_map(|(cost, who)| Some(format!("; ${:.2} for the {who}", cost?)));
+    Some(tokens::show(report.tokens?) + &budget.unwrap_or_default() + &costs.collect::<String>())
+}
+
+fn files(changes: &Changes) -> Row {
+    let Some(file_count) = changes.file_count else {
+        return Row { subject: changes.why_unknown.clone(), ..Row::new("Files", "unknown".into()) };
+    };
+    let summary = match file_count {
+        0 => "none changed".into(),
+        _ => format!("{file_count} changed, +{} -{}", changes.added, changes.removed),
+    };
+    let caution = if changes.whole { "" } else { ", not counting the last round" };
+    let place = if changes.worktree.is_some() { ", in a worktree" } else { "" };
+    let items = changes.files.iter().map(|file| {
+        let lines =
+            file.added.zip(file.removed).map(|(added, removed)| format!("+{added} -{removed}"));
+        (file.path.clone(), lines.unwrap_or_else(|| "binary".into()))
+    });
+    Row { subject: changes.worktree.clone(), ..Row::new("Files", summary + caution + place) }
+        .with_items(file_count, items)
+}
+
+fn commits(changes: &Changes) -> Option<Row> {
+    let commit_count = changes.commit_count?;
+    let items = changes.commits.iter().rev().map(|commit| {
+        (commit.subject.clone().unwrap_or_default(), commit.id.chars().take(7).collect())
+    });
+    let summary = if commit_count == 0 { "none".into() } else { commit_count.to_string() };
+    Some(Row::new("Commits", summary).with_items(commit_count, items))
+}
+
+fn plan(plan: &Plan) -> Row {
+    let mut items: Vec<_> = plan.items.iter().collect();
+    items.sort_by_key(|item| item.done);
+    let items = items
+        .into_iter()
+        .map(|item| (item.title.clone(), if item.done { "done" } else { "open" }.into()));
+    let summary = format!("{} of {} done", plan.done, plan.total);
+    Row { subject: plan.file.clone(), ..Row::new("Plan", summary) }
+        .with_items(plan.items.len(), items)
+}
+
+fn verdict(label: &'static str, verdict: &Verdict) -> Row {
+    let summary = match verdict.outcome.zip(verdict.round) {
+        Some((outcome, round)) => format!("{} in round {round}", outcome.replace('_', " ")),
+        None => "not run".into(),
+    };
+    let output = verdict.output.clone().or_else(|| verdict.detail.clone());
+    Row { subject: verdict.subject.clone(), output, ..Row::new(label, summary) }
+}
+
+fn proof_files(proof_files: &ProofFiles) -> Row {
+    let summary = match proof_files.changed {
+        None => "could not be compared".into(),
+        Some(0) => "unchanged".into(),
+        Some(changed) => format!("{changed} changed"),
+    };
+    let items = proof_files.files.iter().map(|file| (file.clone(), String::new()));
+    let output = proof_files.answer.as_ref().map(|answer| format!("The agent says: {answer}"));
+    Row { output, ..Row::new("Test files", summary) }
+        .with_items(proof_files.changed.unwrap_or(0), items)
+}
+
+fn declined(report: &Report) -> Option<Row> {
+    let items = report.declined.iter().map(|declined| {
+        let text = declined
+            .text
+            .iter()
+            .fold(declined.tool.clone(), |tool, text| format!("{tool}: {text}"));
+        (text, String::new())
+    });
+    let total = report.declined.len();
+    (total > 0).then(|| Row::new("Declined", count(total, "dialog")).with_items(total, items))
+}
+
+fn retries(report: &Report) -> Option<Row> {
+    let mut by_cause = BTreeMap::new();
+    report.retries.iter().for_each(|retry| *by_cause.entry(&retry.cause).or_insert(0) += 1);
+    let causes: Vec<_> =
+        by_cause.iter().map(|(cause, times)| format!("{times} × {cause}")).collect();
+    let row = Row {
+        subject: Some(causes.join(", ")),
+        ..Row::new("Retried", count(report.retries.len(), "time"))
+    };
+    (!causes.is_empty()).then_some(row)
+}

@@ -1,0 +1,163 @@
+//! Loops as the status shows them. These fields are a promise.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::memo::Memo;
+use super::observer::Inputs;
+use crate::claude::SessionId;
+use crate::claude::background::Awaited;
+use crate::loops::store::{self, LoopFolder, index, link};
+use crate::loops::view::PlanView;
+use crate::loops::{Loop, LoopId, LoopState, Spec, find};
+use crate::session::{Live, Store};
+use crate::sys::clock::Timestamp;
+use crate::sys::process::Process;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Progress {
+    pub id: LoopId,
+    pub name: String,
+    pub state: &'static str,
+    pub reason: Option<&'static str>,
+    pub round: u32,
+    pub continuations: u32,
+    pub rounds: Option<u32>,
+    pub max: Option<u32>,
+    pub plan: Option<PlanView>,
+    pub tokens: Option<u64>,
+    pub budget: Option<u64>,
+    pub retry_at: Option<Timestamp>,
+    pub awaiting: Option<Awaited>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct RecentLoop {
+    #[serde(flatten)]
+    pub progress: Progress,
+    pub session_id: SessionId,
+    pub cwd: String,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub needs_user: bool,
+    /// Its session is among those that are running.
+    pub is_open: bool,
+}
+
+impl Progress {
+    pub fn of(shown: &Loop) -> Self {
+        Self {
+            id: shown.id.clone(),
+            name: shown.name(),
+            state: shown.state.name(),
+            reason: shown.state.reason(),
+            round: shown.round(),
+            continuations: shown.continuations,
+            rounds: shown.spec.rounds,
+            max: shown.shown_max(),
+            plan: PlanView::of(shown),
+            tokens: shown.known_tokens(),
+            budget: shown.budget,
+            retry_at: shown.retry_at(),
+            awaiting: shown.awaited(),
+        }
+    }
+}
+
+/// Reads again only the loops that have changed since its last look.
+#[derive(Default)]
+pub struct Reader {
+    links: Memo<std::path::PathBuf>,
+    of_sessions: Memo<Arc<Loop>>,
+    recent: Memo<Arc<Loop>>,
+}
+
+impl Reader {
+    /// The loop that runs in this session and process, or that has halted in this session.
+    pub fn of_session(
+        &mut self,
+        store: &Store,
+        live: &Live,
+        inputs: &mut Inputs,
+    ) -> Option<Arc<Loop>> {
+        inputs.folders.push(store.session_dir(&live.session_id));
+        let link = link::path(store, &live.session_id);
+        let record = self.links.get(&link, |link| find::record_behind(store, link))?;
+        inputs.folders.extend(record.parent().map(Into::into));
+        let linked = self
+            .of_sessions
+            .get(&record, |_| find::linked_to(store, &live.session_id).ok()?.map(slimmed))?;
+        // One session id can be live in two processes, and an active loop runs in only one.
+        let is_here = linked.state != LoopState::Active
+            || linked.process.is_none()
+            || linked.process == live.process;
+        (linked.session_id == live.session_id && is_here).then_some(linked)
+    }
+
+    /// `sessions`, and the processes in `inputs`, are known to be running.
+    pub fn recent(
+        &mut self,
+        store: &Store,
+        sessions: &HashSet<&SessionId>,
+        inputs: &mut Inputs,
+    ) -> Vec<RecentLoop> {
+        inputs.folders.extend([store.open_loops_dir(), store.recent_loops_dir()]);
+        let ids: HashSet<LoopId> = index::open(store).chain(index::recently_ended(store)).collect();
+        let mut recent = Vec::new();
+        for folder in ids.iter().map(|id| LoopFolder::of(store, id)) {
+            let Some(stored) =
+                self.recent.get(&folder.record_path(), |_| folder.load().ok()?.map(slimmed))
+            else {
+                continue;
+            };
+            let is_open = sessions.contains(&stored.session_id);
+            let holder: Option<Process> =
+                stored.holder().filter(|it| !inputs.processes.contains(it)).cloned();
+            let shown = match &holder {
+                Some(_) => Arc::new(store::as_it_stands(Loop::clone(&stored))),
+                None => stored,
+            };
+            if !is_open && !shown.state.is_ended() {
+                inputs.folders.push(folder.path);
+                inputs.processes.extend(holder.filter(|_| shown.holder().is_some()));
+            }
+            if index::is_recent(shown.updated_at) || shown.holder().is_some() {
+                recent.push(RecentLoop::of(&shown, is_open));
+            }
+        }
+        recent.sort_by_key(|shown| {
+            (std::cmp::Reverse(shown.updated_at), shown.progress.id.to_string())
+        });
+        recent
+    }
+
+    pub fn forget_unused(&mut self) {
+        self.links.forget_unused();
+        self.of_sessions.forget_unused();
+        self.recent.forget_unused();
+    }
+}
+
+/// Without its long texts, which would stay in the service's memory.
+fn slimmed(mut stored: Loop) -> Arc<Loop> {
+    let Spec { rounds, plan, .. } = stored.spec.clone();
+    stored.spec = Spec { name: Some(stored.name()), rounds, plan, ..Spec::default() };
+    (stored.last_message, stored.evidence.latest.files) = (None, None);
+    Arc::new(stored)
+}
+
+impl RecentLoop {
+    fn of(shown: &Loop, is_open: bool) -> Self {
+        Self {
+            progress: Progress::of(shown),
+            session_id: shown.session_id.clone(),
+            cwd: shown.workspace_root.to_string_lossy().into(),
+            started_at: shown.started_at,
+            updated_at: shown.updated_at,
+            needs_user: shown.needs_user(),
+            is_open,
+        }
+    }
+}
