@@ -52,7 +52,7 @@ impl ApiError {
     /// The error that an event names, in a round that began at `since`. It may wait a moment.
     pub fn behind(code: &str, transcript: Option<&Path>, since: Timestamp) -> Self {
         let written = |path| transcript::final_error(path).filter(|error| error.at >= Some(since));
-        let transcript = transcript.filter(|_| matches!(code, "rate_limit" | "unknown"));
+        let transcript = transcript.filter(|path| transcript::may_be_written(path));
         let written =
             transcript.and_then(|path| wait::briefly_for(transcript::LAG, || written(path)));
         written.unwrap_or_else(|| Self::of_code(code))

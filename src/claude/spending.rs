@@ -47,6 +47,9 @@ pub struct Cursor {
     offset: u64,
     /// One answer is written as several lines, each with its usage so far.
     last: Option<Answer>,
+    /// A forked subagent's transcript starts with a copy of its parent's last answer.
+    #[serde(default)]
+    awaits_copy: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,7 +77,12 @@ impl Cursor {
         let is_new = |line: &Vec<u8>| Answer::parse(line).is_none_or(|answer| answer.at >= since);
         let new = Tail::before(path, size, u64::MAX)?.take_while(is_new);
         let length: u64 = new.map(|line| line.len() as u64 + 1).sum();
-        Ok(Self { path: path.into(), offset: size.saturating_sub(length), last: None })
+        Ok(Self {
+            path: path.into(),
+            offset: size.saturating_sub(length),
+            last: None,
+            awaits_copy: false,
+        })
     }
 
     /// Goes on in a file that may start with a copy of this one.
@@ -97,8 +105,14 @@ impl Cursor {
         // A line with no end is still being written.
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.offset += line.len() as u64;
-            if let Some(answer) = Answer::parse(&line).filter(|answer| answer.at >= since) {
-                sum = sum.saturating_add(self.take_in(answer));
+            match Answer::parse(&line) {
+                Some(copy) if std::mem::take(&mut self.awaits_copy) => {
+                    self.last = Some(Answer { tenths: u64::MAX, ..copy })
+                }
+                Some(answer) if answer.at >= since => {
+                    sum = sum.saturating_add(self.take_in(answer))
+                }
+                _ => self.awaits_copy |= line.starts_with(br#"{"type":"fork-context-ref""#),
             }
             line.clear();
         }

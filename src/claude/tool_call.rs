@@ -17,6 +17,10 @@ impl<'a> ToolCall<'a> {
         Self(Object::parse(json).unwrap_or_default())
     }
 
+    pub fn id(&self) -> Option<String> {
+        self.0.text("tool_use_id")
+    }
+
     /// Equal for the same tool with the same input, whatever its `description`.
     pub fn identity(&self) -> u64 {
         let mut hasher = DefaultHasher::new();

@@ -81,6 +81,11 @@ impl Usage {
     }
 }
 
+/// False if there is no use in waiting for it.
+pub fn may_be_written(path: &Path) -> bool {
+    path.parent().is_some_and(Path::exists)
+}
+
 /// The error that the last request ended in, if it did.
 pub fn final_error(path: &Path) -> Option<ApiError> {
     let mut lines = Tail::open(path, REACH).ok()?;
@@ -101,6 +106,17 @@ pub fn has_final_answer(path: &Path, since: Timestamp) -> bool {
         Some(!calls_tool && fields.get("timestamp") >= Some(since))
     });
     last == Some(true)
+}
+
+/// The id of the model's answer that holds this tool call.
+pub fn answer_with_call(path: &Path, call_id: &str) -> Option<String> {
+    let mut lines = Tail::open(path, REACH)
+        .ok()?
+        .filter(|line| memmem::find(line, call_id.as_bytes()).is_some());
+    lines.find_map(|line| {
+        let fields = Object::parse(&line).ok()?;
+        (fields.text("type")? == "assistant").then(|| fields.object("message").text("id"))?
+    })
 }
 
 /// Whether the last turn ran its Stop hooks, and they let it end. An Esc runs none.

@@ -59,6 +59,11 @@ pub struct Loop {
     #[serde(default)]
     pub idle_waits: u32,
     #[serde(default)]
+    pub waits_in_round: u32,
+    /// Finished background work has lifted a stall, and no progress has come of that.
+    #[serde(default)]
+    pub was_revived: bool,
+    #[serde(default)]
     pub nudged: bool,
     /// The agent ran `loop done` in this round.
     #[serde(default)]
@@ -214,6 +219,8 @@ impl Loop {
             idle_rounds: 0,
             slow_idle_rounds: 0,
             idle_waits: 0,
+            waits_in_round: 0,
+            was_revived: false,
             nudged: false,
             claimed: false,
             process: seat.process,

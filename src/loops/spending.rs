@@ -23,7 +23,7 @@ pub struct Spending {
     pub warned: Vec<(Option<String>, Shortage)>,
     /// The main agent's tool calls that were denied at the budget.
     pub denials: u32,
-    pub tokens_at_first_denial: u64,
+    pub first_denied_answer: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +49,11 @@ impl Loop {
 
     pub fn is_spent(&self) -> bool {
         self.tokens_left() == Some(0)
+    }
+
+    /// Whether it has halted with its budget spent, and no person has been there since.
+    pub fn wants_silence(&self) -> bool {
+        self.is_spent() && self.needs_user()
     }
 
     pub fn is_nearly_spent(&self) -> bool {

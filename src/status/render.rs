@@ -5,7 +5,7 @@
 use serde_json::json;
 
 use super::view::project_of;
-use super::{Detail, Progress, RecentLoop, SessionState, SessionView, Source, StatusView};
+use super::{Asking, Detail, Progress, RecentLoop, SessionState, SessionView, Source, StatusView};
 use crate::loops::wording::night;
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration, tokens};
@@ -179,10 +179,8 @@ fn remarks(entry: &SessionView) -> Option<String> {
         Detail::Suspended => "suspended",
     });
     let time = entry.retry_at.map(|at| format!(" at {}", clock::local_near(at, clock::now())));
-    let asked = entry
-        .asking
-        .as_ref()
-        .map(|asking| format!(": {}", text::one_line(&asking.describe(), MAX_ASKING_BYTES)));
+    let asked = entry.asking.as_ref().map(Asking::describe).filter(|asked| !asked.is_empty());
+    let asked = asked.map(|asked| format!(": {}", text::one_line(&asked, MAX_ASKING_BYTES)));
     let tasks = entry.background.len();
     let remarks = [
         detail.map(|detail| format!("{detail}{}", time.or(asked).unwrap_or_default())),

@@ -191,8 +191,7 @@ pub fn project_of(folder: &str) -> &str {
 impl Asking {
     /// "Bash rm -r build", or just the question.
     pub fn describe(&self) -> String {
-        let tool =
-            self.tool.as_deref().filter(|tool| !dialog::asks_question(tool));
+        let tool = self.tool.as_deref().filter(|tool| !dialog::asks_question(tool));
         tool.into_iter().chain(self.text.as_deref()).collect::<Vec<_>>().join(" ")
     }
 }

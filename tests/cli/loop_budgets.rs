@@ -8,6 +8,15 @@ fn read_file(session: &Session) -> Reply {
     session.tool("Read", json!({ "file_path": uuid() }))
 }
 
+/// A call that the transcript shows to be from this answer.
+fn call_in_answer(session: &Session, answer: &str) -> Reply {
+    let id = uuid();
+    session.append_transcript(
+        &json!({ "type": "assistant", "message": { "id": answer, "content": [{ "id": id }] } }),
+    );
+    session.send("PreToolUse", json!({ "tool_name": "Read", "tool_use_id": id }))
+}
+
 fn as_subagent(session: &Session, agent: &str) -> Reply {
     session.send("PreToolUse", json!({ "tool_name": "Read", "agent_id": agent }))
 }
@@ -95,14 +104,54 @@ fn each_agent_is_told_once_to_wind_up_and_then_loses_its_tools() {
     assert!(read_file(&session).is_silent() && as_subagent(&session, "a").is_silent());
 
     session.spend(1400);
-    // Two calls in one answer.
-    for reply in [read_file(&session), read_file(&session)] {
+    for reply in [(); 3].map(|()| call_in_answer(&session, "one")) {
         assert!(reply.deny_reason().contains("tools are off") && reply.json["continue"].is_null());
     }
     assert_eq!(as_subagent(&session, "a").json["continue"], false);
     let last = session.stop("[[LOOP_DONE]]");
     assert_contains(last.message(), "the check passed, but no tokens were left for the reviewer");
     assert_eq!(home.loop_state(), "ended budget");
+}
+
+#[test]
+fn a_call_in_a_later_answer_ends_the_turn_but_not_the_users_next_one() {
+    let home = Home::new();
+    let session = home.looping("/persist go --budget 10k --check true");
+    session.spend(10_000);
+    call_in_answer(&session, "one");
+    session.prompt_mid_turn("now run this for me");
+    assert_contains(
+        call_in_answer(&session, "two").message(),
+        "its turn was ended; the check was not tried",
+    );
+    assert!(
+        session.send("PreToolUse", json!({ "tool_name": "Read", "prompt_id": uuid() })).is_silent()
+    );
+}
+
+#[test]
+fn no_pause_is_a_way_round_a_spent_budget() {
+    let halts: [fn(&Session) -> Reply; 2] =
+        [|it| it.stop("[[LOOP_BLOCKED my tools are off]]"), |it| it.fail("billing_error")];
+    for (halt, state) in halts.into_iter().zip(["ended budget", "paused api_error"]) {
+        let home = Home::new();
+        let session = home.looping("[[CC_LOOP name=a budget=10k check=true]] go");
+        session.spend(10_000);
+        halt(&session);
+        assert_eq!(home.loop_state(), state);
+        assert_contains(session.prompt(FINISHED_WORK).block_reason(), "budget is spent");
+    }
+}
+
+#[test]
+fn a_paused_loop_leaves_the_users_later_subagents_alone() {
+    let home = Home::new();
+    let session = home.looping("/persist go --budget 10k --deadline 1h");
+    session.spend(10_000);
+    session.interrupt();
+    home.age_records(3601);
+    session.prompt("something else");
+    assert!(as_subagent(&session, "new").is_silent() && read_file(&session).is_silent());
 }
 
 #[test]

@@ -20,10 +20,10 @@ fn each_round_restates_the_loop_until_the_claim() {
     home.project_config("optional_skill_name = 'review'\noptional_skill_path = 'skills/review.md'\nextra_continuation_guidance = 'Commit often.'");
     for round in 2..=12 {
         let reply = session.work("more");
-        let progress = format!("round {round}, continuation {}/50", round - 1);
+        let progress = format!("round {round} of at most 51");
         assert_eq!(
             reply.message(),
-            format!("Loop \"fix-the-parser\": {progress}. To stop: [[CC_LOOP cancel]]")
+            format!("Loop \"fix-the-parser\": {progress}. To stop: /persist cancel")
         );
         for part in [
             &progress,

@@ -86,14 +86,33 @@ fn only_a_one_off_wake_up_that_the_agent_relies_on_is_waited_for() {
 }
 
 #[test]
-fn an_agent_that_only_ever_waits_is_stalled() {
+fn an_agent_that_keeps_waking_itself_is_nudged_stalled_and_then_not_woken() {
     let home = Home::new();
     let session = home.looping("/persist go");
-    let waits = (0..20).take_while(|_| {
-        stop_with(&session, "subagent", "waiting").message().contains("waits for")
-            && session.prompt(FINISHED_WORK).is_silent()
+    let wakes: Vec<Reply> = std::iter::repeat_with(|| {
+        stop_with(&session, "subagent", "waiting");
+        session.prompt(FINISHED_WORK)
+    })
+    .take(11)
+    .collect();
+    assert_contains(wakes[1].context(), "has waited two times with no progress");
+    assert_contains(wakes[9].message(), "resumed");
+    assert_contains(wakes[10].block_reason(), "has stalled again");
+    session.prompt("try the other script");
+    assert_contains(stop_with(&session, "subagent", "waiting").message(), "no round is spent");
+}
+
+#[test]
+fn max_bounds_an_agent_that_only_ever_delegates() {
+    let home = Home::new();
+    let session = home.looping("/persist go --max 1");
+    home.sh("rm -r .git");
+    let stops = (1..200).find(|_| {
+        session.tool("Agent", json!({ "prompt": uuid() }));
+        let reply = stop_with(&session, "subagent", "waiting");
+        reply.message().contains("ended (max)")
     });
-    assert_eq!((waits.count(), home.loop_state()), (9, "paused stalled".into()));
+    assert_eq!(stops, Some(102));
 }
 
 #[test]

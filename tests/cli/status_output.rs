@@ -35,10 +35,10 @@ fn the_table_lists_the_waiting_first() {
     }
     let [idle, looping, asking] = [&idle, &looping, &asking].map(|session| &session.id[..8]);
     let table = format!(
-        "STATE      FOR  CHANNEL  PROJECT  DETAIL    LOOP             CONTEXT  CACHE  SESSION\n\
-         ◆ waiting  2h   -        project  question  -                -        -      {asking}\n\
-         ● busy     2h   api      project  -         docs: round 2/5  42%      cold   {looping}\n\
-         ○ idle     2h   -        project  -         -                -        -      {idle}\n"
+        "STATE      FOR  WHERE  PROJECT  DETAIL    LOOP             CONTEXT  CACHE  SESSION\n\
+         ◆ waiting  2h   -      project  question  -                -        -      {asking}\n\
+         ● busy     2h   api:0  project  -         docs: round 2/5  42%      cold   {looping}\n\
+         ○ idle     2h   -      project  -         -                -        -      {idle}\n"
     );
     assert_eq!(home.text(&["status"]), table);
     assert_eq!(

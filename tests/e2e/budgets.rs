@@ -29,8 +29,12 @@ fn our_count_agrees_with_claude_codes_own(release: Release) {
         round += 1;
         costly(match round {
             1 => Answer::subagent(),
-            2..5 if request.follows_tool() => Answer::text("more to do"),
-            2..5 => Answer::bash("ls"),
+            2 if release == Release::NEW => Answer::tool(
+                "Agent",
+                json!({ "description": "d", "prompt": "go on", "subagent_type": "fork" }),
+            ),
+            2..6 if request.follows_tool() => Answer::text("more to do"),
+            2..6 => Answer::bash("ls"),
             _ => Answer::text(DONE),
         })
     };

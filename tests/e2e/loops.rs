@@ -54,10 +54,7 @@ fn a_twelve_round_loop_shows_a_line_per_round(release: Release) {
     terminal.submit("/persist fix the parser --criteria \"tests pass\"");
     terminal.wait_for("Loop \"fix-the-parser\" ended (done) after 12 rounds");
     for round in 2..=12 {
-        let line = format!(
-            "Loop \"fix-the-parser\": round {round}, continuation {}/50. To stop:",
-            round - 1
-        );
+        let line = format!("Loop \"fix-the-parser\": round {round} of at most 51. To stop:");
         assert_eq!(terminal.count(&line), 1, "{line}");
     }
     assert!(!terminal.shows("hook error"));
@@ -176,7 +173,8 @@ fn commands_make_no_model_call_and_clear_ends_the_loop(release: Release) {
     for (command, answer) in [
         ("/persist status", "Task: go"),
         ("/persist fix it --mxa 3", "did you mean --max?"),
-        ("/persist resume", "resumed"),
+        ("/persist report", "none changed"),
+        ("/persist help", "--budget TOKENS"),
     ] {
         terminal.submit(command);
         terminal.wait_for(answer);

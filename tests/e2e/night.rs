@@ -43,7 +43,7 @@ fn one_away_loop_gets_through_the_night_with_no_key_pressed(release: Release) {
     let has_ended = || lab.loop_state().starts_with("ended").then_some(());
     within(Duration::from_secs(400), has_ended).expect("the loop to end");
     let expected = "start, paused api_error, retry, resume api_error, paused api_error, retry, \
-        resume api_error, declined, continue, wait shell, continue, check failed, continue, \
+        resume api_error, declined, continue, wait shell, woken, continue, check failed, continue, \
         check passed, ended done";
     assert_eq!(lab.loop_decisions().join(", "), expected);
     terminal.wait_for("ended (done) after 4 rounds");

@@ -107,7 +107,7 @@ fn inputs() -> impl Strategy<Value = Input> {
         6 => extensions.prop_map(|(continuations, seconds, tokens)| Action::Resume(Extension { continuations, seconds, tokens, away: false })).prop_map(from(Sender::Person)),
         2 => pauses.prop_map(|pause| Action::Pause(pause, None)).prop_map(from(Sender::Machine)),
         3 => (0..9000u64).prop_map(Action::Count).prop_map(from(Sender::Machine)),
-        6 => select(vec![Action::Retry(Prospect::default()), Action::UseTool(None), Action::Prompt { cue: Cue::Alarm, silence: Duration::ZERO }]).prop_map(from(Sender::Machine)),
+        6 => select(vec![Action::Retry(Prospect::default()), Action::UseTool { agent: None, answer: None }, Action::Prompt { cue: Cue::Alarm, silence: Duration::ZERO }]).prop_map(from(Sender::Machine)),
         3 => select(vec![Action::Clear, Action::Reconfigure, Action::Follow { since: at(0), keeps_context: true }]).prop_map(from(Sender::Person)),
         3 => select(vec![Action::Finish, Action::Cancel, Action::Replace]).prop_map(from(Sender::Agent)),
     ];

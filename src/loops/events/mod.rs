@@ -22,7 +22,7 @@ use super::rules::{Action, Effect, Refusal, Sender};
 use super::store::LockedLoop;
 use super::store::link::{self, Linked};
 use super::wording::{night, user};
-use super::{Ending, Loop, LoopState, Pause, decliner, find, syntax};
+use super::{Loop, LoopState, Pause, decliner, find, syntax};
 use crate::claude::event::{Author, Event, Kind, Start};
 use crate::claude::transcript;
 use crate::session::turn::Position;
@@ -164,20 +164,23 @@ fn send(
     sender: Sender,
     action: Action,
 ) -> Result<Vec<Effect>> {
-    let before = locked.get().state;
     let response = control(call, sender, true).send(locked, action).context(user::CANNOT_GO_ON)?;
-    if locked.get().state != before && locked.get().state == LoopState::Ended(Ending::Budget) {
-        call.session.live.hush = Some(Hush::Everything);
-    }
+    hush_if_spent(call, locked.get());
     if response.refusal == Some(Refusal::Unwanted) {
-        call.reply.refuse(if locked.get().is_spent() {
-            night::HUSHED
-        } else {
-            night::NEEDLESS_WAKE
+        call.reply.refuse(match locked.get() {
+            spent if spent.is_spent() => night::HUSHED,
+            stalled if stalled.state == LoopState::Paused(Pause::Stalled) => night::STILL_STALLED,
+            _ => night::NEEDLESS_WAKE,
         });
     }
     answer::perform(call, locked.get(), &response.effects);
     Ok(response.effects)
+}
+
+fn hush_if_spent(call: &mut Call<'_>, current: &Loop) {
+    if current.wants_silence() {
+        call.session.live.hush = Some(Hush::Everything);
+    }
 }
 
 /// Brings the loop's tokens up to date, to be stored with its next change. A transcript that
@@ -198,7 +201,9 @@ fn pause(call: &mut Call<'_>, reason: Pause, detail: Option<String>) -> Result<(
     if locked.get().runs_at(&seat(call)) {
         count(call, &mut locked, Whose::All);
     }
-    control(call, Sender::Machine, false).send(&mut locked, Action::Pause(reason, detail)).map(drop)
+    control(call, Sender::Machine, false).send(&mut locked, Action::Pause(reason, detail))?;
+    hush_if_spent(call, locked.get());
+    Ok(())
 }
 
 /// How long neither the session nor the loop had shown any activity before this event.

@@ -97,6 +97,7 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
 
 /// A prompt whose event came during the last turn has reached the model.
 pub fn on_late_answer(call: &mut Call<'_>) -> Result<()> {
+    call.session.live.hush = None;
     let Some(mut locked) = own_loop(call)? else { return Ok(()) };
     let action = Action::Prompt { cue: Cue::Other, silence: Duration::ZERO };
     let response = control(call, Sender::Person, false).send(&mut locked, action)?;
@@ -108,8 +109,7 @@ fn on_ordinary_prompt(call: &mut Call<'_>, sender: Sender, cue: Cue) -> Result<(
     let Some(mut locked) = own_loop(call)? else { return Ok(()) };
     let action = Action::Prompt { cue, silence: silence(call, locked.get()) };
     let effects = send(call, &mut locked, sender, action)?;
-    let restates_task =
-        |effect: &Effect| matches!(effect, Effect::Brief(kind) if *kind != Briefing::Reminder);
+    let restates_task = |effect: &Effect| matches!(effect, Effect::Brief(kind) if !matches!(kind, Briefing::Reminder | Briefing::IdleWaits));
     if call.position.begins_turn()
         && locked.get().runs_at(&seat(call))
         && !effects.iter().any(restates_task)
@@ -152,6 +152,7 @@ pub fn draft(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Loop> {
 
 pub fn start_now(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Steered> {
     let draft = draft(call, id, spec)?;
+    call.session.live.hush = None;
     let old = own_loop(call)?;
     control(call, Sender::Person, true).start(old, draft)
 }

@@ -174,7 +174,7 @@ fn headway(call: &Call<'_>, current: &Loop, survey: &Survey) -> Result<Headway> 
 /// The transcript lags, and for a loop that has halted no later round makes up for that.
 fn count_final_answer(call: &mut Call<'_>, halted: LockedLoop) -> Result<()> {
     let Some(path) =
-        call.event.transcript.as_deref().filter(|path| path.parent().is_some_and(Path::exists))
+        call.event.transcript.as_deref().filter(|path| transcript::may_be_written(path))
     else {
         return Ok(());
     };

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use super::{control, count, own_loop, seat, send};
 use crate::claude::event::{Kind, Tool};
 use crate::claude::tool_call::ToolCall;
+use crate::claude::transcript;
 use crate::loops::meter::Whose;
 use crate::loops::progress;
 use crate::loops::rules::{Action, Effect, Sender};
@@ -12,6 +13,7 @@ use crate::loops::store::link::{self, Linked};
 use crate::loops::store::{LockedLoop, LoopFolder, index};
 use crate::loops::wording::night;
 use crate::session::{Call, Hush};
+use crate::sys::wait;
 
 const CANNOT_NOTE: &str = "cannot note a tool call";
 
@@ -31,22 +33,29 @@ fn caller<'a>(call: &Call<'a>) -> Whose<'a> {
 }
 
 pub fn before(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
-    let Some(mut locked) = open_loop(call)? else {
-        if call.session.live.hush == Some(Hush::Everything) {
-            call.reply.end_turn(night::CUT_OFF);
-        }
-        return Ok(());
-    };
-    let runs_here = locked.get().runs_at(&seat(call));
-    if !runs_here && call.event.is_main_agent() {
+    let open = open_loop(call)?;
+    let runs_here = open.as_ref().is_some_and(|locked| locked.get().runs_at(&seat(call)));
+    if !runs_here && call.session.live.hush == Some(Hush::Everything) {
+        call.reply.end_turn(night::CUT_OFF);
         return Ok(());
     }
+    let Some(mut locked) = open.filter(|_| runs_here || !call.event.is_main_agent()) else {
+        return Ok(());
+    };
     // About once a minute.
     let is_time_to_store = call.session.live.active_at == call.now;
     if is_time_to_store || locked.get().budget.is_some() {
         count(call, &mut locked, caller(call));
     }
-    let action = Action::UseTool(call.event.agent_id.clone());
+    let mut answer = None;
+    if locked.get().is_spent() && call.event.is_main_agent() {
+        locked.commit()?;
+        drop(locked);
+        answer = answer_behind(call)?;
+        let Some(relocked) = own_loop(call)? else { return Ok(()) };
+        locked = relocked;
+    }
+    let action = Action::UseTool { agent: call.event.agent_id.clone(), answer };
     if control(call, Sender::Machine, false).would_answer(locked.get(), action.clone())
         || is_time_to_store
     {
@@ -59,6 +68,15 @@ pub fn before(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
             .context(CANNOT_NOTE)?;
     }
     Ok(())
+}
+
+/// It may wait for the transcript, and the calls beside this one must not wait for us.
+fn answer_behind(call: &mut Call<'_>) -> Result<Option<String>> {
+    let (id, path) = (ToolCall::of_event(call.json).id(), call.event.transcript.as_deref());
+    let Some((id, path)) = id.zip(path) else { return Ok(None) };
+    call.session.run_unlocked(|| {
+        wait::briefly_for(transcript::LAG, || transcript::answer_with_call(path, &id))
+    })
 }
 
 fn hold_to_budget(call: &mut Call<'_>, locked: &mut LockedLoop, action: Action) -> Result<()> {

@@ -5,8 +5,8 @@ use crate::loops::history::Happening;
 use crate::loops::spending::Shortage;
 use crate::loops::{Ending, LoopState, Pause};
 
-/// One answer may hold several calls, so a second denial alone does not show defiance.
-const MOST_DENIALS: u32 = 3;
+/// For when it cannot be told which answer a call is from.
+const MOST_DENIALS: u32 = 20;
 
 impl Change<'_> {
     pub(super) fn count(&mut self, tokens: u64) {
@@ -15,10 +15,11 @@ impl Change<'_> {
         spending.counted_from.get_or_insert(self.current.started_at);
     }
 
-    pub(super) fn use_tool(&mut self, agent: Option<String>) {
+    pub(super) fn use_tool(&mut self, agent: Option<String>, answer: Option<String>) {
         if self.is_at_its_seat() {
             self.heed_lower_limits();
-        } else if agent.is_none() || self.current.state.is_ended() {
+        } else if agent.is_none() || self.current.state.is_ended() || !self.current.is_unanswered {
+            // During a pause only its subagents work for it, and only until the user is back.
             return;
         }
         if !self.current.is_spent() {
@@ -26,7 +27,7 @@ impl Change<'_> {
         } else if agent.is_some() {
             self.effects.push(Effect::CutOff);
         } else {
-            self.deny_main_agent();
+            self.deny_main_agent(answer);
         }
     }
 
@@ -47,13 +48,13 @@ impl Change<'_> {
     }
 
     /// A denial leads to a Stop, where the check can still be tried.
-    fn deny_main_agent(&mut self) {
-        let (tokens, spending) = (self.current.tokens(), &mut self.current.spending);
+    fn deny_main_agent(&mut self, answer: Option<String>) {
+        let spending = &mut self.current.spending;
         spending.denials += 1;
-        if spending.denials == 1 {
-            spending.tokens_at_first_denial = tokens;
-        }
-        if tokens > spending.tokens_at_first_denial || spending.denials >= MOST_DENIALS {
+        // The other calls of one answer were made before the model saw any denial.
+        let first =
+            spending.first_denied_answer.get_or_insert_with(|| answer.clone().unwrap_or_default());
+        if answer.is_some_and(|answer| answer != *first) || spending.denials >= MOST_DENIALS {
             self.end_unchecked(Some("the agent kept calling tools, so its turn was ended"));
             self.effects.push(Effect::CutOff);
         } else {

@@ -66,7 +66,11 @@ pub enum Action {
     /// The agents have used this many tokens.
     Count(u64),
     /// The main agent, or this subagent, is about to call a tool.
-    UseTool(Option<String>),
+    UseTool {
+        agent: Option<String>,
+        /// Which of the model's answers holds the call, if that is known.
+        answer: Option<String>,
+    },
     Decline {
         tool: String,
         subject: Option<String>,
@@ -149,7 +153,7 @@ impl Sender {
                     | Pause(..)
                     | Retry(_)
                     | Count(_)
-                    | UseTool(_)
+                    | UseTool { .. }
                     | Decline { .. }
                     | Bill(_)
                     | TakeNotice

@@ -67,6 +67,7 @@ pub enum Briefing {
     Reminder,
     Retry,
     Look(Awaited),
+    IdleWaits,
     WindUp(Shortage),
 }
 
@@ -155,7 +156,7 @@ impl Change<'_> {
             Action::Pause(Pause::SessionEnded, _) => self.call_off_retry(),
             Action::Retry(prospect) => self.plan_retry(prospect),
             Action::Count(tokens) => self.count(tokens),
-            Action::UseTool(agent) => self.use_tool(agent),
+            Action::UseTool { agent, answer } => self.use_tool(agent, answer),
             Action::Decline { tool, subject, waited } => {
                 self.note(Happening::Declined { tool }, subject.as_deref());
                 self.attach(|entry| entry.duration_ms = waited.as_millis().try_into().ok());

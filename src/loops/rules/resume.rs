@@ -58,9 +58,15 @@ impl Change<'_> {
         }
         self.current.is_unanswered &= !is_person;
         if let (Some(Purpose::Look(_)), LoopState::Active) = (purpose, self.current.state) {
-            self.note(Happening::Woken, None);
+            self.end_wait();
         }
         match self.current.state {
+            // The agent keeps starting work whose end sets it going again.
+            LoopState::Paused(Pause::Stalled)
+                if cue == Cue::WorkFinished && self.current.was_revived =>
+            {
+                return if self.current.is_unanswered { Err(Refusal::Unwanted) } else { Ok(()) };
+            }
             LoopState::Paused(pause)
                 if lifts(pause, purpose == Some(Purpose::Retry), self.sender, cue) =>
             {
@@ -174,7 +180,7 @@ impl Change<'_> {
         if max.is_some() || seconds.is_some() || budget.is_some() {
             let current = &mut self.current;
             current.budget = budget.or(current.budget);
-            current.spending.denials = 0;
+            (current.spending.denials, current.spending.first_denied_answer) = (0, None);
             current.spending.warned.clear();
             let elapsed = clock::between(current.started_at, self.now).as_secs_f64().ceil() as u64;
             self.current.max = max.or(self.current.max);
@@ -274,9 +280,13 @@ impl Change<'_> {
             self.current.spending.counted_from = Some(self.now);
         }
         // An outage says nothing about the agent, but a person may have put things right.
-        if self.sender == Sender::Person || reason == Some(Halt::Pause(Pause::Stalled)) {
+        if self.sender == Sender::Person {
             self.forget_idleness();
             self.current.outage = None;
+        } else if reason == Some(Halt::Pause(Pause::Stalled)) {
+            let idle_waits = self.current.idle_waits;
+            self.forget_idleness();
+            (self.current.idle_waits, self.current.was_revived) = (idle_waits, true);
         }
         let current = &mut self.current;
         (current.state, current.detail, current.announced) = (LoopState::Active, None, true);

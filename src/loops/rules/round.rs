@@ -101,7 +101,8 @@ impl Change<'_> {
         if round.silence > self.settings.stale_after.0 {
             return Decision::Pause(Pause::Stale, None);
         }
-        if let Some(Marker::Blocked(why)) = &round.marker {
+        // With its tools off, an agent may well call itself blocked.
+        if let Some(Marker::Blocked(why)) = round.marker.as_ref().filter(|_| !current.is_spent()) {
             return Decision::Pause(Pause::Blocked, Some(why.clone()));
         }
         if round.awaits_successor && !current.is_overdue(now) {
@@ -222,6 +223,7 @@ impl Change<'_> {
 
     fn wants_to_finish(&self, round: &Round) -> bool {
         (self.is_claimed(round) || self.current.spec.claim_optional)
+            && !matches!(round.marker, Some(Marker::Blocked(_)))
             && self.current.floors_met(self.now)
     }
 
@@ -255,6 +257,7 @@ impl Change<'_> {
         }
         (self.current.idle_rounds, self.current.slow_idle_rounds) = self.idle_rounds_after(&round);
         self.current.continuations += 1;
+        self.current.waits_in_round = 0;
         (self.current.nudged, self.current.claimed) = (nudge.is_some(), false);
         let failure = match round.finding.or(round.trial) {
             Some(Finding { proof: Proof::Fails(feedback), summary, .. }) => {

@@ -40,6 +40,6 @@ impl Change<'_> {
     pub(super) fn forget_idleness(&mut self) {
         let current = &mut self.current;
         (current.idle_rounds, current.slow_idle_rounds, current.idle_waits) = (0, 0, 0);
-        current.nudged = false;
+        (current.nudged, current.was_revived) = (false, false);
     }
 }

@@ -14,9 +14,13 @@ const LONGEST_WAIT: Duration = Duration::from_secs(64 * 60);
 /// The scheduler fires on the minute, and may be late.
 const WAKE_UP_GRACE: Duration = Duration::from_secs(120);
 
+/// After so many, a round is spent, so that `max` bounds an agent that only ever delegates.
+const FREE_WAITS_IN_ROUND: u32 = 50;
+
 impl Change<'_> {
     /// What the round's end should wait for.
     pub(super) fn awaited(&self, round: &Round) -> Option<Awaited> {
+        (self.current.waits_in_round < FREE_WAITS_IN_ROUND).then_some(())?;
         let (background, is_idle) = (&round.background, self.idle_rounds_after(round).0 > 0);
         // An agent that claims is waiting for nothing, and needs to hear why its claim fails.
         let may_wait = !self.is_claimed(round) && !round.context_full;
@@ -49,6 +53,7 @@ impl Change<'_> {
         }
         let at = self.time_to_look(round, awaited);
         let at = self.current.deadline().map_or(at, |deadline| deadline.min(at));
+        self.current.waits_in_round += 1;
         self.current.idle_waits += u32::from(round.headway.rut.is_some());
         self.current.wake =
             Some(Wake { at, purpose: Purpose::Look(awaited), by: self.current.process.clone() });
@@ -63,6 +68,13 @@ impl Change<'_> {
             _ => self.settings.retry_after.0.saturating_mul(4u32.saturating_pow(step)),
         };
         clock::after(self.now, wait.min(LONGEST_WAIT))
+    }
+
+    pub(super) fn end_wait(&mut self) {
+        self.note(Happening::Woken, None);
+        if self.current.idle_waits + 1 >= self.settings.stall_rounds.0 {
+            self.brief(Briefing::IdleWaits);
+        }
     }
 
     pub(super) fn look_at(&mut self, awaited: Awaited) {

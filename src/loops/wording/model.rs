@@ -62,6 +62,7 @@ impl Brief<'_> {
                 night::wind_up(Shortage::Time)
             }
             Briefing::Look(awaited) => self.restated("goes on", night::look(awaited)),
+            Briefing::IdleWaits => night::idle_waits(self.current.idle_waits),
             Briefing::WindUp(shortage) => night::wind_up(shortage),
         }
     }

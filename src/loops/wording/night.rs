@@ -21,6 +21,8 @@ pub const BUDGET_IS_SPENT: &str = "The loop's token budget is spent, so tools ar
 pub const CUT_OFF: &str = "claude-hooks stopped this agent: the loop's token budget is spent.";
 pub const HUSHED: &str = "claude-hooks: the loop's budget is spent, so nothing wakes the model \
     before your next prompt.";
+pub const STILL_STALLED: &str = "claude-hooks: the loop has stalled again, so background work no longer \
+    wakes the model before your next prompt.";
 pub const NEEDLESS_WAKE: &str = "claude-hooks: the loop no longer needs this wake.";
 pub const UNCOUNTED: &str = "Claude Code writes no transcript here, so tokens cannot be counted \
     and the loop's budget does not hold";
@@ -60,6 +62,14 @@ pub fn nudge(stall: &Stall) -> String {
     format!(
         "You are making no progress: {}. {advice}, or finish as below. Otherwise the loop pauses as stalled.",
         pattern(stall)
+    )
+}
+
+pub fn idle_waits(waits: u32) -> String {
+    format!(
+        "The user's claude-hooks loop has waited {} times with no progress in between. If this \
+         brings nothing new either, do not start it again: take another approach.",
+        in_words(waits)
     )
 }
 
