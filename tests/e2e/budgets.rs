@@ -108,7 +108,7 @@ fn agents_that_persist_are_cut_off_and_wake_nobody(release: Release) {
     let terminal = lab.terminal(&["--allowedTools", "Bash"]);
     terminal.submit("/persist go --budget 100k");
     terminal.wait_for("ended (budget)");
-    until("both agents to have stopped", || lab.states() == ["idle"]);
+    until("both agents to have stopped", || lab.states() == ["waiting loop"]);
     let requests = lab.model.requests().len();
     assert!(requests <= 10 + 2 * 3, "{requests}");
 

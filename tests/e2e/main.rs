@@ -14,6 +14,7 @@ mod loops;
 mod managed;
 mod moves;
 mod night;
+mod notices;
 mod outages;
 mod plans;
 mod plugin;

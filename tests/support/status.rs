@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Home, Session, merge, read, run, write};
+use super::{Home, Session, merge, read, run, until, write};
 
 impl Home {
     /// The state of each session and its detail, the most urgent first: `waiting question`.
@@ -16,6 +16,26 @@ impl Home {
             words.collect::<Vec<_>>().join(" ")
         };
         view["sessions"].as_array().unwrap().iter().map(state).collect()
+    }
+
+    /// Has each notice added to a file, with these other settings.
+    pub fn collect_notices(&self, settings: &str) {
+        self.user_config(&format!("notify.command = \"sh -c 'cat >> ~/notices'\"\n{settings}"));
+    }
+
+    /// The notices, once every process that may yet deliver one has gone.
+    #[track_caller]
+    pub fn notices(&self) -> Vec<Value> {
+        let ours = format!("HOME={}\0", self.dir().display());
+        let has = |pid: &PathBuf, file, part: &str| {
+            std::fs::read_to_string(pid.join(file)).is_ok_and(|it| it.contains(part))
+        };
+        until("the couriers to finish", || {
+            let mut pids = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+            !pids.any(|pid| has(&pid, "cmdline", "--courier") && has(&pid, "environ", &ours))
+        });
+        let lines = std::fs::read_to_string(self.dir().join("notices")).unwrap_or_default();
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
     #[track_caller]

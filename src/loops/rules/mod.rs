@@ -241,7 +241,7 @@ impl Change<'_> {
     }
 
     fn take_notice(&mut self) {
-        if self.current.retry_at().is_none() && std::mem::take(&mut self.current.owes_notice) {
+        if std::mem::take(&mut self.current.owes_notice) {
             self.effects.push(Effect::Notify);
         }
     }

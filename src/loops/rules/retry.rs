@@ -28,6 +28,7 @@ impl Change<'_> {
         } else {
             self.current.outage = Some(Outage { retries: outage.retries + 1, ..outage });
             self.current.wake = Some(Wake { at, purpose: Purpose::Retry, by: prospect.by });
+            self.current.owes_notice = false;
             return self.note(Happening::Retry { retry_at: at }, reset.map(|_| "a usage limit"));
         };
         let detail = self.current.detail.iter().map(String::as_str).chain([obstacle]);
