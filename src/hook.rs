@@ -3,7 +3,7 @@
 mod invocation;
 
 use std::ffi::OsString;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -19,21 +19,37 @@ use crate::{handoff, loops, notify, report, snapshot, status, wake};
 
 /// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
 pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
+    let invocation = Invocation::parse(args);
+    answer(&invocation, stdin::read_json(event::MAX_BYTES, invocation.patience_for_input()))
+}
+
+/// Some programs run a hook's `command` without its `args`, and take a usage error's exit 2 as
+/// an order to block. `None` if there is no event on stdin.
+pub fn bare() -> Option<ExitCode> {
+    if std::io::stdin().is_terminal() {
+        return None;
+    }
+    let input = stdin::read_json(event::MAX_BYTES, stdin::USUAL_PATIENCE);
+    let is_event = input.as_ref().map_or(true, |input| input.trim_ascii_start().starts_with(b"{"));
+    is_event.then(|| answer(&Invocation::bare(), input))
+}
+
+fn answer(invocation: &Invocation, input: Result<Vec<u8>>) -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         // The panic's own message could quote a prompt.
         let place = panic.location().map(ToString::to_string);
         log::error(&format!("panic at {}", place.unwrap_or_default()));
         std::process::exit(0);
     }));
-    run(&Invocation::parse(args)).unwrap_or_else(|error| {
+    env::adopt_parent();
+    input.and_then(|input| run(invocation, &input)).unwrap_or_else(|error| {
         log::error(&format!("{error:#}"));
         ExitCode::SUCCESS
     })
 }
 
-fn run(invocation: &Invocation) -> Result<ExitCode> {
-    let input = stdin::read_json(event::MAX_BYTES, invocation.patience_for_input())?;
-    let Some(mut event) = Event::parse(&input)?.filter(|_| !invocation.stands_down()) else {
+fn run(invocation: &Invocation, input: &[u8]) -> Result<ExitCode> {
+    let Some(mut event) = Event::parse(input)?.filter(|_| !invocation.stands_down()) else {
         return Ok(ExitCode::SUCCESS);
     };
     log::about(event.session_id.as_str(), &event.name);
@@ -47,7 +63,7 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
         return wake::sleeper::run(&event, &config, root, invocation.timeout);
     }
     if invocation.decliner {
-        let reply = loops::decliner::run(&event, &input, &config, root, &invocation.registration)?;
+        let reply = loops::decliner::run(&event, input, &config, root, &invocation.registration)?;
         return print(reply, &event).map(|()| ExitCode::SUCCESS);
     }
     if !config.settings.any_feature_enabled() {
@@ -63,7 +79,7 @@ fn run(invocation: &Invocation) -> Result<ExitCode> {
             if let Err(error) = session.follow_schedule(&mut event, now) {
                 log::error(&format!("{error:#}"));
             }
-            respond(Call::new(&event, &input, &config, session, now, invocation.registered()))
+            respond(Call::new(&event, input, &config, session, now, invocation.registered()))
         }
         Err(error) => {
             log::error(&format!("{error:#}"));

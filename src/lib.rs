@@ -39,7 +39,7 @@ mod sys;
 mod text;
 
 pub use cli::main as command_line;
-pub use hook::main as hook;
+pub use hook::{bare as bare_hook, main as hook};
 pub use notify::courier::{ARGUMENT as COURIER, main as courier};
 pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 

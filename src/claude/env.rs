@@ -1,9 +1,11 @@
 //! What Claude Code's environment and own files say about the running session.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::json::Object;
 use super::session_file::{self, SessionFile};
+use super::version::Version;
 use super::{SessionId, settings};
 use crate::sys::process::Process;
 use crate::sys::{self, file, paths};
@@ -21,17 +23,20 @@ pub const FRESH_MARKER: &str = "CLAUDE_HOOKS_FRESH";
 pub const RUN_SOCKET: &str = "CLAUDE_HOOKS_RUN_SOCKET";
 /// How long `claude -p` waits for its subagents after the turn, in ms. 0 is no limit.
 pub const BACKGROUND_CEILING: &str = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS";
+pub const PID: &str = "CLAUDE_PID";
 const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
 /// What ties a process to the Claude Code above it.
 pub const SESSION_VARIABLES: [&str; 7] = [
     SESSION_ID,
     CHILD_MARKER,
     "CLAUDECODE",
-    "CLAUDE_PID",
+    PID,
     "CLAUDE_PROJECT_DIR",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SESSION_ATTENDED",
 ];
+
+static PARENT: OnceLock<u32> = OnceLock::new();
 
 pub fn config_dir() -> Option<PathBuf> {
     let chosen = sys::var(CONFIG_DIR).map(PathBuf::from);
@@ -44,7 +49,32 @@ pub fn process() -> Option<Process> {
 }
 
 pub fn pid() -> Option<u32> {
-    sys::var("CLAUDE_PID")?.parse().ok()
+    sys::var(PID).and_then(|pid| pid.parse().ok()).or_else(|| PARENT.get().copied())
+}
+
+/// For a hook, whose parent is Claude Code. 2.1.187 does not name itself.
+pub fn adopt_parent() {
+    if sys::var(PID).is_some() || version().is_none() {
+        return;
+    }
+    let parent = Process::find(std::os::unix::process::parent_id());
+    // A hook that was registered as a shell line.
+    let is_shell = |it: &Process| it.name().is_some_and(|name| name.ends_with("sh"));
+    let grandparent = parent.as_ref().filter(|it| is_shell(it)).and_then(Process::parent_and_group);
+    if let Some(pid) = grandparent.map(|(pid, _)| pid).or(parent.map(|parent| parent.pid)) {
+        let _ = PARENT.set(pid);
+    }
+}
+
+/// Of the Claude Code that started us, from a value such as `claude-code_2-1-187_harness`.
+pub fn version() -> Option<Version> {
+    sys::var("AI_AGENT")?
+        .strip_prefix("claude-code_")?
+        .split('_')
+        .next()?
+        .replace('-', ".")
+        .parse()
+        .ok()
 }
 
 /// Claude Code tells hooks, but not its Bash tool, where the session began.
@@ -68,7 +98,7 @@ pub fn session_file(id: &SessionId) -> Option<SessionFile> {
 /// Whether a command was started by the Bash tool, or by the user's `!command`.
 pub fn is_inside_session() -> bool {
     // An editor sets `CLAUDECODE` in its terminals too, and nothing else of these.
-    let names_session = [SESSION_ID, "CLAUDE_PID", "CLAUDE_CODE_ENTRYPOINT"].map(sys::var);
+    let names_session = [SESSION_ID, PID, "CLAUDE_CODE_ENTRYPOINT"].map(sys::var);
     sys::flag(CHILD_MARKER)
         || (sys::flag("CLAUDECODE") && names_session.iter().any(Option::is_some))
 }

@@ -21,6 +21,7 @@ use crate::report::{self, Report};
 use crate::run::{Run, prepare};
 use crate::session::Store;
 use crate::sys::clock;
+use crate::sys::process::Process;
 use crate::sys::wait::Abort;
 
 #[derive(clap::Args)]
@@ -155,7 +156,10 @@ fn loop_to_continue(store: &Store, spec: &Spec, flags: &RunFlags) -> Result<Opti
 
 fn resume(control: Control<'_>, stored: &Loop, spec: &Spec, seat: Seat) -> Result<Loop> {
     let extension = spec.as_extension().map_err(Usage::from)?;
-    if let Some(process) = stored.process.as_ref().filter(|_| stored.state == LoopState::Active) {
+    // One in a container that has gone can be taken up only on a person's word.
+    let is_running =
+        |process: &&Process| stored.state == LoopState::Active && !process.is_out_of_sight();
+    if let Some(process) = stored.process.as_ref().filter(is_running) {
         bail!("the loop is running in another Claude Code (pid {}); stop that first", process.pid);
     }
     let control = Control { seat: Some(seat), ..control };

@@ -20,6 +20,7 @@ pub struct Invocation {
     /// The timeout that it is registered with.
     pub timeout: Option<Duration>,
     is_outdated: bool,
+    is_bare: bool,
     source: String,
     started: Instant,
 }
@@ -39,6 +40,7 @@ impl Invocation {
         let is_outdated = seconds.is_some() && revision < Some(registration::REVISION);
         Self {
             is_outdated,
+            is_bare: false,
             sleeper: args.iter().any(|arg| arg == "--sleeper"),
             decliner: args.iter().any(|arg| arg == "--decliner"),
             registration: format!("{source} {}", program.display()),
@@ -46,6 +48,10 @@ impl Invocation {
             source: source.into(),
             started: Instant::now(),
         }
+    }
+
+    pub fn bare() -> Self {
+        Self { is_outdated: true, is_bare: true, ..Self::parse(std::iter::empty()) }
     }
 
     pub fn stands_down(&self) -> bool {
@@ -61,6 +67,6 @@ impl Invocation {
 
     pub fn registered(&self) -> Registered {
         let killed_at = self.timeout.and_then(|timeout| self.started.checked_add(timeout));
-        Registered { killed_at, is_outdated: self.is_outdated }
+        Registered { killed_at, is_outdated: self.is_outdated, is_bare: self.is_bare }
     }
 }

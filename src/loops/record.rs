@@ -18,6 +18,8 @@ use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
 use crate::sys::record::{Record, UnknownFields};
 
+const UNSEEN_FOR: Duration = Duration::from_secs(86_400);
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loop {
     pub id: LoopId,
@@ -346,7 +348,12 @@ impl Loop {
 
     /// Whether that process was killed, which no event reports.
     pub fn is_orphaned(&self) -> bool {
-        self.holder().is_some_and(|process| !process.is_alive())
+        // A container may be long gone, and nothing outside it can tell.
+        let is_forgotten = || clock::between(self.updated_at, clock::now()) > UNSEEN_FOR;
+        self.holder().is_some_and(|process| {
+            process.has_ended()
+                || (process.is_out_of_sight() && self.retry_at().is_none() && is_forgotten())
+        })
     }
 }
 

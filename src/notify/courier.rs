@@ -28,7 +28,8 @@ pub enum Errand {
 }
 
 pub fn send_off(errand: &Errand) -> Result<()> {
-    child::detach_self(ARGUMENT, &serde_json::to_vec(errand)?).context("cannot send a notice")
+    let host = env::pid().map(|pid| (env::PID, pid.to_string()));
+    child::detach_self(ARGUMENT, host, &serde_json::to_vec(errand)?).context("cannot send a notice")
 }
 
 pub fn main() -> ExitCode {

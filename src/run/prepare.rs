@@ -30,7 +30,7 @@ pub fn choose_conversation(
         return;
     }
     let is_in_use = store.live_records(|id, _| id == session.as_str()).any(|(_, live)| {
-        live.ended.is_none() && live.process.is_some_and(|process| process.is_alive())
+        live.ended.is_none() && live.process.is_some_and(|process| !process.has_ended())
     });
     flags.continue_from(session, is_in_use);
 }

@@ -37,7 +37,8 @@ impl Sweep<'_> {
         for path in own_files::live_records(self.store) {
             match record::load::<Live>(&path) {
                 Ok(Some(Live { process: Some(process), session_id, .. })) => {
-                    if process.is_alive() {
+                    if process.is_alive() || (process.is_out_of_sight() && !self.has_expired(&path))
+                    {
                         self.running.push(session_id);
                     } else {
                         let _ = fs::remove_file(path);

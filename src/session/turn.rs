@@ -69,7 +69,9 @@ impl Turn {
         let position = match (self.is_begun_by(event), self.open) {
             (true, true) if self.prompt_id.is_some() => Position::Interrupts,
             (true, _) => Position::Begins,
-            (false, _) if unnamed_prompt => Position::Begins,
+            // 2.1.187 names no turn, and fires no event for what is typed during one.
+            (false, true) if unnamed_prompt => Position::Interrupts,
+            (false, false) if unnamed_prompt => Position::Begins,
             (false, true) => Position::Within,
             (false, false) => Position::Between,
         };

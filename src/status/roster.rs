@@ -111,7 +111,10 @@ impl Roster {
                         && file.is_some_and(|file| file.session_id != live.session_id)
                 }
             };
-            !has_moved_on && (file.is_some() || process.is_alive())
+            !has_moved_on
+                && (file.is_some()
+                    || process.is_alive()
+                    || (process.is_out_of_sight() && silence < ABANDONED))
         };
         let current = self.records.iter().map(Arc::as_ref).filter(is_current);
         current.filter_map(|live| Some((live, live.status.as_ref()?)))

@@ -303,10 +303,14 @@ pub fn kill_orphans() {
     }
 }
 
-/// Starts our own binary with `argument` and `input`, and leaves it to itself.
-pub fn detach_self(argument: &str, input: &[u8]) -> io::Result<()> {
+/// Starts our own binary with `argument`, `variable` and `input`, and leaves it to itself.
+pub fn detach_self(
+    argument: &str,
+    variable: Option<(&str, String)>,
+    input: &[u8],
+) -> io::Result<()> {
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("claude-hooks").arg(argument).current_dir("/").process_group(0);
+    command.arg0("claude-hooks").arg(argument).envs(variable).current_dir("/").process_group(0);
     // Whoever reads our output would otherwise wait for it.
     command.stdin(as_stdin(input)?).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().map(drop)

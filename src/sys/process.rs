@@ -1,5 +1,6 @@
 //! A process as its pid, start time and boot, so that a reused pid is never mistaken for it.
 
+use std::hash::{Hash, Hasher};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -7,13 +8,34 @@ use std::sync::LazyLock;
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     /// Clock ticks from boot to the process's start.
     pub start: u64,
     pub boot: String,
+    /// The pid namespace in which it has that pid. Format 1 did not note that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<u64>,
 }
+
+impl PartialEq for Process {
+    fn eq(&self, other: &Self) -> bool {
+        (self.pid, self.start, &self.boot) == (other.pid, other.start, &other.boot)
+    }
+}
+
+impl Hash for Process {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.pid, self.start).hash(hasher);
+    }
+}
+
+/// From a link such as `pid:[4026531836]`.
+static NAMESPACE: LazyLock<Option<u64>> = LazyLock::new(|| {
+    let link = std::fs::read_link("/proc/self/ns/pid").ok()?;
+    link.to_str()?.strip_prefix("pid:[")?.strip_suffix(']')?.parse().ok()
+});
 
 static BOOT_ID: LazyLock<String> =
     LazyLock::new(|| read_proc(Path::new("/proc/sys/kernel/random/boot_id")).unwrap_or_default());
@@ -46,7 +68,7 @@ impl Process {
         }
         let start = fields.nth(18)?.parse().ok()?;
         let boot = BOOT_ID.clone();
-        Some(Self { pid, start, boot })
+        Some(Self { pid, start, boot, namespace: *NAMESPACE })
     }
 
     pub fn current() -> Option<Self> {
@@ -112,10 +134,21 @@ impl Process {
         Self::find(self.pid).as_ref() == Some(self)
     }
 
+    /// Whether it is on the other side of a sandbox or a container, where its pid means nothing.
+    pub fn is_out_of_sight(&self) -> bool {
+        self.boot == *BOOT_ID
+            && self.namespace.zip(*NAMESPACE).is_some_and(|(its, ours)| its != ours)
+    }
+
+    /// Unlike `!is_alive()`, this is false for one that cannot be seen from here.
+    pub fn has_ended(&self) -> bool {
+        !self.is_out_of_sight() && !self.is_alive()
+    }
+
     /// A descriptor that becomes readable when this process ends. `None` if it has
     /// ended already, or the kernel has no pidfd.
     pub fn pidfd(&self) -> Option<OwnedFd> {
-        let pid = Pid::from_raw(self.pid.try_into().ok()?)?;
+        let pid = Pid::from_raw(self.pid.try_into().ok()?).filter(|_| !self.is_out_of_sight())?;
         let pidfd = pidfd_open(pid, PidfdFlags::empty()).ok()?;
         // Checked after the open: from then on the descriptor cannot change its target.
         self.is_alive().then_some(pidfd)

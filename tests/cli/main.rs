@@ -29,6 +29,7 @@ mod loop_senders;
 mod loop_syntax;
 mod loop_waits;
 mod notices;
+mod other_hosts;
 mod page;
 mod page_browser;
 mod plans;

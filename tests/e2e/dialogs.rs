@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::loops::DONE;
 use crate::support::*;
 
-each_release!(
+each_release_and_oldest!(
     an_unanswered_dialog_or_question_is_declined,
     the_users_own_answer_wins,
     a_subagents_dialog_is_declined_at_once,

@@ -15,6 +15,7 @@ mod managed;
 mod moves;
 mod night;
 mod notices;
+mod old_releases;
 mod outages;
 mod plans;
 mod plugin;

@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use crate::support::{
-    Answer, Kind, Lab, Release, assert_contains, assert_lacks, each_release, until, write,
+    Answer, Kind, Lab, Release, assert_contains, assert_lacks, each_release_and_oldest, until,
+    write,
 };
 
-each_release!(
+each_release_and_oldest!(
     a_loop_goes_on_from_the_digest_after_an_automatic_compaction,
     a_manual_compaction_shows_one_line_and_keeps_the_to_do_list,
     a_fork_keeps_the_first_request_and_the_edits,

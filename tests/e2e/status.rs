@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-each_release!(
+each_release_and_oldest!(
     dialogs_escapes_and_errors_show_without_flicker,
     a_session_stays_busy_for_as_long_as_its_work_goes_on,
     a_session_without_hooks_is_listed_from_its_own_file,

@@ -27,7 +27,7 @@ fn at(seconds: i64) -> Timestamp {
 fn seats() -> [Seat; 3] {
     [("a", 1), ("a", 2), ("b", 3)].map(|(session, pid)| Seat {
         session_id: session.parse().unwrap(),
-        process: Some(Process { pid, start: 0, boot: String::new() }),
+        process: Some(Process { pid, start: 0, boot: String::new(), namespace: None }),
         workspace_root: "/".into(),
     })
 }

@@ -60,7 +60,7 @@ proptest! {
     #[test]
     fn a_session_file_counts_only_for_the_process_that_wrote_it(values in vec(any_value(), 4)) {
         let json = json!({ "sessionId": "a", "procStart": values[0], "status": values[1], "waitingFor": values[2], "statusUpdatedAt": values[3] });
-        let file = SessionFile::parse(json.to_string().as_bytes(), Process { pid: 1, start: 7, boot: String::new() });
+        let file = SessionFile::parse(json.to_string().as_bytes(), Process { pid: 1, start: 7, boot: String::new(), namespace: None });
         prop_assert_eq!(file.is_some(), values[0] == 7 || values[0] == "7");
     }
 

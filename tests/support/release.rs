@@ -11,6 +11,8 @@ impl Release {
     pub const NEW: Self = Self("2.1.358");
     /// Has no `Interrupt` event, and reports no context window.
     pub const OLD: Self = Self("2.1.220");
+    /// What NixOS 26.05 ships. It names neither its process nor its turns.
+    pub const OLDEST: Self = Self("2.1.187");
 
     pub fn binary(self) -> PathBuf {
         let cache = std::env::var_os("CLAUDE_HOOKS_TEST_CACHE")
@@ -60,3 +62,19 @@ macro_rules! each_release {
     )+};
 }
 pub(crate) use each_release;
+
+/// As [`each_release`], and with `oldest::name`.
+#[allow(unused_macros, reason = "only the end-to-end tests use it")]
+macro_rules! each_release_and_oldest {
+    ($($test:ident),+ $(,)?) => {
+        $crate::support::each_release!($($test),+);
+
+        mod oldest {$(
+            #[test]
+            fn $test() {
+                super::$test($crate::support::Release::OLDEST);
+            }
+        )+}
+    };
+}
+pub(crate) use each_release_and_oldest;

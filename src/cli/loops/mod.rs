@@ -179,7 +179,7 @@ fn describe(store: &Store, changed: &Loop, is_woken: bool) -> String {
             let session = &changed.session_id;
             let goes_on = format!("It goes on at the next prompt or stop in session {session}");
             let mut lives = store.live_records(|live, _| live == session.as_str());
-            if lives.any(|(_, live)| live.process.is_none_or(|process| process.is_alive())) {
+            if lives.any(|(_, live)| live.process.is_none_or(|process| !process.has_ended())) {
                 return format!("{state}\n{goes_on}.");
             }
             format!(

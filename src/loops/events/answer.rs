@@ -8,7 +8,7 @@ use crate::loops::store::LoopFolder;
 use crate::loops::wording::model::Brief;
 use crate::loops::wording::night;
 use crate::loops::wording::user::{self, Surface};
-use crate::session::Call;
+use crate::session::{Call, Registered};
 
 /// Performs the effects that are only words.
 pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
@@ -36,8 +36,11 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
 }
 
 fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
-    let is_outdated = call.registered.is_outdated;
-    let caveat = if is_outdated { user::outdated_registration() } else { String::new() };
+    let caveat = match call.registered {
+        Registered { is_bare: true, .. } => user::bare_registration(),
+        Registered { is_outdated: true, .. } => user::outdated_registration(),
+        _ => String::new(),
+    };
     let dialogs = match Host::current() {
         Host::Print => "",
         _ => night::dialogs(call.event.permission_mode, current.away),

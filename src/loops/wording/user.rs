@@ -7,6 +7,7 @@ use super::{evidence, night};
 use crate::claude::background::Awaited;
 use crate::claude::env::CONTINUATION_CAP;
 use crate::claude::registration::OUTDATED_LIMITS;
+use crate::claude::version::{self, Version};
 use crate::loops::invalid::Invalid;
 use crate::loops::rules::{News, Refusal};
 use crate::loops::setting::SETTINGS;
@@ -158,6 +159,24 @@ pub fn outdated_registration() -> String {
     format!(
         " An older release registered these hooks, so they {OUTDATED_LIMITS}. \
          Run `claude-hooks install`, or rebuild if Nix manages them."
+    )
+}
+
+pub fn bare_registration() -> String {
+    format!(
+        " This program runs hooks without their arguments, as old releases of Claude Code do, and \
+         those cannot be sent back to work. Loops need Claude Code {} or later: {}.",
+        Version::OLDEST_WORKING,
+        version::how_to_get_newer()
+    )
+}
+
+pub fn too_old(running: Version) -> String {
+    format!(
+        "No loop was started: Claude Code {running} lets no hook send the agent back to work. \
+         Loops need {} or later: {}.",
+        Version::OLDEST_WORKING,
+        version::how_to_get_newer()
     )
 }
 

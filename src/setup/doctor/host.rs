@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Check, Finding};
-use crate::claude::env::REVIEWER_MARKER;
+use crate::claude::env::{self, REVIEWER_MARKER};
 use crate::claude::session_file::{self, SessionFile};
 use crate::session::Store;
 use crate::setup::{in_system, plan};
@@ -22,11 +22,27 @@ const SERVICE_PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn examine(claude_dir: &Path) -> Vec<Finding> {
     let mut findings = match Store::locate() {
+        Ok(store) if is_sandboxed(&store) => {
+            let unseen = "not tried, as this runs in Claude Code's sandbox; run doctor in a terminal of your own";
+            return vec![
+                last_hook(&store, claude_dir),
+                errors(&store),
+                Check("state").ok(unseen),
+                Check("service").ok(unseen),
+            ];
+        }
         Ok(store) => vec![last_hook(&store, claude_dir), errors(&store), state(store.root())],
         Err(why) => vec![Check("state").error(why.to_string(), "set one of them")],
     };
     findings.extend([pidfd(), service()]);
     findings
+}
+
+/// The hooks run outside the Bash tool's sandbox, so what it forbids says nothing about them.
+fn is_sandboxed(store: &Store) -> bool {
+    let session = sys::var(env::SESSION_ID);
+    let mut own = store.live_records(|id, _| Some(id) == session.as_deref());
+    own.any(|(_, live)| live.process.is_some_and(|process| process.is_out_of_sight()))
 }
 
 fn ago(time: Timestamp) -> String {
@@ -109,7 +125,7 @@ fn pidfd() -> Finding {
     match Process::current().and_then(|process| process.pidfd()) {
         Some(_) => check.ok("available"),
         None => check.warning(
-            "not available, so an old hand-off sleeper stays until its timer ends; it still wakes nothing",
+            "not available, so an old sleeper stays until its timer ends, and a loop may miss its retry",
             "use Linux 5.3 or later with procfs mounted, and allow pidfd_open in a container's seccomp profile",
         ),
     }
