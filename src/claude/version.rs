@@ -10,6 +10,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde::{Deserialize, Deserializer};
 
 use crate::sys::child::{self, Keep, Limits};
+use crate::sys::paths;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 
@@ -18,9 +19,10 @@ pub struct Version([u32; 3]);
 
 impl Version {
     /// The oldest release that the tests run. It knows every event that has no `since`.
-    pub const OLDEST_TESTED: Self = Self([2, 1, 220]);
+    pub const OLDEST_TESTED: Self = Self([2, 1, 187]);
 
-    pub const HOW_TO_GET: &str = "npm install -g @anthropic-ai/claude-code";
+    /// Before this release, a Stop hook's context does not continue the turn, so no loop works.
+    pub const OLDEST_WORKING: Self = Self([2, 1, 163]);
 
     /// The version of the `claude` on the PATH.
     pub fn ask() -> anyhow::Result<Self> {
@@ -40,6 +42,22 @@ impl Version {
         let line = output.lines().find(|line| line.contains("(Claude Code)"));
         line.unwrap_or(output).parse().ok()
     }
+}
+
+/// Advice that fits this host, as an imperative clause with no full stop.
+pub fn how_to_get_newer() -> &'static str {
+    if is_managed_by_nix() {
+        "update nixpkgs (`nix flake update` or `nix-channel --update`) and switch, \
+         or take `claude-code` from nixos-unstable"
+    } else {
+        "run `npm install -g @anthropic-ai/claude-code`"
+    }
+}
+
+/// Whether the host is NixOS, or this binary came from Nix.
+pub fn is_managed_by_nix() -> bool {
+    paths::etc().join("NIXOS").exists()
+        || std::env::current_exe().is_ok_and(|binary| binary.starts_with("/nix/store"))
 }
 
 impl FromStr for Version {

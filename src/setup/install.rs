@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::plan::Plan;
-use super::{SKILL, Target, find_on_path, is_executable, is_our_skill, settings_file};
-use crate::claude::version::Version;
+use super::{SKILL, Target, find_on_path, is_executable, is_our_skill, settings_file, too_old};
+use crate::claude::version::{Version, how_to_get_newer, is_managed_by_nix};
 use crate::claude::{registration, settings};
 use crate::sys::{file, process};
 
@@ -18,6 +18,9 @@ pub fn plan(target: &Target, command: Option<&Path>, version: Option<Version>) -
         None => copy_binary(&mut plan, target)?,
     };
     let version = version.or_else(|| ask_version(&mut plan));
+    if let Some(version) = version.filter(|version| *version < Version::OLDEST_WORKING) {
+        plan.notes.push(format!("{}. To get one, {}.", too_old(version), how_to_get_newer()));
+    }
     let config = target.config();
     plan.notes.extend(config.problems.iter().map(ToString::to_string));
     let hooks = registration::hooks(
@@ -34,10 +37,15 @@ pub fn plan(target: &Target, command: Option<&Path>, version: Option<Version>) -
 
 fn ask_version(plan: &mut Plan) -> Option<Version> {
     let version = Version::ask().inspect_err(|why| {
+        let advice = if is_managed_by_nix() {
+            "Set `claudeHooks.claudeCode.package` or `claudeHooks.claudeCode.version` and switch again"
+                .into()
+        } else {
+            format!("To get it, {}. Then run this again", how_to_get_newer())
+        };
         plan.notes.push(format!(
             "Only the events that every Claude Code knows are registered, since {why}. \
-             Get it with `{}` and run this again, or give --claude-version.",
-            Version::HOW_TO_GET
+             {advice}, or give --claude-version."
         ));
     });
     version.ok()

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use target::Target;
 
+use crate::claude::version::Version;
 use crate::sys::file::is_executable;
 use crate::sys::{file, paths};
 
@@ -30,6 +31,11 @@ fn is_our_skill(path: &Path) -> bool {
 /// keeps us away from the real `/usr` and `/run` too.
 fn in_system(path: &str) -> PathBuf {
     paths::etc().with_file_name(path)
+}
+
+fn too_old(version: Version) -> String {
+    let oldest = Version::OLDEST_WORKING;
+    format!("Claude Code {version} cannot run a loop, which needs {oldest} or later")
 }
 
 fn find_on_path(program: impl AsRef<Path>) -> Option<PathBuf> {

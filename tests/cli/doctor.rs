@@ -282,3 +282,25 @@ fn a_running_session_in_which_no_hook_has_fired_is_named() {
     session.start("startup");
     assert_eq!(problems(&home), "");
 }
+
+#[test]
+fn a_claude_code_that_cannot_loop_is_told_how_this_host_gets_a_newer_one() {
+    for (is_nixos, advice) in [(false, "npm install"), (true, "nix flake update")] {
+        let home = with_claude("2.1.162");
+        if is_nixos {
+            write(home.etc().join("NIXOS"), "");
+        }
+        let installed = home.run(&["install"]);
+        assert_contains(&installed.stderr, "2.1.162 cannot run a loop, which needs 2.1.163");
+        assert_contains(&installed.stderr, advice);
+        installed.success();
+        home.session();
+        assert_problem(&home, &["error claude-code", "needs 2.1.163", advice]);
+
+        home.script("claude", "echo '2.1.163 (Claude Code)'");
+        assert_eq!(home.run(&["install"]).stderr, "");
+        assert_problem(&home, &["warning claude-code", "older than 2.1.187", advice]);
+        home.script("claude", "echo '2.1.187 (Claude Code)'");
+        assert_eq!(problems(&home), "");
+    }
+}

@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::claude::env;
 use crate::claude::login::Withheld;
 use crate::claude::settings::{self, SettingsFile};
-use crate::claude::version::Version;
+use crate::claude::version::{Version, how_to_get_newer};
 use crate::config::{Config, Problem};
 use crate::sys;
 use crate::sys::process::Process;
@@ -74,9 +74,12 @@ pub fn examine(claude_dir: &Path, project: &Path, config: &Config) -> Vec<Findin
 
 fn claude_code(version: &anyhow::Result<Version>) -> Finding {
     let check = Check("claude-code");
-    let get_it = format!("run `{}`", Version::HOW_TO_GET);
+    let get_it = how_to_get_newer();
     match version {
         Err(why) => check.warning(why.to_string(), format!("put it on the PATH, or {get_it}")),
+        Ok(version) if *version < Version::OLDEST_WORKING => {
+            check.error(super::too_old(*version), get_it)
+        }
         Ok(version) if *version < Version::OLDEST_TESTED => {
             let oldest = Version::OLDEST_TESTED;
             check.warning(
