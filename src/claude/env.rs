@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::json::Object;
-use super::session_file::{self, SessionFile};
+use super::session_file::SessionFile;
 use super::version::Version;
 use super::{SessionId, settings};
 use crate::sys::process::Process;
@@ -91,8 +91,7 @@ pub fn session_folder(id: &SessionId) -> Option<PathBuf> {
 
 /// What the Claude Code that started us says of itself.
 pub fn session_file(id: &SessionId) -> Option<SessionFile> {
-    let path = session_file::folder(&config_dir()?).join(format!("{}.json", pid()?));
-    SessionFile::read(&path).filter(|file| file.session_id == *id)
+    SessionFile::of_pid(&config_dir()?, pid()?).filter(|file| file.session_id == *id)
 }
 
 /// Whether a command was started by the Bash tool, or by the user's `!command`.
@@ -158,4 +157,9 @@ pub(super) fn is_preferred(key: &str, workspace_root: &Path) -> bool {
         Object::parse(text.as_bytes()).ok()?.get(key)
     });
     preference.unwrap_or(true)
+}
+
+/// The running release, if it is too old for a loop.
+pub fn version_too_old() -> Option<Version> {
+    version().filter(|running| *running < Version::OLDEST_WORKING)
 }

@@ -38,6 +38,7 @@ pub(super) fn operations(
         let fate = match (fields.text("type").as_deref(), fields.text("operation").as_deref()) {
             // Only these two are written in the order of their times.
             (Some("assistant" | "queue-operation"), _) if is_old => return None,
+            (Some("attachment"), _) => return Some(absorbed_in(&fields, since)),
             (Some("queue-operation"), Some("enqueue")) => Some(Fate::Typed),
             (Some("queue-operation"), Some("remove")) => Some(Fate::Absorbed),
             (Some("queue-operation"), Some("popAll" | "popOne")) => Some(Fate::Withdrawn),
@@ -46,4 +47,12 @@ pub(super) fn operations(
         Some(fate.map(|fate| (fate, fields.text("content").unwrap_or_default())))
     });
     recent.flatten()
+}
+
+/// On 2.1.187 a `remove` has no text, and only this says which prompt the model was given.
+fn absorbed_in(line: &Object<'_>, since: Timestamp) -> Option<(Fate, String)> {
+    let attachment = line.object("attachment");
+    let is_prompt = attachment.text("type")? == "queued_command";
+    let is_recent = line.get::<Timestamp>("timestamp")? >= since;
+    (is_prompt && is_recent).then_some((Fate::Absorbed, attachment.text("prompt")?))
 }

@@ -8,13 +8,15 @@ use std::time::Duration;
 use super::SessionId;
 use super::dialog::Dialog;
 use super::json::Object;
-use crate::sys::clock::Timestamp;
+use crate::sys::clock::{self, Timestamp};
 use crate::sys::file;
 use crate::sys::process::Process;
 
 const MAX_BYTES: u64 = 64 << 10;
 /// The file is rewritten in place, so a reader can find it empty for a moment.
 const LONGEST_REWRITE: Duration = Duration::from_millis(200);
+/// A dialog that opens later than this after a request for it is another one.
+const OPENS_WITHIN: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,7 +62,21 @@ fn read_whole(path: &Path) -> Option<Vec<u8>> {
     None
 }
 
+impl Report {
+    /// No event reports an approval until its tool has finished.
+    pub fn shows_answer_to(&self, asked_at: Timestamp) -> bool {
+        match self.doing {
+            Doing::Asking(_) => clock::between(asked_at, self.at) > OPENS_WITHIN,
+            _ => self.at > asked_at,
+        }
+    }
+}
+
 impl SessionFile {
+    pub fn of_pid(config_dir: &Path, pid: u32) -> Option<Self> {
+        Self::read(&folder(config_dir).join(format!("{pid}.json")))
+    }
+
     /// `None` unless `path` is the file of a running process.
     pub fn read(path: &Path) -> Option<Self> {
         let pid = file::named_after(path, ".json")?;

@@ -1,6 +1,7 @@
 //! What makes one tool call the same as another, and what it is about.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use super::json::Object;
 use crate::text::{self, redact};
@@ -54,6 +55,11 @@ impl<'a> ToolCall<'a> {
         let pieces = parts.iter().flat_map(|part| part.as_bytes().split(u8::is_ascii_digit));
         pieces.for_each(|piece| hasher.write(piece));
         hasher.finish()
+    }
+
+    /// How long it ran, without the time at its dialog.
+    pub fn duration(&self) -> Option<Duration> {
+        self.0.get("duration_ms").map(Duration::from_millis)
     }
 
     pub fn has_failed(&self) -> bool {

@@ -133,7 +133,7 @@ impl Control<'_> {
 
     pub fn lock(&self, id: &LoopId) -> Result<Option<LockedLoop>> {
         let mut locked = LockedLoop::open(self.store, id)?;
-        locked.iter_mut().for_each(|locked| locked.pause_if_orphaned(self.settings(), self.now));
+        locked.iter_mut().for_each(|locked| locked.pause_if_orphaned(self.settings()));
         Ok(locked)
     }
 

@@ -3,18 +3,17 @@
 //! It never grants anything. If the user answers first, Claude Code ignores it.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::control::Control;
+use super::history::Happening;
 use super::rules::{Action, Sender};
 use super::wording::night;
 use super::{Loop, LoopState, find};
 use crate::claude::env::{self, Host};
 use crate::claude::event::{Event, Kind};
 use crate::claude::reply::Reply;
-use crate::claude::session_file::Doing;
 use crate::claude::tool_call::ToolCall;
 use crate::config::Config;
 use crate::session::{Call, Decliner, Live, Session, Store};
@@ -23,9 +22,6 @@ use crate::sys::log;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
 use crate::text;
-
-/// A dialog that opens later than this after its hook has started is another one.
-const OPENS_WITHIN: Duration = Duration::from_secs(5);
 
 pub fn run(
     event: &Event,
@@ -83,8 +79,8 @@ pub fn run(
     reply.refuse(night::DECLINED);
     if !waits || !was_answered(event, asked_at) {
         let subject = tool.subject.clone();
-        let action = Action::Decline {
-            tool: text::one_line(&tool.name, 80),
+        let action = Action::CloseDialog {
+            how: Happening::Declined { tool: text::one_line(&tool.name, 80) },
             subject,
             waited: clock::between(asked_at, control.now),
         };
@@ -106,13 +102,9 @@ fn acts_for(live: &Live, registration: &str) -> bool {
     live.has_outdated_hooks || live.owner.as_deref().is_none_or(|owner| owner == registration)
 }
 
-/// No event reports an approval until its tool has finished.
 fn was_answered(event: &Event, asked_at: Timestamp) -> bool {
     let report = env::session_file(&event.session_id).and_then(|file| file.report);
-    report.filter(|report| report.is_kept_current).is_some_and(|report| {
-        !matches!(report.doing, Doing::Asking(_))
-            || clock::between(asked_at, report.at) > OPENS_WITHIN
-    })
+    report.is_some_and(|report| report.is_kept_current && report.shows_answer_to(asked_at))
 }
 
 /// Ends the decliners whose dialogs this event shows to be closed.

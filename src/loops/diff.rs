@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::begin::AT_LEISURE;
-use super::history::HistoryEntry;
+use super::history::{Happening, HistoryEntry};
 use super::store::LoopFolder;
-use super::{Loop, find};
+use super::{Loop, LoopState, find};
 use crate::proof::survey::Checkpoint;
 use crate::session::Store;
 use crate::workspace::{Patch, TreeId};
@@ -55,7 +55,11 @@ pub fn span(
 
     let ended = latest_in(history, |of_round| of_round == last_round);
     let so_far = latest_in(history, |of_round| of_round <= last_round).unwrap_or(start);
-    let is_under_way = last_round == shown.round() && !shown.state.is_ended();
+    let is_last = last_round == shown.round();
+    let lacks_end = if is_last { !ends_with_survey(shown, history) } else { ended.is_none() };
+    // What changes during a pause that began with a checkpoint is the user's own work.
+    let is_under_way =
+        is_last && (shown.state == LoopState::Active || (lacks_end && !shown.state.is_ended()));
     let mut end = so_far.clone();
     let time_to_look = time_to_look.filter(|_| is_under_way);
     if let Some(time_limit) = time_to_look {
@@ -71,7 +75,17 @@ pub fn span(
         |cause: &str| anyhow!("what changed is unknown, as a checkpoint is missing: {cause}");
     let (from, to) =
         (from.get().map_err(unknown)?.clone(), end.tree.get().map_err(unknown)?.clone());
-    Ok(Span { from, to, end, lacks_last_round: ended.is_none() && time_to_look.is_none() })
+    Ok(Span { from, to, end, lacks_last_round: lacks_end && time_to_look.is_none() })
+}
+
+/// Whether the agent has done nothing since the work was last looked at.
+pub fn ends_with_survey(shown: &Loop, history: &[HistoryEntry]) -> bool {
+    let is_survey = |entry: &HistoryEntry| entry.checkpoint.is_some() || entry.progress.is_some();
+    let goes_on = |entry: &HistoryEntry| {
+        matches!(entry.happening, Happening::Resume { .. } | Happening::Woken | Happening::Look)
+    };
+    let last = history.iter().rfind(|entry| is_survey(entry) || goes_on(entry));
+    last.is_some_and(|last| is_survey(last) && last.round == shown.round())
 }
 
 fn latest_in(history: &[HistoryEntry], is_wanted: impl Fn(u32) -> bool) -> Option<&Checkpoint> {

@@ -58,6 +58,10 @@ pub enum Happening {
     Declined {
         tool: String,
     },
+    /// A dialog that held the loop until the user answered it.
+    Asked {
+        tool: String,
+    },
     WindUp,
     Paused {
         reason: Pause,

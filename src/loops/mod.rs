@@ -13,7 +13,7 @@ pub mod find;
 pub mod history;
 mod id;
 pub mod invalid;
-mod meter;
+pub mod meter;
 mod pre_continue;
 pub mod progress;
 pub mod record;

@@ -17,6 +17,7 @@ use crate::session::Live;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
 use crate::sys::record::{Record, UnknownFields};
+use crate::text::redact;
 
 const UNSEEN_FOR: Duration = Duration::from_secs(86_400);
 
@@ -246,7 +247,7 @@ impl Loop {
 
     /// The given name, else the task's first words.
     pub fn name(&self) -> String {
-        let from_task = || slug(&self.spec.task, 4);
+        let from_task = || slug(&redact::excerpt(&self.spec.task, 200), 4);
         self.spec.name.clone().unwrap_or_else(from_task)
     }
 

@@ -19,6 +19,8 @@ pub struct Spending {
     /// What the session used before this was not for the loop. `None` in a loop that was
     /// stored before tokens were counted.
     pub counted_from: Option<Timestamp>,
+    /// When the count last grew, which is the last sign of life before a kill.
+    pub grew_at: Option<Timestamp>,
     /// Who has been told to wind up, and why. `None` is the main agent.
     pub warned: Vec<(Option<String>, Shortage)>,
     /// The main agent's tool calls that were denied at the budget.

@@ -50,7 +50,8 @@ fn span(text: &str) -> String {
 }
 
 fn block(text: &str, indent: &str) -> String {
-    let (text, fence) = (text::printable(text), fence(text, 3));
+    let text = text::printable(text);
+    let fence = fence(&text, 3);
     let lines = [&*fence].into_iter().chain(text.lines()).chain([&*fence]);
     lines.map(|line| format!("{indent}{line}")).collect::<Vec<_>>().join("\n")
 }

@@ -13,16 +13,20 @@ use serde::Serialize;
 
 use self::changes::Changes;
 use self::strip::RoundSummary;
+use crate::claude::env;
+use crate::claude::session_file::SessionFile;
 use crate::loops::find::{self, Search};
 use crate::loops::history::{Happening, HistoryEntry};
+use crate::loops::rules::Sender;
 use crate::loops::store::LoopFolder;
 use crate::loops::syntax::{self, Request};
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, Pause};
+use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, diff};
 use crate::proof::CheckOutput;
 use crate::proof::survey::Known;
-use crate::session::{Call, Store};
+use crate::session::{Call, Live, Store};
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::record;
 use crate::text::redact;
 
 const MAX_TEXT_BYTES: usize = 2000;
@@ -36,7 +40,7 @@ pub struct Report {
     pub task: Option<String>,
     pub state: &'static str,
     pub reason: Option<&'static str>,
-    /// How it stands, in our own words: "ended (max) after 51 rounds in 2h, unfinished: …".
+    /// How it stands, in our own words: "ended (max) after 51 rounds in 2h, unfinished at its limit".
     pub outcome: String,
     pub detail: Option<String>,
     pub next_step: Option<String>,
@@ -50,6 +54,9 @@ pub struct Report {
     pub agent_cost_usd: Option<f64>,
     pub reviewer_cost_usd: Option<f64>,
     pub changes: Changes,
+    /// False if `plan` and `proof_files` leave out the last round, which has not reached its end.
+    #[serde(rename = "up_to_date")]
+    pub is_surveyed: bool,
     pub plan: Option<Plan>,
     pub check: Option<Verdict>,
     pub review: Option<Verdict>,
@@ -118,6 +125,28 @@ fn redacted(text: &str) -> String {
     redact::excerpt(text, MAX_TEXT_BYTES)
 }
 
+/// Since when an open dialog has held the loop.
+fn dialog_since(store: &Store, shown: &Loop) -> Option<Timestamp> {
+    let process = shown.process.as_ref().filter(|_| shown.state == LoopState::Active)?;
+    let live: Live =
+        record::load(&store.live_path(&shown.session_id, Some(process.pid))).ok()??;
+    let activity = live.status.filter(|activity| !activity.requests.is_empty())?;
+    let file = env::config_dir().and_then(|folder| SessionFile::of_pid(&folder, process.pid));
+    let report = file.and_then(|file| file.report);
+    Some(activity.since).filter(|&since| !report.is_some_and(|it| it.shows_answer_to(since)))
+}
+
+/// A `done` that no proof stands behind says so.
+fn on_whose_word(shown: &Loop, entries: &[HistoryEntry]) -> &'static str {
+    let ending = entries.iter().rfind(|entry| matches!(entry.happening, Happening::Ended { .. }));
+    match ending.and_then(|ending| ending.by) {
+        _ if shown.state != LoopState::Ended(Ending::Done) => "",
+        Some(Sender::Person) => ", on your word",
+        _ if shown.spec.check.is_none() && shown.spec.goal.is_none() => ", on the agent's word",
+        _ => "",
+    }
+}
+
 impl Report {
     /// Writes nothing, so the changes are as of the last round's end.
     pub fn of(store: &Store, shown: &Loop) -> Result<Self> {
@@ -133,7 +162,8 @@ impl Report {
     ) -> Result<Self> {
         let (history, now) = (find::history(store, shown)?, clock::now());
         let (entries, folder) = (&history.entries, LoopFolder::of(store, &shown.id));
-        let strip = strip::of(shown, entries, now);
+        let at_dialog = dialog_since(store, shown);
+        let strip = strip::of(shown, entries, at_dialog, now);
         let waiting_seconds = strip.iter().map(|round| round.waiting_seconds).sum();
         let is_check = |happening: &Happening| matches!(happening, Happening::Check { .. });
         let is_review = |happening: &Happening| matches!(happening, Happening::Review { .. });
@@ -145,9 +175,11 @@ impl Report {
             task: Some(redacted(&shown.spec.task)),
             state: shown.state.name(),
             reason: shown.state.reason(),
-            outcome: user::standing(shown),
+            outcome: user::standing(shown) + on_whose_word(shown, entries),
             detail: shown.detail.as_deref().map(redacted),
-            next_step: user::next_step(shown, surface, now),
+            next_step: at_dialog
+                .map(|_| user::at_dialog(shown))
+                .or_else(|| user::next_step(shown, surface, now)),
             started_at: shown.started_at,
             updated_at: shown.updated_at,
             rounds: shown.round(),
@@ -161,6 +193,7 @@ impl Report {
                 .filter_map(|entry| entry.cost_usd)
                 .reduce(|a, b| a + b),
             changes: Changes::of(store, shown, entries, time_to_look),
+            is_surveyed: diff::ends_with_survey(shown, entries),
             plan: Plan::of(shown, &folder),
             check: (shown.spec.check.as_deref()).map(|command| Verdict {
                 output: failure().filter(|output| !output.is_empty()),

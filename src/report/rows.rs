@@ -45,15 +45,17 @@ fn count(number: usize, noun: &str) -> String {
 
 pub fn of(report: &Report) -> Vec<Row> {
     let unreadable = format!("{} could not be read", text::count(report.unreadable_lines, "line"));
+    let caution = if report.is_surveyed { "" } else { ", not counting the last round" };
+    let dated = |row: Row| Row { summary: row.summary + caution, ..row };
     let rows = [
         Some(Row::new("Time", time(report))),
         spending(report).map(|summary| Row::new("Tokens", summary)),
         Some(files(&report.changes)),
         commits(&report.changes),
-        report.plan.as_ref().map(plan),
+        report.plan.as_ref().map(plan).map(dated),
         report.check.as_ref().map(|check| verdict("Check", check)),
         report.review.as_ref().map(|review| verdict("Review", review)),
-        report.proof_files.as_ref().map(proof_files),
+        report.proof_files.as_ref().map(proof_files).map(dated),
         declined(report),
         retries(report),
         (report.unreadable_lines > 0).then(|| Row::new("History", unreadable)),
@@ -149,8 +151,11 @@ fn declined(report: &Report) -> Option<Row> {
 fn retries(report: &Report) -> Option<Row> {
     let mut by_cause = BTreeMap::new();
     report.retries.iter().for_each(|retry| *by_cause.entry(&retry.cause).or_insert(0) += 1);
-    let causes: Vec<_> =
-        by_cause.iter().map(|(cause, times)| format!("{times} × {cause}")).collect();
+    let describe = |(cause, times): (&&String, &u32)| match by_cause.len() {
+        1 => cause.to_string(),
+        _ => format!("{times} × {cause}"),
+    };
+    let causes: Vec<_> = by_cause.iter().map(describe).collect();
     let row = Row {
         subject: Some(causes.join(", ")),
         ..Row::new("Retried", count(report.retries.len(), "time"))

@@ -13,7 +13,7 @@ pub struct RoundSummary {
     pub round: u32,
     /// With its waits.
     pub seconds: u64,
-    /// Paused, at a dialog that was declined, or waiting for background work.
+    /// Paused, at a dialog, or waiting for background work.
     pub waiting_seconds: u64,
     /// `None` if the round has not ended.
     pub progress: Option<bool>,
@@ -23,14 +23,20 @@ pub struct RoundSummary {
     time: [Duration; 2],
 }
 
-pub fn of(shown: &Loop, entries: &[HistoryEntry], now: Timestamp) -> Vec<RoundSummary> {
+pub fn of(
+    shown: &Loop,
+    entries: &[HistoryEntry],
+    at_dialog: Option<Timestamp>,
+    now: Timestamp,
+) -> Vec<RoundSummary> {
     let mut rounds: Vec<RoundSummary> = Vec::new();
     let (mut since, mut is_waiting) = (shown.started_at, false);
     for entry in entries {
         let round = round_of(&mut rounds, entry.round);
         let time = clock::between(since, entry.at);
-        let at_dialog =
-            entry.duration_ms.filter(|_| matches!(entry.happening, Happening::Declined { .. }));
+        let at_dialog = entry.duration_ms.filter(|_| {
+            matches!(entry.happening, Happening::Declined { .. } | Happening::Asked { .. })
+        });
         let waited =
             if is_waiting { time } else { Duration::from_millis(at_dialog.unwrap_or(0)).min(time) };
         round.add(time, waited);
@@ -55,8 +61,8 @@ pub fn of(shown: &Loop, entries: &[HistoryEntry], now: Timestamp) -> Vec<RoundSu
     // The time since a loop has halted for good is nobody's.
     if shown.state == LoopState::Active || shown.retry_at().is_some() {
         let time = clock::between(since, now);
-        round_of(&mut rounds, shown.round())
-            .add(time, if is_waiting { time } else { Duration::ZERO });
+        let waits_since = if is_waiting { since } else { at_dialog.unwrap_or(now).max(since) };
+        round_of(&mut rounds, shown.round()).add(time, clock::between(waits_since, now));
     }
     rounds
 }

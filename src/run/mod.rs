@@ -7,7 +7,7 @@ mod reviewer;
 mod watch;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result, bail};
@@ -22,6 +22,7 @@ use crate::claude::{Source, headless, registration, spending};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::HistoryEntry;
+use crate::loops::meter::{self, Whose};
 use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Sender};
 use crate::loops::store::{LoopFolder, link};
@@ -170,6 +171,14 @@ impl Run<'_> {
             && !locked.get().process.as_ref().is_some_and(is_taken);
         let has_begun = locked.get().briefed_at.is_some();
         if is_here {
+            // A Claude Code that was killed has sent no event to count them at.
+            let transcript = prepare::transcript_of(started, self.claude_dir);
+            let count = |path: PathBuf| meter::read(store, locked.get(), &path, Whose::All).ok();
+            if let Some(tokens) =
+                transcript.filter(|_| !exit.as_ref().is_ok_and(ExitStatus::success)).and_then(count)
+            {
+                control.apply(&mut locked, Action::Count(tokens));
+            }
             control.send(&mut locked, Action::Abandon)?;
         }
         let (current, exit) = (locked.into_inner(), exit?);

@@ -17,7 +17,7 @@ pub struct Activity {
     pub compacting: bool,
     /// A background subagent has finished, and its result is about to begin a turn.
     pub result_due: bool,
-    /// At most one for each agent.
+    /// In the order that they are shown, one at a time.
     pub requests: Vec<OpenDialog>,
     /// The API error that ended the last turn.
     pub error: Option<String>,
@@ -37,6 +37,10 @@ pub struct OpenDialog {
     pub tool: Option<String>,
     /// The command, file or question: redacted, and on one line.
     pub text: Option<String>,
+    /// The identity of the call that it is about.
+    pub call: Option<u64>,
+    #[serde(default)]
+    pub asked_at: Timestamp,
 }
 
 /// A tmux pane.

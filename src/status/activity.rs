@@ -6,6 +6,8 @@ use super::{Detail, Phase, SessionState};
 use crate::claude::dialog::{self, Dialog};
 use crate::claude::event::{Author, BackgroundTask, Event, Kind};
 use crate::claude::reply::Reply;
+use crate::claude::session_file::Report;
+use crate::claude::tool_call::ToolCall;
 use crate::session::activity::{Activity, OpenDialog, Pane};
 use crate::session::turn::Position;
 use crate::sys::clock::Timestamp;
@@ -38,13 +40,19 @@ impl Activity {
     }
 
     /// Takes in an event, and what the other features have replied to it.
-    pub fn observe(&mut self, event: &Event, position: Position, reply: &Reply, now: Timestamp) {
-        let before = self.phase().state;
+    pub fn observe(
+        &mut self,
+        (event, json): (&Event, &[u8]),
+        position: Position,
+        reply: &Reply,
+        now: Timestamp,
+    ) {
+        let (before, shown_before) = (self.phase().state, self.shown_dialog());
         match &event.agent_id {
             None => self.follow_main_agent(event, position, reply),
             Some(agent) => self.follow_subagent(agent, &event.kind),
         }
-        self.follow_dialogs(event);
+        self.follow_dialogs(event, json, now);
         self.compacting = match event.kind {
             Kind::PreCompact { .. } => event.is_main_agent() || self.compacting,
             // A compaction that fails reports it as a subagent.
@@ -58,7 +66,7 @@ impl Activity {
         // can begin again with nothing seen in between.
         let state = self.phase().state;
         let begins_again = match event.kind {
-            Kind::PermissionRequest(_) => true,
+            _ if self.shown_dialog().is_some() => self.shown_dialog() != shown_before,
             Kind::Prompt { .. } => position.begins_turn() && !reply.is_refusal(),
             Kind::Stop(_) => state == SessionState::Idle,
             _ => position == Position::Interrupts,
@@ -119,24 +127,43 @@ impl Activity {
         }
     }
 
-    fn follow_dialogs(&mut self, event: &Event) {
-        let agent = &event.agent_id;
+    pub fn drop_answered_dialogs(&mut self, report: Report) {
+        self.requests.retain(|request| !report.shows_answer_to(request.asked_at));
+    }
+
+    fn shown_dialog(&self) -> Option<(Timestamp, Option<u64>)> {
+        self.requests.first().map(|request| (request.asked_at, request.call))
+    }
+
+    fn follow_dialogs(&mut self, event: &Event, json: &[u8], asked_at: Timestamp) {
+        let (agent, call) = (&event.agent_id, || Some(ToolCall::of_event(json).identity()));
+        let unnamed = |dialog| OpenDialog {
+            dialog,
+            agent: None,
+            tool: None,
+            text: None,
+            call: None,
+            asked_at,
+        };
         match &event.kind {
             Kind::PermissionRequest(tool) => {
-                self.requests.retain(|request| request.agent != *agent);
-                let (dialog, text, tool) =
-                    (Dialog::about(tool), tool.subject.clone(), Some(tool.name.clone()));
-                self.requests.push(OpenDialog { dialog, agent: agent.clone(), tool, text });
+                self.requests.retain(|request| request.call.is_some());
+                self.requests.push(OpenDialog {
+                    agent: agent.clone(),
+                    tool: Some(tool.name.clone()),
+                    text: tool.subject.clone(),
+                    call: call(),
+                    ..unnamed(Dialog::about(tool))
+                });
             }
             // Some dialogs are announced in no other way.
             Kind::Notification { kind } if self.requests.is_empty() && self.working => {
-                let request = |dialog| OpenDialog { dialog, agent: None, tool: None, text: None };
-                self.requests.extend(Dialog::of_notification(kind).map(request));
+                self.requests.extend(Dialog::of_notification(kind).map(unnamed));
             }
             Kind::PreTool(_) => self.requests.retain(|request| request.agent != *agent),
-            // Another tool can finish while the dialog is open.
-            Kind::PostTool(tool) => self.requests.retain(|request| {
-                request.agent != *agent || request.tool.as_ref().is_some_and(|it| *it != tool.name)
+            // Another call can finish while the dialog is open.
+            Kind::PostTool(_) => self.requests.retain(|request| {
+                request.agent != *agent || (request.call.is_some() && request.call != call())
             }),
             _ => {}
         }

@@ -35,6 +35,13 @@ pub fn phase(live: &Live, activity: &Activity, report: Option<Report>, now: Time
             true
         }
         (SessionState::Busy, SessionState::Busy) => return Phase { since: file.since, ..hook },
+        // On 2.1.187 the file calls a question a permission prompt.
+        (SessionState::Waiting, SessionState::Waiting)
+            if (hook.detail, file.detail) == (Some(Detail::Question), Some(Detail::Permission))
+                && !report.shows_answer_to(hook.since) =>
+        {
+            false
+        }
         // The file knows nothing of errors.
         (SessionState::Waiting, SessionState::Idle) if hook.detail == Some(Detail::ApiError) => {
             false
@@ -92,7 +99,8 @@ pub fn heed_loop(entry: &mut SessionView, held: Option<&Loop>, own_resume: Optio
         Some(held) if held.needs_user() => (SessionState::Waiting, Detail::Loop),
         _ => return,
     };
-    entry.phase = Phase { state, detail: Some(detail), ..phase };
+    let since = held.filter(|_| detail == Detail::Loop).map_or(phase.since, |held| held.updated_at);
+    entry.phase = Phase { state, detail: Some(detail), since };
 }
 
 impl Phase {

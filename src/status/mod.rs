@@ -24,8 +24,8 @@ pub use observer::Observer;
 pub use view::{Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, project_of};
 pub use watch::Watcher;
 
-use crate::claude::api_error;
 use crate::claude::event::Kind;
+use crate::claude::{api_error, env};
 use crate::session::Call;
 use crate::session::activity::{Activity, Pane};
 use crate::sys;
@@ -34,7 +34,12 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let live = &mut call.session.live;
     let begin = || Activity::new(Pane::from_variables(sys::var), call.now);
     let activity = live.status.get_or_insert_with(begin);
-    activity.observe(call.event, call.position, &call.reply, call.now);
+    if let Kind::PermissionRequest(_) = call.event.kind
+        && let Some(report) = env::session_file(&call.event.session_id).and_then(|file| file.report)
+    {
+        activity.drop_answered_dialogs(report);
+    }
+    activity.observe((call.event, call.json), call.position, &call.reply, call.now);
     if let Kind::StopFailure { .. } = call.event.kind {
         activity.waits_for_reset = api_error::host_waits_for_reset(&live.workspace_root);
     }

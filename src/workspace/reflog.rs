@@ -40,7 +40,7 @@ impl Checkout {
         self.git_dir.join("logs/HEAD").metadata().map_or(0, |reflog| reflog.len())
     }
 
-    /// Oldest first, and without those that were amended. `None` if it keeps no reflog.
+    /// Oldest first, and without those that were amended or reset away. `None` if it keeps no reflog.
     pub fn commits_between(
         &self,
         start: Timestamp,
@@ -51,22 +51,39 @@ impl Checkout {
         let new_bytes =
             self.reflog_length().checked_sub(skipped_bytes).map_or(REACH, |new| REACH.min(new + 1));
         let lines = Tail::open(&self.git_dir.join("logs/HEAD"), new_bytes).ok()?;
-        let (mut commits, mut amended) = (Vec::new(), Vec::new());
-        for line in lines {
-            let line = String::from_utf8_lossy(&line);
-            let Some(moved) = Move::parse(&line).filter(|moved| moved.at <= end) else { continue };
-            if moved.at.as_second() < start.as_second() {
-                break;
-            }
-            let (action, subject) = moved.message.split_once(": ").unwrap_or((moved.message, ""));
-            let is_commit =
-                action.starts_with("commit") || matches!(action, "cherry-pick" | "revert");
-            if is_commit && !amended.iter().any(|id| id == moved.to) {
-                commits.push(Commit { id: moved.to.into(), subject: Some(subject.into()) });
-            }
-            amended.extend((action == "commit (amend)").then(|| moved.from.to_owned()));
-        }
-        commits.reverse();
-        Some(commits)
+        let is_new = |line: &String| {
+            Move::parse(line).is_none_or(|moved| moved.at.as_second() >= start.as_second())
+        };
+        let lines: Vec<String> =
+            lines.map(|line| String::from_utf8_lossy(&line).into()).take_while(is_new).collect();
+        let moves = lines.iter().rev().filter_map(|line| Move::parse(line));
+        Some(commits_in(moves.filter(|moved| moved.at <= end)))
     }
+}
+
+fn commits_in<'a>(moves: impl Iterator<Item = Move<'a>>) -> Vec<Commit> {
+    // Each with its subject in place of the whole message.
+    let mut made: Vec<Move<'a>> = Vec::new();
+    for moved in moves {
+        let (action, message) = moved.message.split_once(": ").unwrap_or((moved.message, ""));
+        let is_merge = action.starts_with("merge") && message.starts_with("Merge made");
+        if action == "commit (amend)" {
+            let amended = made.pop_if(|last| last.to == moved.from);
+            made.push(Move { from: amended.map_or(moved.from, |it| it.from), message, ..moved });
+        } else if action.starts_with("commit") || matches!(action, "cherry-pick" | "revert" | "am")
+        {
+            made.push(Move { message, ..moved });
+        } else if is_merge {
+            made.push(Move { message: action, ..moved });
+        } else if action == "reset" && moved.from != moved.to {
+            let mut head = moved.from;
+            let mut line_of_descent = made.iter().rev().map_while(|commit| {
+                (std::mem::replace(&mut head, commit.from) == commit.to).then_some(commit.from)
+            });
+            let undone = line_of_descent.position(|parent| parent == moved.to);
+            made.truncate(made.len() - undone.map_or(0, |index| index + 1));
+        }
+    }
+    let commit = |made: Move<'_>| Commit { id: made.to.into(), subject: Some(made.message.into()) };
+    made.into_iter().map(commit).collect()
 }

@@ -78,7 +78,7 @@ fn no_retry_comes_after_the_deadline_or_once_it_has_tried_long_enough() {
         session.fail("server_error");
         session.wake(WAKE).context().is_empty()
     });
-    assert_contains(home.last_loop()["detail"].as_str().unwrap(), "loop.retry_for has passed");
+    assert_contains(home.last_loop()["detail"].as_str().unwrap(), "after 1s of trying");
 }
 
 #[test]

@@ -181,7 +181,7 @@ fn a_lowered_hard_max_binds_a_running_loop() {
     assert_contains(session.work("more").message(), "round 3 of at most 3");
     assert_contains(session.work("more").message(), "unless you raise loop.hard_max");
     home.user_config("");
-    assert_contains(session.prompt("/persist resume").block_reason(), "continuation 2/100");
+    assert_contains(session.prompt("/persist resume").block_reason(), "round 3 of at most 101");
 }
 
 #[test]

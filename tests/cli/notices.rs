@@ -24,6 +24,11 @@ fn ask(session: &Session, command: &str) {
     );
 }
 
+fn finish(session: &Session, command: &str) {
+    session
+        .send("PostToolUse", json!({ "tool_name": "Bash", "tool_input": { "command": command } }));
+}
+
 /// The setting in the manual's recipe that runs `program`.
 fn recipe(program: &str) -> String {
     let mut lines = include_str!("../../docs/notices.md").lines();
@@ -110,7 +115,7 @@ fn a_dialog_gives_one_notice_only_if_it_stays_open_even_with_two_registrations()
         session.prompt("hello");
         ask(session, "rm -r build");
         if session.id == finished.id {
-            session.send("PostToolUse", json!({ "tool_name": "Bash" }));
+            finish(session, "rm -r build");
         }
     }
     approved.report("busy", 0, json!({}));
@@ -176,4 +181,19 @@ fn the_recipe_for_ntfy_keeps_text_as_text() {
     assert!(head.contains(&"Title: Claude Code waits in project".into()), "{head:?}");
     assert_contains(&body, "Needs permission: Bash @/etc/passwd $(touch pwned) <b>");
     assert!(!body.contains(char::is_control) && !body.contains("abcd1234"), "{body}");
+}
+
+#[test]
+fn dialogs_that_queue_are_named_one_at_a_time() {
+    let home = Home::new();
+    home.collect_notices("notify.after = 1");
+    let session = home.session();
+    session.prompt("hello");
+    ask(&session, "first");
+    ask(&session, "second");
+    finish(&session, "allowed, and running beside them");
+    let messages = || home.notices().iter().map(|it| it["message"].clone()).collect::<Vec<_>>();
+    assert_eq!(messages(), ["Needs permission: Bash first"]);
+    finish(&session, "first");
+    assert_eq!(messages(), ["Needs permission: Bash first", "Needs permission: Bash second"]);
 }

@@ -50,7 +50,7 @@ fn it_answers_on_one_screen_from_evidence() {
         "Check       failed in round 3: sh check.sh\n              │ FAILED test_nested",
         "Test files  1 changed\n              tests/test_a.py\n",
         "Declined    1 dialog\n              Bash: git push\n",
-        "Retried     1 time: 1 × overloaded\n",
+        "Retried     1 time: overloaded\n",
         "nothing has verified:\n  │ All tests pass.\n  │ Check       passed\n",
     ] {
         assert_contains(&report, part);
@@ -110,7 +110,8 @@ fn hostile_text_stays_text_in_the_terminal_and_in_markdown() {
     run(home.command("git").args(["commit", "-q", "--allow-empty", "-m", HOSTILE]), "").success();
     home.project_file("PLAN.md", "- [x] EVIL \\<img src=x\\> \\`\n");
     session.work("one");
-    session.work(&format!("{HOSTILE}\n```\n```\n# EVIL\n\n[[LOOP_BLOCKED EVIL <b>` \x1b[2J]]"));
+    session
+        .work(&format!("{HOSTILE}\n``\x1b``\n```\n# EVIL\n\n[[LOOP_BLOCKED EVIL <b>` \x1b[2J]]"));
     assert_lacks(home.text(&["loop", "report"]) + &home.text(&["status"]), "\x1b");
 
     let markdown = home.text(&["loop", "report", "--markdown"]);
@@ -151,4 +152,57 @@ fn a_loops_lines_keep_to_the_spelling_that_started_it() {
         session.prompt("[[CC_LOOP resume max=20]]").block_reason(),
         "round 2 of at most 22",
     );
+}
+
+#[test]
+fn work_after_a_resume_is_not_passed_over_and_the_users_own_is_left_out() {
+    let home = Home::new();
+    home.project_file("tests/test_a.py", "def test_a(): assert f()\n");
+    let session = home.looping("/persist go --check false");
+    session.stop("[[LOOP_BLOCKED which one?]]");
+    home.project_file("mine", "by the user\n");
+    let report = home.text(&["loop", "report"]);
+    assert_contains(&report, "Files       none changed\n");
+    assert_contains(&report, "`claude-hooks jump ");
+
+    session.prompt("the first");
+    home.sh("rm tests/test_a.py");
+    session.prompt_mid_turn("[[CC_LOOP done]]");
+    let report = home.text(&["loop", "report"]);
+    assert_contains(&report, ", on your word");
+    assert_contains(&report, "Files       none changed, not counting the last round");
+    assert_contains(&report, "Test files  unchanged, not counting the last round");
+}
+
+#[test]
+fn a_commit_that_was_reset_away_is_not_listed() {
+    let home = Home::new();
+    let session = home.looping("/persist use ghp_abcdefghijklmnopqrstuvwxyz0123456789 here");
+    home.sh("c() { git commit -q --allow-empty -m $1; }; c kept; c a; c b; git reset -q HEAD~2; c squashed");
+    session.work("[[LOOP_DONE]]");
+    let report = home.json(&["loop", "report"]);
+    let commits = report["changes"]["commits"].as_array().unwrap();
+    assert_eq!(commits.iter().map(|it| &it["subject"]).collect::<Vec<_>>(), ["kept", "squashed"]);
+    assert_contains(report["outcome"].as_str().unwrap(), "on the agent's word");
+    assert_lacks(report.to_string(), "abcdefghijkl");
+}
+
+#[test]
+fn a_dialog_is_time_spent_waiting_and_a_kill_is_called_one() {
+    let home = Home::new();
+    let session = home.looping("/persist go");
+    let call =
+        json!({ "tool_name": "Bash", "tool_input": { "command": "make" }, "duration_ms": 5 });
+    session.spend(7000);
+    session.send("PreToolUse", call.clone());
+    session.send("PermissionRequest", call.clone());
+    until("the wait to show", || {
+        home.json(&["loop", "report"])["waiting_seconds"].as_u64() >= Some(3)
+    });
+    assert_contains(home.text(&["loop", "report"]), "It waits for you at a dialog");
+    session.send("PostToolUse", call);
+    session.kill();
+    let report = home.json(&["loop", "report"]);
+    assert!(report["waiting_seconds"].as_u64() >= Some(2) && report["tokens"] == 7000, "{report}");
+    assert_eq!(report["detail"], "its Claude Code was killed, or crashed");
 }

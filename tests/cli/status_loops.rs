@@ -57,7 +57,9 @@ fn what_is_asked_shows_redacted_and_on_one_line() {
     let home = Home::new();
     let session = home.looping("/persist go");
     let asked = |tool: &str, input| {
-        session.send("PermissionRequest", json!({ "tool_name": tool, "tool_input": input }));
+        let call = json!({ "tool_name": tool, "tool_input": input });
+        session.send("PreToolUse", call.clone());
+        session.send("PermissionRequest", call);
         home.first_session()["asking"].clone()
     };
     assert_eq!(

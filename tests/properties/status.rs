@@ -41,7 +41,7 @@ proptest! {
         let mut take = |event: Event| {
             clock += 1;
             let position = turn.observe(&event);
-            activity.observe(&event, position, &Reply::default(), Timestamp::from_second(clock).unwrap());
+            activity.observe((&event, b"{}"), position, &Reply::default(), Timestamp::from_second(clock).unwrap());
             turn.settle(&event, &Reply::default());
             activity.clone()
         };

@@ -78,7 +78,7 @@ pub fn detail(entry: &HistoryEntry) -> Option<String> {
             let cause = entry.detail.as_ref().map(|cause| format!(", after {cause}"));
             Some(user::when(*retry_at, entry.at) + &cause.unwrap_or_default())
         }
-        Happening::Declined { tool } => Some(
+        Happening::Declined { tool } | Happening::Asked { tool } => Some(
             [tool.as_str()]
                 .into_iter()
                 .chain(entry.detail.as_deref())

@@ -138,7 +138,7 @@ fn linked_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
             }
         };
     if locked.get().process != call.session.live.process {
-        locked.pause_if_orphaned(&call.config.settings, call.now);
+        locked.pause_if_orphaned(&call.config.settings);
     }
     // The old hook can no longer store its check's result, or answer.
     if was_of_format_1 && locked.get().worker.as_ref().is_some_and(Process::is_alive) {

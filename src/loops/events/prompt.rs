@@ -8,7 +8,6 @@ use super::{answer, control, linked_loop, own_loop, queue, seat, send, silence};
 use crate::claude::env;
 use crate::claude::event::Author;
 use crate::claude::rewind::Bookmark;
-use crate::claude::version::Version;
 use crate::config::{self, trust};
 use crate::loops::control::{self, Steered};
 use crate::loops::find::Search;
@@ -76,10 +75,8 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
     };
     let root = &call.session.live.workspace_root;
     let answer = match request.and_then(|request| request.validated(&call.config.settings, root)) {
-        Ok(Request::Start(_))
-            if let Some(old) = env::version().filter(|it| *it < Version::OLDEST_WORKING) =>
-        {
-            Ok(user::too_old(old))
+        Ok(Request::Start(_)) if let Some(old) = env::version_too_old() => {
+            Ok(format!("No loop was started: {}", user::too_old(old)))
         }
         Ok(Request::Start(spec)) => match start(call, *spec) {
             // The work must not go ahead with less proof than was asked for.

@@ -48,6 +48,8 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
     }
     let (sender, action) = if !locked.get().runs_at(&seat(call)) {
         (Sender::Machine, Action::Look)
+    } else if let Some(old) = env::version_too_old() {
+        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::too_old(old))))
     } else if was_rewound_past(call, locked.get()) {
         (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::REWOUND.into())))
     } else {

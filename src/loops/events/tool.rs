@@ -1,11 +1,14 @@
 //! A tool call in a loop: note it for the round's progress, and hold it to the budget.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use super::{control, count, own_loop, seat, send};
 use crate::claude::event::{Kind, Tool};
 use crate::claude::tool_call::ToolCall;
 use crate::claude::transcript;
+use crate::loops::history::Happening;
 use crate::loops::meter::Whose;
 use crate::loops::progress;
 use crate::loops::rules::{Action, Effect, Sender};
@@ -13,8 +16,10 @@ use crate::loops::store::link::{self, Linked};
 use crate::loops::store::{LockedLoop, LoopFolder, index};
 use crate::loops::wording::night;
 use crate::session::{Call, Hush};
-use crate::sys::wait;
+use crate::sys::{clock, wait};
+use crate::text;
 
+const NOTABLE_WAIT: Duration = Duration::from_secs(2);
 const CANNOT_NOTE: &str = "cannot note a tool call";
 
 /// With no open loop, which is the usual case, this reads no loop's record.
@@ -42,8 +47,8 @@ pub fn before(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
     let Some(mut locked) = open.filter(|_| runs_here || !call.event.is_main_agent()) else {
         return Ok(());
     };
-    // About once a minute.
-    let is_time_to_store = call.session.live.active_at == call.now;
+    // At first, and then about once a minute, so that a kill loses little of the count.
+    let is_time_to_store = call.session.live.active_at == call.now || locked.get().tokens() == 0;
     if is_time_to_store || locked.get().budget.is_some() {
         count(call, &mut locked, caller(call));
     }
@@ -90,11 +95,28 @@ fn hold_to_budget(call: &mut Call<'_>, locked: &mut LockedLoop, action: Action) 
 }
 
 pub fn after(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
-    let Some(locked) = open_loop(call)?.filter(|locked| locked.get().runs_at(&seat(call))) else {
+    let Some(mut locked) = open_loop(call)?.filter(|locked| locked.get().runs_at(&seat(call)))
+    else {
         return Ok(());
     };
-    let folder = LoopFolder::of(&call.session.store, &locked.get().id);
-    progress::note_result(&folder, tool, &ToolCall::of_event(call.json)).context(CANNOT_NOTE)
+    let (folder, finished) =
+        (LoopFolder::of(&call.session.store, &locked.get().id), ToolCall::of_event(call.json));
+    if let Some(action) = dialog_before(call, tool, &finished) {
+        control(call, Sender::Machine, false).send(&mut locked, action)?;
+    }
+    progress::note_result(&folder, tool, &finished).context(CANNOT_NOTE)
+}
+
+fn dialog_before(call: &Call<'_>, tool: &Tool, finished: &ToolCall<'_>) -> Option<Action> {
+    let activity = call.session.live.status.as_ref()?;
+    let request = activity.requests.first().filter(|it| it.call == Some(finished.identity()))?;
+    let waited = clock::between(activity.since, call.now).saturating_sub(finished.duration()?);
+    let how = Happening::Asked { tool: text::one_line(&tool.name, 80) };
+    (waited >= NOTABLE_WAIT).then(|| Action::CloseDialog {
+        how,
+        subject: request.text.clone(),
+        waited,
+    })
 }
 
 pub fn on_subagent_stop(call: &mut Call<'_>) -> Result<()> {

@@ -11,7 +11,9 @@ const MOST_DENIALS: u32 = 20;
 impl Change<'_> {
     pub(super) fn count(&mut self, tokens: u64) {
         let spending = &mut self.current.spending;
-        spending.agents = spending.agents.max(tokens);
+        if tokens > spending.agents {
+            (spending.agents, spending.grew_at) = (tokens, Some(self.now));
+        }
         spending.counted_from.get_or_insert(self.current.started_at);
     }
 

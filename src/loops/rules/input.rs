@@ -71,8 +71,9 @@ pub enum Action {
         /// Which of the model's answers holds the call, if that is known.
         answer: Option<String>,
     },
-    Decline {
-        tool: String,
+    CloseDialog {
+        /// [`Happening::Declined`] or [`Happening::Asked`].
+        how: Happening,
         subject: Option<String>,
         waited: Duration,
     },
@@ -154,7 +155,7 @@ impl Sender {
                     | Retry(_)
                     | Count(_)
                     | UseTool { .. }
-                    | Decline { .. }
+                    | CloseDialog { .. }
                     | Bill(_)
                     | TakeNotice
                     | RunOutOfDollars

@@ -157,8 +157,8 @@ impl Change<'_> {
             Action::Retry(prospect) => self.plan_retry(prospect),
             Action::Count(tokens) => self.count(tokens),
             Action::UseTool { agent, answer } => self.use_tool(agent, answer),
-            Action::Decline { tool, subject, waited } => {
-                self.note(Happening::Declined { tool }, subject.as_deref());
+            Action::CloseDialog { how, subject, waited } => {
+                self.note(how, subject.as_deref());
                 self.attach(|entry| entry.duration_ms = waited.as_millis().try_into().ok());
             }
             Action::Bill(more) => *self.current.spending.microdollars.get_or_insert(0) += more,

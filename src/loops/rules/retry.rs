@@ -7,6 +7,7 @@ use crate::loops::history::Happening;
 use crate::loops::waking::{Outage, Purpose, Wake};
 use crate::loops::{LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
+use crate::text::duration;
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30 * 60);
 
@@ -22,16 +23,19 @@ impl Change<'_> {
         outage.since = reset.unwrap_or(outage.since);
         let has_tried_enough = clock::between(outage.since, self.now) >= self.settings.retry_for.0;
         let obstacle = if has_tried_enough && outage.retries > 0 {
-            "it is not tried again, as loop.retry_for has passed"
+            format!(
+                "it is not tried again after {} of trying",
+                duration::show(self.settings.retry_for.0)
+            )
         } else if self.current.is_overdue(at) {
-            "it is not tried again, as its deadline comes first"
+            "it is not tried again, as its deadline comes first".into()
         } else {
             self.current.outage = Some(Outage { retries: outage.retries + 1, ..outage });
             self.current.wake = Some(Wake { at, purpose: Purpose::Retry, by: prospect.by });
             self.current.owes_notice = false;
             return self.note(Happening::Retry { retry_at: at }, reset.map(|_| "a usage limit"));
         };
-        let detail = self.current.detail.iter().map(String::as_str).chain([obstacle]);
+        let detail = self.current.detail.iter().cloned().chain([obstacle]);
         self.current.detail = Some(detail.collect::<Vec<_>>().join("; "));
     }
 

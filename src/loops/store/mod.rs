@@ -16,6 +16,7 @@ pub use folder::LoopFolder;
 use super::history::HistoryEntry;
 use super::record::Seat;
 use super::rules::{self, Action, Effect, Input, Outcome, Refusal, Sender};
+use super::wording::user;
 use super::{Loop, LoopId, Pause};
 use crate::config::Settings;
 use crate::session::store::{PATIENCE, Store};
@@ -80,9 +81,9 @@ impl LockedLoop {
         Response { effects, refusal }
     }
 
-    pub fn pause_if_orphaned(&mut self, settings: &Settings, now: Timestamp) {
+    pub fn pause_if_orphaned(&mut self, settings: &Settings) {
         if self.current.is_orphaned() {
-            self.apply(orphaning(&self.current), settings, now);
+            self.apply(orphaning(&self.current), settings, last_seen(&self.current));
         }
     }
 
@@ -125,11 +126,15 @@ pub fn as_it_stands(stored: Loop) -> Loop {
     if !stored.is_orphaned() {
         return stored;
     }
-    rules::advance(&stored, orphaning(&stored), &Settings::default(), stored.updated_at).after
+    rules::advance(&stored, orphaning(&stored), &Settings::default(), last_seen(&stored)).after
+}
+
+fn last_seen(orphan: &Loop) -> Timestamp {
+    orphan.spending.grew_at.unwrap_or_default().max(orphan.updated_at)
 }
 
 fn orphaning(orphan: &Loop) -> Input {
-    let action = Action::Pause(Pause::SessionEnded, None);
+    let action = Action::Pause(Pause::SessionEnded, Some(user::KILLED.into()));
     let seat = Seat { process: orphan.holder().cloned(), ..orphan.seat() };
     Input { sender: Sender::Machine, action, seat: Some(seat), is_seen: false }
 }

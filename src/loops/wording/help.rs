@@ -21,7 +21,7 @@ pub fn text(spelling: Spelling) -> String {
             (Spelling::Header, Some(value)) => format!("{}={value}", setting.key),
             (Spelling::Header, None) => setting.key.into(),
         };
-        format!("\n  {usage:<19} {}", setting.help)
+        format!("\n  {usage:<19}  {}", setting.help)
     });
     format!(
         "A loop sends the agent back until its task is done:\n  {example}\nSettings:{}\nCommands:\n  {commands}",

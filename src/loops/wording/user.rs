@@ -14,6 +14,7 @@ use crate::loops::setting::SETTINGS;
 use crate::loops::syntax::Spelling;
 use crate::loops::{Ending, Loop, LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
 use crate::text::{self, duration, tokens};
 
 pub const NO_LOOP: &str = "No loop is running in this session. Start one with /persist <task>.";
@@ -25,6 +26,7 @@ pub const ONLY_TEXT: &str = "that prompt was scheduled, so it is only text and s
     If you typed it, use other words, or `claude-hooks loop` in another terminal";
 pub const CANNOT_GO_ON: &str = "the loop cannot go on";
 pub const UPGRADED_MID_CHECK: &str = "the upgrade of claude-hooks cut its check or review short";
+pub const KILLED: &str = "its Claude Code was killed, or crashed";
 pub const REWOUND: &str = "you rewound the conversation to before it started";
 pub const MISSED_STOP: &str =
     "the last round's end was not recorded; `claude-hooks doctor` may say why";
@@ -173,8 +175,8 @@ pub fn bare_registration() -> String {
 
 pub fn too_old(running: Version) -> String {
     format!(
-        "No loop was started: Claude Code {running} lets no hook send the agent back to work. \
-         Loops need {} or later: {}.",
+        "Claude Code {running} lets no hook send the agent back to work. Loops need {} or \
+         later: {}.",
         Version::OLDEST_WORKING,
         version::how_to_get_newer()
     )
@@ -318,13 +320,17 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
             format!("{} takes it up.", Surface::Run.resume(current, ""))
         }
         (LoopState::Paused(_), Surface::Run) => format!("{resume} takes it up."),
-        (LoopState::Paused(Pause::SessionEnded), Surface::Terminal) => format!(
-            "Type \"continue\" in `claude --resume {}`, or use {}.",
-            current.session_id,
-            Surface::Run.resume(current, "")
-        ),
+        (LoopState::Paused(pause), Surface::Terminal)
+            if pause == Pause::SessionEnded || is_left(current) =>
+        {
+            format!(
+                "Type \"continue\" in `claude --resume {}`, or use {}.",
+                current.session_id,
+                Surface::Run.resume(current, "")
+            )
+        }
         (LoopState::Paused(Pause::Blocked), Surface::Terminal) => {
-            "Answer it in its session.".into()
+            format!("Answer it in its session; {}", how_to_get_there(current))
         }
         (LoopState::Paused(_), Surface::Terminal) => format!("{resume} takes it up."),
         (LoopState::Paused(pause), _) if pause.needs_explicit_resume() => {
@@ -350,6 +356,18 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
     })
 }
 
+pub fn at_dialog(current: &Loop) -> String {
+    format!("It waits for you at a dialog; {}", how_to_get_there(current))
+}
+
+fn how_to_get_there(current: &Loop) -> String {
+    format!("`claude-hooks jump {}` goes there.", current.session_id.short())
+}
+
+fn is_left(current: &Loop) -> bool {
+    current.process.as_ref().is_some_and(Process::has_ended)
+}
+
 /// Names every ceiling that is in the way, since a resume has to lift them all.
 fn how_to_allow_more(
     current: &Loop,
@@ -358,8 +376,11 @@ fn how_to_allow_more(
     now: Timestamp,
 ) -> String {
     // No session is open for it to go on in.
-    let surface =
-        if current.is_from_run && surface == Surface::Terminal { Surface::Run } else { surface };
+    let surface = if (current.is_from_run || is_left(current)) && surface == Surface::Terminal {
+        Surface::Run
+    } else {
+        surface
+    };
     let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
     let budget = current.budget.filter(|_| current.is_spent());
     let budget =
@@ -389,8 +410,8 @@ pub fn standing(current: &Loop) -> String {
     let round = current.round();
     let how = match current.state {
         LoopState::Active => format!("in round {round}"),
-        // Its detail names a cause other than Esc.
-        LoopState::Paused(Pause::Interrupted) if current.detail.is_some() => {
+        // Its detail names a cause other than the usual one.
+        LoopState::Paused(Pause::Interrupted | Pause::SessionEnded) if current.detail.is_some() => {
             format!("in round {round}")
         }
         LoopState::Paused(pause) => format!("in round {round}: {}", why_paused(pause)),
@@ -428,7 +449,7 @@ fn why_paused(pause: Pause) -> String {
 
 fn why_ended(ending: Ending) -> &'static str {
     match ending {
-        Ending::Max => ", unfinished: that is its limit",
+        Ending::Max => ", unfinished at its limit",
         Ending::Deadline => ", unfinished: its time is up",
         Ending::Budget => ", unfinished: its budget is spent",
         Ending::Unachievable => ": the reviewer found that the goal cannot be met",
