@@ -1,11 +1,12 @@
-//! `cargo bench --bench serve`: `status` and the service, with 500 sessions and 100 clients.
+//! `cargo bench --bench serve`: `status` and the service, with 500 sessions.
 
 #![allow(clippy::unwrap_used, reason = "a panic fails the benchmark")]
 
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::process::Stdio;
+use std::io::{Read, Write};
+use std::process::{Child, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,10 +14,10 @@ use std::time::{Duration, Instant};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::json;
 
-use self::support::{BINARY, Home, Service, Session, Tmux, answer_line, read};
+use self::support::{BINARY, Home, Service, Session, Tmux, answer_line, read, write};
 
 const SESSIONS_PER_CHANNEL: usize = 5;
-const CLIENTS: usize = 100;
+const CLIENT_COUNTS: [usize; 2] = [10, 100];
 const CHANGES: usize = 100;
 const STATUS_RUNS: usize = 50;
 const QUIET: Duration = Duration::from_secs(10);
@@ -46,11 +47,24 @@ impl Host {
         assert_eq!(home.states().len(), count);
         Self { sessions, _tmux: tmux, home }
     }
+}
 
-    fn time_status(&self) -> Duration {
-        let mut status = self.home.command(BINARY);
-        let started = Instant::now();
-        assert!(status.arg("status").stdout(Stdio::null()).status().unwrap().success());
+/// Starts the binary for us. A fork of this process, which has two threads for each session,
+/// would take longer than what is measured.
+struct Launcher(Child);
+
+impl Launcher {
+    fn new(home: &Home) -> Self {
+        let mut shell = home.with_env("BINARY", BINARY).command("sh");
+        Self(shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
+    }
+
+    fn time(&mut self, arguments: &str) -> Duration {
+        let line = format!("\"$BINARY\" {arguments} >/dev/null; echo $?\n");
+        let (started, mut code) = (Instant::now(), [0; 2]);
+        self.0.stdin.as_mut().unwrap().write_all(line.as_bytes()).unwrap();
+        self.0.stdout.as_mut().unwrap().read_exact(&mut code).unwrap();
+        assert_eq!(&code, b"0\n");
         started.elapsed()
     }
 }
@@ -62,7 +76,8 @@ fn main() {
     println!("load average: {}", read("/proc/loadavg").split(' ').next().unwrap());
     let (small, large) = (Host::with(50), Host::with(500));
 
-    let runs = (0..STATUS_RUNS).map(|_| (small.time_status(), large.time_status()));
+    let [mut few, mut many] = [&small, &large].map(|host| Launcher::new(&host.home));
+    let runs = (0..STATUS_RUNS).map(|_| (few.time("status"), many.time("status")));
     let (few, many): (Vec<_>, Vec<_>) = runs.unzip();
     let (few, many) = (percentile(&few, 50), percentile(&many, 50));
     println!("status, 50 sessions:  {few:.1?}");
@@ -71,11 +86,13 @@ fn main() {
 
     let service = Service::start(&large.home, &[]);
     let pid = service.process.pid();
-    let delays = time_changes(&service, &large.sessions[0]);
-    let [median, p95, worst] = [50, 95, 100].map(|rank| percentile(&delays, rank));
-    println!("from the hook's start to the last of {CLIENTS} clients:");
-    println!("  median {median:.1?}, 95th percentile {p95:.1?}, worst {worst:.1?}");
-    println!("CPU for each change: {:.1?}", cpu_time(pid) / CHANGES as u32);
+    for clients in CLIENT_COUNTS {
+        let (delays, cpu) = time_changes(&service, &large.sessions[0], clients);
+        let [median, p95, worst] = [50, 95, 100].map(|rank| percentile(&delays, rank));
+        println!("from the hook's start to the last of {clients} clients:");
+        println!("  median {median:.1?}, 95th percentile {p95:.1?}, worst {worst:.1?}");
+        println!("  the service's CPU for each change: {:.1?}", cpu / CHANGES as u32);
+    }
 
     assert_eq!(service.get("/status", &[]).status, 200);
     let status = read(format!("/proc/{pid}/status"));
@@ -96,10 +113,16 @@ fn main() {
 }
 
 /// Opens and closes a dialog, and times each until every client has read the new view.
-fn time_changes(service: &Service, session: &Session) -> Vec<Duration> {
+/// Also gives the CPU time that the service took.
+fn time_changes(service: &Service, session: &Session, clients: usize) -> (Vec<Duration>, Duration) {
     let (sender, arrivals) = mpsc::channel();
+    let mut launcher = Launcher::new(&session.home);
+    for (index, name) in ["PermissionRequest", "PostToolUse"].into_iter().enumerate() {
+        let event = session.event(name, json!({ "tool_name": "Bash" }));
+        write(session.home.dir().join(format!("event-{index}")), event.to_string());
+    }
     thread::scope(|scope| {
-        for _ in 0..CLIENTS {
+        for _ in 0..clients {
             let (mut events, sender) = (service.get("/events", &[]), sender.clone());
             events.next_view().unwrap();
             scope.spawn(move || {
@@ -116,11 +139,12 @@ fn time_changes(service: &Service, session: &Session) -> Vec<Duration> {
             // Out of step with the service's own once-a-second look.
             thread::sleep(Duration::from_millis(137));
             let started = Instant::now();
-            let event = ["PermissionRequest", "PostToolUse"][change % 2];
-            session.send(event, json!({ "tool_name": "Bash" }));
-            arrivals.iter().take(CLIENTS).max().unwrap() - started
+            launcher.time(&format!("hook < ~/event-{}", change % 2));
+            arrivals.iter().take(clients).max().unwrap() - started
         };
-        (0..CHANGES).map(time).collect()
+        let before = cpu_time(service.process.pid());
+        let delays = (0..CHANGES).map(time).collect();
+        (delays, cpu_time(service.process.pid()) - before)
     })
 }
 
@@ -130,12 +154,9 @@ fn percentile(samples: &[Duration], rank: usize) -> Duration {
     sorted[(sorted.len() - 1) * rank / 100]
 }
 
-/// Of the threads that it has now, to the nanosecond.
+/// Of all its threads, also those that have ended, in ticks of 10 ms.
 fn cpu_time(pid: u32) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap();
-    let spent = threads.map(|thread| {
-        let statistics = read(thread.unwrap().path().join("schedstat"));
-        Duration::from_nanos(statistics.split(' ').next().unwrap().parse().unwrap())
-    });
-    spent.sum()
+    let statistics = read(format!("/proc/{pid}/stat"));
+    let user_and_system = statistics.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
+    user_and_system.map(|ticks| Duration::from_millis(10) * ticks.parse().unwrap()).sum()
 }

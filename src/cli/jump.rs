@@ -12,7 +12,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, globals: &Globals) -> Result<()> {
-    let view = Observer::new(Store::locate()?, globals.claude_dir()).view();
+    let view = Observer::new(Store::locate()?, globals.claude_dir()).view()?;
     // The most urgent come first.
     let wanted: Vec<&SessionView> = match &args.name {
         Some(name) => view.sessions.iter().filter(|entry| answers_to(entry, name)).collect(),

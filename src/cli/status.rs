@@ -36,7 +36,7 @@ pub fn run(args: &Args, globals: &Globals) -> Result<()> {
     if args.watch {
         watch(args, Watcher::new(observer), settings.status_dir.map(Mirror::new))
     } else {
-        output::raw(&args.render(&observer.view())?)
+        output::raw(&args.render(&observer.view()?)?)
     }
 }
 
@@ -61,7 +61,7 @@ fn watch(args: &Args, mut watcher: Watcher, mut mirror: Option<Mirror>) -> Resul
     let redraws = is_table && io::stdout().is_terminal();
     let mut last: Option<(StatusView, String)> = None;
     while !abort.is_requested() {
-        let view = watcher.view();
+        let view = watcher.view()?;
         if let Some(failure) = mirror.as_mut().and_then(|mirror| mirror.update(&view)) {
             output::note(format!("claude-hooks: {failure}"));
         }

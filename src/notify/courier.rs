@@ -62,7 +62,7 @@ fn still_waiting(session_id: &SessionId, since: Timestamp) -> Result<Option<Noti
         return Ok(None);
     }
     // No event reports an approval, so this asks as `status` does.
-    let view = Observer::new(store, env::config_dir()).view();
+    let view = Observer::new(store, env::config_dir()).view()?;
     let mut sessions = view.sessions.iter().filter(|entry| entry.pid == env::pid());
     Ok(sessions
         .find(|entry| entry.session_id.as_ref() == Some(session_id))

@@ -11,11 +11,12 @@ use axum::body::Bytes;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::watch;
 
+use super::disclosure::Disclosure;
 use crate::status::{Mirror, Observer, Watcher};
 use crate::sys::clock;
 
-/// Keeps proxies from closing a quiet stream, and lets a client notice a dead one.
-const HEARTBEAT: Duration = Duration::from_secs(15);
+/// Lets the page notice a dead link within 10 s, and keeps proxies from closing a quiet one.
+const HEARTBEAT: Duration = Duration::from_secs(3);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -24,9 +25,17 @@ pub struct Feed {
     follower: Thread,
 }
 
+#[derive(Clone)]
+enum Event {
+    View(Bytes),
+    /// Ends the stream, or a client that does not know this event would believe its last view.
+    Failure(Bytes),
+}
+
 struct Shared {
-    /// The view as an event. `None` while nobody follows it.
-    latest: watch::Sender<Option<Bytes>>,
+    /// `None` while nobody follows the sessions.
+    latest: watch::Sender<Option<Event>>,
+    disclosure: Disclosure,
     closing: watch::Sender<bool>,
     mirror: Mutex<Option<Mirror>>,
 }
@@ -35,27 +44,13 @@ impl Feed {
     pub fn start(
         observer: impl Fn() -> Observer + Send + 'static,
         mirror: Option<Mirror>,
+        disclosure: Disclosure,
         complain: fn(String),
     ) -> Result<Self> {
         let (latest, closing) = (watch::Sender::new(None), watch::Sender::new(false));
-        let shared = Arc::new(Shared { latest, closing, mirror: Mutex::new(mirror) });
+        let shared = Arc::new(Shared { latest, disclosure, closing, mirror: Mutex::new(mirror) });
         let own = Arc::clone(&shared);
-        let follower = thread::Builder::new().spawn(move || {
-            loop {
-                if !own.is_wanted() {
-                    thread::park();
-                    continue;
-                }
-                let mut watcher = Watcher::new(observer());
-                let outcome = own.follow(&mut watcher, complain);
-                // Before the watcher is dropped, which takes the kernel a while.
-                own.latest.send_replace(None);
-                if let Err(error) = outcome {
-                    complain(format!("cannot follow the sessions: {error:#}"));
-                    thread::sleep(PAUSE_AFTER_FAILURE);
-                }
-            }
-        })?;
+        let follower = thread::Builder::new().spawn(move || own.run(observer, complain))?;
         Ok(Self { shared, follower: follower.thread().clone() })
     }
 
@@ -65,12 +60,17 @@ impl Feed {
         latest.mark_changed();
         self.follower.unpark();
         let heartbeat = || Bytes::from(format!("event: time\ndata: \"{}\"\n\n", clock::now()));
-        let changes = stream::unfold(latest, move |mut latest| async move {
-            let event = match tokio::time::timeout(HEARTBEAT, latest.changed()).await {
-                Ok(_) => latest.borrow_and_update().clone(),
-                Err(_) => Some(heartbeat()),
+        let changes = stream::unfold(Some(latest), move |latest| async move {
+            let mut latest = latest?;
+            let Ok(_) = tokio::time::timeout(HEARTBEAT, latest.changed()).await else {
+                return Some((Some(heartbeat()), Some(latest)));
             };
-            Some((event, latest))
+            let event = latest.borrow_and_update().clone();
+            Some(match event {
+                Some(Event::View(view)) => (Some(view), Some(latest)),
+                Some(Event::Failure(failure)) => (Some(failure), None),
+                None => (None, Some(latest)),
+            })
         });
         let events = stream::iter([heartbeat()]).chain(changes.filter_map(std::future::ready));
         events.take_until(self.closed())
@@ -97,13 +97,41 @@ impl Shared {
         self.latest.receiver_count() > 0 || self.mirror().is_some()
     }
 
-    fn follow(&self, watcher: &mut Watcher, complain: fn(String)) -> Result<()> {
+    fn run(&self, observer: impl Fn() -> Observer, complain: fn(String)) {
+        let mut last_failure = None;
+        loop {
+            if !self.is_wanted() {
+                thread::park();
+                continue;
+            }
+            let mut watcher = Watcher::new(observer());
+            if let Err(error) = self.follow(&mut watcher, &mut last_failure, complain) {
+                let failure = format!("{error:#}");
+                let event = format!("event: failure\ndata: {}\n\n", serde_json::json!(failure));
+                self.latest.send_replace(Some(Event::Failure(event.into())));
+                if last_failure.replace(failure.clone()).as_ref() != Some(&failure) {
+                    complain(format!("cannot follow the sessions: {failure}"));
+                }
+                thread::sleep(PAUSE_AFTER_FAILURE);
+            }
+            // Before the watcher is dropped, which takes the kernel a while.
+            self.latest.send_replace(None);
+        }
+    }
+
+    fn follow(
+        &self,
+        watcher: &mut Watcher,
+        last_failure: &mut Option<String>,
+        complain: fn(String),
+    ) -> Result<()> {
         let mut last = None;
         while self.is_wanted() {
-            let view = watcher.view();
+            let view = self.disclosure.of_view(watcher.view()?);
+            *last_failure = None;
             if last.as_ref() != Some(&view) {
                 let event = format!("data: {}\n\n", serde_json::to_string(&view)?);
-                self.latest.send_replace(Some(event.into()));
+                self.latest.send_replace(Some(Event::View(event.into())));
             }
             if let Some(failure) = self.mirror().as_mut().and_then(|mirror| mirror.update(&view)) {
                 complain(failure);

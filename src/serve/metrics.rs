@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use strum::VariantArray;
+
+use crate::loops::Ending;
 use crate::status::{SessionState, StatusView};
 use crate::sys::clock::{self, Timestamp};
 
@@ -17,12 +20,25 @@ pub fn render(view: &StatusView, recent_errors: usize, now: Timestamp) -> String
         let loops = view.sessions.iter().filter_map(|entry| entry.progress.as_ref());
         by_state(state, loops.filter(|progress| progress.state == state).count())
     });
+    let recent = || view.loops.iter().map(|recent| &recent.progress);
+    let endings = Ending::VARIANTS.iter().map(|ending| {
+        let reason: &str = ending.into();
+        let count = recent().filter(|ended| ended.reason == Some(reason)).count();
+        format!("{{reason=\"{reason}\"}} {count}")
+    });
+    let endings: Vec<_> = endings.collect();
+    let tokens = ["active", "paused", "ended"].map(|state| {
+        let tokens = recent().filter(|it| it.state == state).filter_map(|it| it.tokens);
+        format!("{{state=\"{state}\"}} {}", tokens.fold(0, u64::saturating_add))
+    });
     let waits =
         view.in_state(SessionState::Waiting).map(|entry| clock::between(entry.phase.since, now));
     let longest_wait = [format!(" {}", waits.max().unwrap_or_default().as_secs())];
     [
         gauge("sessions", "Running sessions, by state.", &sessions),
         gauge("loops", "The loops of running sessions, by state.", &loops),
+        gauge("recent_loop_endings", "Loops that ended in the last day, by reason.", &endings),
+        gauge("recent_loop_tokens", "Tokens of the last day's loops, by state.", &tokens),
         gauge("longest_wait_seconds", "How long a session has waited for its user.", &longest_wait),
         gauge("recent_errors", "Hook errors in the last hour.", &[format!(" {recent_errors}")]),
     ]

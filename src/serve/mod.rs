@@ -1,5 +1,7 @@
 //! `claude-hooks serve`: the view over HTTP. It writes nothing but `status.dir`.
 
+mod connections;
+mod disclosure;
 mod feed;
 mod listen;
 mod metrics;
@@ -12,11 +14,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use axum::Router;
 use axum::serve::ListenerExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
+pub use disclosure::Disclosure;
 pub use listen::Address;
 
 use self::feed::Feed;
@@ -34,6 +36,7 @@ pub struct Options {
     pub store: Store,
     pub claude_dir: Option<PathBuf>,
     pub status_dir: Option<PathBuf>,
+    pub disclosure: Disclosure,
     /// Prints where the service listens.
     pub announce: fn(String) -> Result<()>,
     /// Prints a failure that does not stop the service.
@@ -49,21 +52,23 @@ pub fn run(options: Options) -> Result<()> {
     // Before any thread starts: this changes the environment and the umask.
     let (listeners, _socket_files) = listen::open(&options.addresses)?;
     let mut runtime = tokio::runtime::Builder::new_current_thread();
-    let runtime = runtime.enable_all().max_blocking_threads(1).build()?;
+    // One for a view and one for a report, so that a slow report holds up no view.
+    let runtime = runtime.enable_all().max_blocking_threads(2).build()?;
     let outcome = runtime.block_on(serve(listeners, Arc::new(token), options));
     runtime.shutdown_background();
     outcome
 }
 
 async fn serve(listeners: Vec<Listener>, token: Arc<Token>, options: Options) -> Result<()> {
-    let Options { store, claude_dir, status_dir, announce, complain, .. } = options;
+    let Options { store, claude_dir, status_dir, disclosure, announce, complain, .. } = options;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let state_dir = store.root().to_owned();
-    let observer = move || Observer::new(store.clone(), claude_dir.clone());
-    let feed = Feed::start(observer.clone(), status_dir.map(Mirror::new), complain)?;
-    let routes = routes::all(observer(), feed.clone(), state_dir);
+    let own_store = store.clone();
+    let observer = move || Observer::new(own_store.clone(), claude_dir.clone());
+    let feed = Feed::start(observer.clone(), status_dir.map(Mirror::new), disclosure, complain)?;
+    let routes = routes::all(observer(), feed.clone(), store, disclosure);
 
+    let cap = connections::cap_for_each_of(listeners.len());
     let mut servers = JoinSet::new();
     for listener in listeners {
         announce(format!("Listening on {}", listener.describe(&token)?))?;
@@ -71,14 +76,15 @@ async fn serve(listeners: Vec<Listener>, token: Arc<Token>, options: Options) ->
             Listener::Unix(socket) => {
                 socket.set_nonblocking(true)?;
                 let socket = tokio::net::UnixListener::from_std(socket)?;
-                servers.spawn(answer(socket, routes.clone(), feed.clone()));
+                servers.spawn(connections::answer(socket, routes.clone(), cap, feed.closed()));
             }
             Listener::Tcp(socket) => {
                 socket.set_nonblocking(true)?;
                 let socket = tokio::net::TcpListener::from_std(socket)?;
                 let socket = socket.tap_io(|stream| drop(stream.set_nodelay(true)));
                 let guard = axum::middleware::from_fn_with_state(token.clone(), token::require);
-                servers.spawn(answer(socket, routes.clone().layer(guard), feed.clone()));
+                let guarded = routes.clone().layer(guard);
+                servers.spawn(connections::answer(socket, guarded, cap, feed.closed()));
             }
         }
     }
@@ -91,12 +97,4 @@ async fn serve(listeners: Vec<Listener>, token: Arc<Token>, options: Options) ->
     feed.close();
     let _ = tokio::time::timeout(GRACE, servers.join_all()).await;
     Ok(())
-}
-
-async fn answer<L>(socket: L, routes: Router, feed: Feed)
-where
-    L: axum::serve::Listener<Addr: std::fmt::Debug>,
-{
-    // It never fails: axum waits out an error in `accept`.
-    let _ = axum::serve(socket, routes).with_graceful_shutdown(feed.closed()).await;
 }

@@ -1,45 +1,57 @@
 //! What each path answers.
 
 use std::convert::Infallible;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::http::{HeaderName, StatusCode, header};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::StreamExt;
+use tokio::sync::Mutex;
 
+use super::disclosure::Disclosure;
 use super::feed::Feed;
-use super::{metrics, page, token};
+use super::{metrics, page};
+use crate::loops::find::Search;
+use crate::loops::store::{LoopFolder, as_it_stands};
+use crate::loops::{Loop, LoopId};
+use crate::report::Report;
+use crate::session::Store;
 use crate::status::{Observer, StatusView};
+use crate::sys::record::Unreadable;
 use crate::sys::{clock, log};
 
 struct Service {
-    observer: Mutex<Observer>,
+    observer: Arc<Mutex<Observer>>,
+    /// Locked, so that one report is made at a time.
+    reports: Arc<Mutex<Store>>,
     feed: Feed,
-    state_dir: PathBuf,
+    store: Store,
+    disclosure: Disclosure,
 }
 
-pub fn all(observer: Observer, feed: Feed, state_dir: PathBuf) -> Router {
+pub fn all(observer: Observer, feed: Feed, store: Store, disclosure: Disclosure) -> Router {
+    let (observer, reports) = (Arc::new(Mutex::new(observer)), Arc::new(Mutex::new(store.clone())));
     Router::new()
         .route("/", get(index))
         .route("/status", get(status))
         .route("/events", get(events))
+        .route("/loops/{id}", get(report))
         .route("/metrics", get(gauges))
         .route("/healthz", get("ok\n"))
         .fallback((
             StatusCode::NOT_FOUND,
-            "There are /, /status, /events, /metrics and /healthz.\n",
+            "There are /, /status, /events, /loops/ID, /metrics and /healthz.\n",
         ))
         .layer(axum::middleware::map_response(with_common_headers))
-        .with_state(Arc::new(Service { observer: Mutex::new(observer), feed, state_dir }))
+        .with_state(Arc::new(Service { observer, reports, feed, store, disclosure }))
 }
 
-async fn with_common_headers(response: Response) -> impl IntoResponse {
+pub async fn with_common_headers(response: Response) -> impl IntoResponse {
     let headers = [
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -49,8 +61,7 @@ async fn with_common_headers(response: Response) -> impl IntoResponse {
 }
 
 async fn index() -> impl IntoResponse {
-    let nonce = token::random_hex();
-    ([(header::CONTENT_SECURITY_POLICY, page::policy(&nonce))], Html(page::html(&nonce)))
+    page::response()
 }
 
 async fn status(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Failure> {
@@ -58,10 +69,35 @@ async fn status(State(service): State<Arc<Service>>) -> Result<impl IntoResponse
     Ok(([(header::CONTENT_TYPE, "application/json")], json))
 }
 
+async fn report(
+    State(service): State<Arc<Service>>,
+    Path(id): Path<String>,
+) -> Result<Response, Failure> {
+    let store = service.reports.clone().lock_owned().await;
+    let work = move || {
+        let found = id.parse().ok().map(|id| loop_with_id(&store, &id)).transpose()?.flatten();
+        let Some(found) = found else {
+            return Ok((StatusCode::NOT_FOUND, "No loop has that id.\n").into_response());
+        };
+        let report = service.disclosure.of_report(Report::of(&store, &found)?);
+        let json = serde_json::to_string(&report)? + "\n";
+        anyhow::Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+    };
+    Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)??)
+}
+
+fn loop_with_id(store: &Store, id: &LoopId) -> Result<Option<Loop>, Unreadable> {
+    if let Some(stored) = LoopFolder::of(store, id).load()? {
+        return Ok(Some(as_it_stands(stored)));
+    }
+    // A loop of format 1 has no folder.
+    Ok(Search::new(store).open().into_iter().find(|open| open.id == *id))
+}
+
 async fn gauges(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Failure> {
     let render = |service: &Service, view| {
         let now = clock::now();
-        let errors = log::errors_since(&service.state_dir, now.checked_sub(metrics::RECENT)?);
+        let errors = log::errors_since(service.store.root(), now.checked_sub(metrics::RECENT)?);
         Ok(metrics::render(&view, errors.len(), now))
     };
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], look(service, render).await?))
@@ -82,10 +118,8 @@ async fn look(
     service: Arc<Service>,
     render: fn(&Service, StatusView) -> Result<String>,
 ) -> Result<String> {
-    let work = move || {
-        let view = service.observer.lock().unwrap_or_else(PoisonError::into_inner).view();
-        render(&service, view)
-    };
+    let mut observer = service.observer.clone().lock_owned().await;
+    let work = move || render(&service, service.disclosure.of_view(observer.view()?));
     tokio::task::spawn_blocking(work).await?
 }
 

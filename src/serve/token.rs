@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use axum::extract::{Query, Request, State};
-use axum::http::header::{AUTHORIZATION, COOKIE, SET_COOKIE, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::header::{ACCEPT, AUTHORIZATION, COOKIE, SET_COOKIE, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use uuid::Uuid;
 
+use super::page;
+use super::routes::with_common_headers;
 use crate::sys::file;
 use crate::text::fingerprint;
 
@@ -53,6 +55,15 @@ impl Token {
         format!("claude-hooks-{}={}", &digest[..8], &digest[8..])
     }
 
+    /// People paste a token as it is, so its `&`, `%` and `+` may stand for themselves.
+    fn is_in_query(&self, uri: &Uri) -> bool {
+        let pasted = uri.query().and_then(|query| query.strip_prefix("token="));
+        let query = Query::<HashMap<String, String>>::try_from_uri(uri).unwrap_or_default();
+        // A `+` is decoded as a space, which no token holds.
+        let decoded = query.get("token").map(|given| given.replace(' ', "+"));
+        pasted.into_iter().chain(decoded.as_deref()).any(|given| same(given, &self.secret))
+    }
+
     fn is_in(&self, headers: &HeaderMap) -> bool {
         let values =
             |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
@@ -76,9 +87,7 @@ pub fn random_hex() -> String {
 
 /// A token in the URL earns a cookie, so that a browser needs it only once.
 pub async fn require(State(token): State<Arc<Token>>, request: Request, next: Next) -> Response {
-    let query = Query::<HashMap<String, String>>::try_from_uri(request.uri()).unwrap_or_default();
-    // A `+` in a pasted base64 token is decoded as a space, which no token holds.
-    if query.get("token").is_some_and(|given| same(&given.replace(' ', "+"), &token.secret)) {
+    if token.is_in_query(request.uri()) {
         // With no Path, it is for the folder that the browser sees, behind a proxy too.
         let cookie =
             format!("{}; Max-Age={COOKIE_SECONDS}; HttpOnly; SameSite=Lax", token.cookie());
@@ -86,6 +95,14 @@ pub async fn require(State(token): State<Arc<Token>>, request: Request, next: Ne
     } else if token.is_in(request.headers()) {
         next.run(request).await
     } else {
-        (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], REFUSAL).into_response()
+        // The page holds no data, and has the form that asks for the token.
+        let body = if wants_page(&request) { page::response() } else { REFUSAL.into_response() };
+        let body = with_common_headers(body).await;
+        (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], body).into_response()
     }
+}
+
+fn wants_page(request: &Request) -> bool {
+    let accepted = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok());
+    request.uri().path() == "/" && accepted.is_some_and(|types| types.contains("text/html"))
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::memo::Memo;
 use super::observer::Inputs;
+use super::watch::Known;
 use crate::claude::SessionId;
 use crate::claude::background::Awaited;
 use crate::loops::store::{self, LoopFolder, index, link};
@@ -75,6 +76,11 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// Only the links are all in watched folders.
+    pub(super) fn note_changes(&mut self, known: &Known<'_>) {
+        self.links.note_changes(known.changed_files.as_ref());
+    }
+
     /// The loop that runs in this session and process, or that has halted in this session.
     pub fn of_session(
         &mut self,

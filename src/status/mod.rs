@@ -12,6 +12,7 @@ mod mirror;
 mod observer;
 pub mod render;
 mod roster;
+mod survey;
 mod tmux;
 mod view;
 mod watch;

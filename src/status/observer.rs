@@ -4,9 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use anyhow::Result;
+
 use super::infer::{self, Guesses};
 use super::memo::Memo;
+use super::survey::Survey;
 use super::tmux::Servers;
+use super::watch::Known;
 use super::{
     Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, loops, merge, roster,
 };
@@ -30,6 +34,8 @@ pub struct Observer {
     claude_dir: Option<PathBuf>,
     reader: roster::Reader,
     servers: Servers,
+    /// Of the sessions' processes, those that were suspended.
+    suspended: Survey<HashSet<Process>, HashSet<Process>>,
     guesses: Guesses,
     usage: Memo<Usage>,
     own_resumes: Memo<Timestamp>,
@@ -60,29 +66,41 @@ struct Found {
 
 impl Observer {
     pub fn new(store: Store, claude_dir: Option<PathBuf>) -> Self {
-        let (reader, servers, guesses, usage, own_resumes, loops) = Default::default();
-        Self { store, claude_dir, reader, servers, guesses, usage, own_resumes, loops }
+        let (reader, servers, suspended, guesses, usage, own_resumes, loops) = Default::default();
+        Self { store, claude_dir, reader, servers, suspended, guesses, usage, own_resumes, loops }
     }
 
-    pub fn view(&mut self) -> StatusView {
-        self.look().0
+    pub fn view(&mut self) -> Result<StatusView> {
+        Ok(self.look(&Known::default())?.0)
     }
 
-    pub(super) fn look(&mut self) -> (StatusView, Inputs) {
-        let roster = self.reader.read(&self.store, self.claude_dir.as_deref());
+    pub(super) fn look(&mut self, known: &Known<'_>) -> Result<(StatusView, Inputs)> {
+        let roster = self.reader.read(&self.store, self.claude_dir.as_deref(), known)?;
+        self.loops.note_changes(known);
         let mut inputs = Inputs { folders: roster.folders.clone(), ..Inputs::default() };
         let now = clock::now();
 
         let mut found = Vec::new();
-        for (live, activity) in roster.recorded(now) {
+        for (live, activity) in roster.recorded(now, known) {
             found.push(self.recorded(live, activity, roster.file_of(live), now, &mut inputs));
         }
-        let recorded: HashSet<_> = found.iter().filter_map(|it| it.process.clone()).collect();
-        for (file, claude_dir) in roster.files().filter(|(it, _)| !recorded.contains(&it.process)) {
+        let recorded: HashSet<_> = found.iter().filter_map(|it| it.process.as_ref()).collect();
+        let unrecorded = roster.files().filter(|(it, _)| !recorded.contains(&it.process));
+        for (file, claude_dir) in unrecorded.collect::<Vec<_>>() {
             found.extend(self.self_reported(file, claude_dir, now, &mut inputs));
         }
-        self.servers.refresh(found.iter().filter_map(|it| it.pane.clone()).collect());
+        let panes = found.iter().filter_map(|it| it.pane.clone()).collect();
+        self.servers.refresh(panes, known.will_return);
         self.add_from_panes(&mut found, now);
+        inputs.processes = found.iter().filter_map(|it| it.process.clone()).collect();
+        if known.will_return {
+            self.suspended.refresh(inputs.processes.clone(), true, |processes, _| {
+                processes.iter().filter(|process| process.is_suspended()).cloned().collect()
+            });
+        }
+        let is_suspended = |process: &Process| {
+            (!known.will_return || self.suspended.facts.contains(process)) && process.is_suspended()
+        };
 
         if self.servers.panes().next().is_some() {
             inputs.expire_in(TICK);
@@ -92,7 +110,7 @@ impl Observer {
             if state == SessionState::Busy || clock::between(since, now) < AFTERMATH {
                 inputs.expire_in(TICK);
             }
-            if state == SessionState::Busy && process.as_ref().is_some_and(Process::is_suspended) {
+            if state == SessionState::Busy && process.as_ref().is_some_and(is_suspended) {
                 entry.phase =
                     Phase { state: SessionState::Waiting, detail: Some(Detail::Suspended), since };
             }
@@ -104,7 +122,6 @@ impl Observer {
             entry.pane = pane.as_ref().map(|pane| pane.id.clone());
             entry.tmux_pane = pane.filter(|_| place.is_some());
             entry.pid = process.as_ref().map(|process| process.pid);
-            inputs.processes.extend(process);
             entry
         };
         let sessions: Vec<SessionView> = found.into_iter().map(place).collect();
@@ -115,7 +132,7 @@ impl Observer {
         self.own_resumes.forget_unused();
         self.loops.forget_unused();
         self.guesses.forget_the_dead();
-        (view, inputs)
+        Ok((view, inputs))
     }
 
     fn recorded(
@@ -192,13 +209,18 @@ impl Observer {
 
     /// Adds each Claude Code that runs in a pane and has left no other sign.
     fn add_from_panes(&mut self, found: &mut Vec<Found>, now: Timestamp) {
-        let taken: HashSet<Pane> = found.iter().filter_map(|it| it.pane.clone()).collect();
+        let taken: HashSet<&Pane> = found.iter().filter_map(|it| it.pane.as_ref()).collect();
+        let others = self.servers.panes().filter(|(pane, _)| !taken.contains(pane));
+        let with_claude_code: Vec<_> = others
+            .filter_map(|(pane, place)| Some((pane, infer::claude_code_in_front_of(place.pid)?)))
+            .collect();
+        if with_claude_code.is_empty() {
+            return;
+        }
         let known: HashSet<Process> = found.iter().filter_map(|it| it.process.clone()).collect();
         let mut named: HashSet<SessionId> =
             found.iter().filter_map(|it| it.entry.session_id.clone()).collect();
-        for (pane, place) in self.servers.panes().filter(|(pane, _)| !taken.contains(pane)) {
-            let process = infer::claude_code_in_front_of(place.pid);
-            let Some(process) = process.filter(|it| !known.contains(it)) else { continue };
+        for (pane, process) in with_claude_code.into_iter().filter(|(_, it)| !known.contains(it)) {
             let cwd = process.cwd().unwrap_or_default();
             let transcript = self.claude_dir.as_deref().and_then(|claude_dir| {
                 let sessions = traces::sessions_in(claude_dir, &cwd);

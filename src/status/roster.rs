@@ -1,18 +1,22 @@
 //! Which sessions exist, by our records and by Claude Code's own files.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
+
 use super::memo::Memo;
+use super::watch::Known;
 use crate::claude::session_file::{self, SessionFile};
 use crate::claude::traces;
 use crate::session::activity::Activity;
 use crate::session::{Live, Store};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
-use crate::sys::{file, record};
+use crate::sys::{descriptors, file, record};
 
 /// `/clear` and `/resume` end one session a moment before they start the next. The old one
 /// is shown until then, so that its channel does not blink.
@@ -36,44 +40,73 @@ pub struct Roster {
 }
 
 impl Reader {
-    pub fn read(&mut self, store: &Store, claude_dir: Option<&Path>) -> Roster {
-        let records = self.read_records(store);
-        let (mut files, mut folders) = (HashMap::new(), vec![store.live_dir()]);
+    /// Fails where an empty roster would be a lie.
+    pub fn read(
+        &mut self,
+        store: &Store,
+        claude_dir: Option<&Path>,
+        known: &Known<'_>,
+    ) -> Result<Roster> {
+        self.files.note_changes(known.changed_files.as_ref());
+        self.records.note_changes(known.changed_files.as_ref());
+        let live_dir = store.live_dir();
+        let records = self.read_records(&live_dir).with_context(|| cannot_read(&live_dir))?;
+        let (mut files, mut folders) = (HashMap::with_capacity(records.len()), vec![live_dir]);
         // A session may have a config folder of its own.
         let transcripts = records.iter().filter_map(|live| live.transcript.as_deref());
         let claude_dirs = transcripts.filter_map(traces::config_dir_of).chain(claude_dir);
-        for claude_dir in claude_dirs.collect::<BTreeSet<_>>() {
-            let folder = session_file::folder(claude_dir);
+        for claude_dir in claude_dirs.map(Path::as_os_str).collect::<BTreeSet<_>>() {
+            let folder = session_file::folder(claude_dir.as_ref());
+            // It is not ours, so it may be closed to us.
+            descriptors::check_for(&folder).with_context(|| cannot_read(&folder))?;
             let read =
                 |path: PathBuf| self.files.get(&path, |it| SessionFile::read(it).map(Arc::new));
-            let running = file::list(&folder).filter_map(read).filter(|it| it.process.is_alive());
+            let paths: Vec<_> = file::list(&folder).collect();
+            let found = paths.into_iter().filter_map(read);
+            let running = found.filter(|file| known.is_alive(&file.process));
             files.extend(running.map(|file| (file.process.clone(), (file, claude_dir.into()))));
             folders.push(folder);
         }
         self.records.forget_unused();
         self.files.forget_unused();
-        Roster { records, files, folders }
+        Ok(Roster { records, files, folders })
     }
 
     /// Lists again if a record goes while it is being read, since its successor came first.
-    fn read_records(&mut self, store: &Store) -> Vec<Arc<Live>> {
+    fn read_records(&mut self, folder: &Path) -> io::Result<Vec<Arc<Live>>> {
         let mut records = Vec::new();
         for _ in 0..3 {
             records.clear();
             let mut is_whole = true;
-            let paths = file::list(&store.live_dir());
-            for path in paths.filter(|path| path.extension().is_some_and(|it| it == "json")) {
+            for path in records_in(folder)? {
                 match self.records.get(&path, |path| record::load(path).ok()?.map(Arc::new)) {
                     Some(live) => records.push(live),
-                    None => is_whole &= path.exists(),
+                    None => {
+                        descriptors::check_for(&path)?;
+                        is_whole &= path.exists();
+                    }
                 }
             }
             if is_whole {
                 break;
             }
         }
-        records
+        Ok(records)
     }
+}
+
+fn cannot_read(folder: &Path) -> String {
+    format!("cannot read {}", folder.display())
+}
+
+fn records_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match folder.read_dir() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.as_os_str().as_encoded_bytes().ends_with(b".json"));
+    Ok(paths)
 }
 
 impl Roster {
@@ -91,8 +124,12 @@ impl Roster {
     }
 
     /// The records that stand for a session now.
-    pub fn recorded(&self, now: Timestamp) -> impl Iterator<Item = (&Live, &Activity)> {
-        let mut latest = HashMap::new();
+    pub fn recorded(
+        &self,
+        now: Timestamp,
+        known: &Known<'_>,
+    ) -> impl Iterator<Item = (&Live, &Activity)> {
+        let mut latest = HashMap::with_capacity(self.records.len());
         for live in self.records.iter().filter(|live| live.ended.is_none()) {
             let at = latest.entry(&live.process).or_insert(live.active_at);
             *at = live.active_at.max(*at);
@@ -113,7 +150,7 @@ impl Roster {
             };
             !has_moved_on
                 && (file.is_some()
-                    || process.is_alive()
+                    || known.is_alive(process)
                     || (process.is_out_of_sight() && silence < ABANDONED))
         };
         let current = self.records.iter().map(Arc::as_ref).filter(is_current);

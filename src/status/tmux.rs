@@ -1,19 +1,18 @@
 //! Asking tmux which of its sessions holds a pane. Hooks only note the pane.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::survey::Survey;
 use crate::session::activity::Pane;
 use crate::sys;
 use crate::sys::child::{self, Exit, Finished, Keep, Limits};
 
 const LIMITS: Limits<'_> =
     Limits { timeout: Duration::from_secs(1), keep: Keep::Start(4 << 20), abort: None };
-/// A burst of events asks tmux once.
-const FRESH_FOR: Duration = Duration::from_secs(1);
 
 impl Pane {
     pub fn from_variables(var: impl Fn(&str) -> Option<String>) -> Option<Self> {
@@ -27,7 +26,7 @@ impl Pane {
     /// The tmux session that holds it.
     pub fn channel(&self) -> Option<String> {
         let mut servers = Servers::default();
-        servers.refresh([self.clone()].into());
+        servers.refresh([self.clone()].into(), false);
         Some(servers.place_of(self)?.channel.clone())
     }
 
@@ -59,42 +58,41 @@ pub struct PaneInfo {
     pub pid: u32,
 }
 
+type Panes = HashMap<Pane, PaneInfo>;
+
 /// The panes of the user's default server, and of every server that holds a session.
 #[derive(Default)]
-pub struct Servers {
-    by_socket: BTreeMap<PathBuf, HashMap<Pane, PaneInfo>>,
-    last_refresh: Option<(Instant, BTreeSet<Pane>)>,
-}
+pub struct Servers(Survey<HashSet<Pane>, Panes>);
 
 impl Servers {
-    pub fn refresh(&mut self, wanted: BTreeSet<Pane>) {
-        let is_fresh = |(at, about): &(Instant, _)| at.elapsed() < FRESH_FOR && wanted == *about;
-        if self.last_refresh.as_ref().is_some_and(is_fresh) {
-            return;
-        }
-        let sockets = wanted.iter().map(|pane| pane.socket.clone()).chain([default_socket()]);
-        let mut earlier = std::mem::take(&mut self.by_socket);
-        for socket in sockets.collect::<BTreeSet<_>>() {
-            let format =
-                "#{session_id} #{pid} #{pane_id} #{pane_pid} #{window_index} #{session_name}";
-            let panes = match run_tmux(&socket, &["list-panes", "-a", "-F", format]) {
-                Some(answer) if answer.succeeded() => Some(parse(&socket, &answer.stdout)),
-                // A server that is slow has not lost its sessions.
-                Some(Finished { exit: Exit::TimedOut(_), .. }) => earlier.remove(&socket),
-                _ => None,
-            };
-            self.by_socket.extend(panes.map(|panes| (socket, panes)));
-        }
-        self.last_refresh = Some((Instant::now(), wanted));
+    pub fn refresh(&mut self, wanted: HashSet<Pane>, will_return: bool) {
+        self.0.refresh(wanted, will_return, list_panes);
     }
 
     pub fn place_of(&self, pane: &Pane) -> Option<&PaneInfo> {
-        self.by_socket.get(&pane.socket)?.get(pane)
+        self.0.facts.get(pane)
     }
 
     pub fn panes(&self) -> impl Iterator<Item = (&Pane, &PaneInfo)> {
-        self.by_socket.values().flatten()
+        self.0.facts.iter()
     }
+}
+
+fn list_panes(wanted: &HashSet<Pane>, mut earlier: Panes) -> Panes {
+    let format = "#{session_id} #{pid} #{pane_id} #{pane_pid} #{window_index} #{session_name}";
+    let sockets = wanted.iter().map(|pane| pane.socket.clone()).chain([default_socket()]);
+    let mut panes = Panes::new();
+    for socket in sockets.collect::<BTreeSet<_>>() {
+        match run_tmux(&socket, &["list-panes", "-a", "-F", format]) {
+            Some(answer) if answer.succeeded() => panes.extend(parse(&socket, &answer.stdout)),
+            // A server that is slow has not lost its sessions.
+            Some(Finished { exit: Exit::TimedOut(_), .. }) => {
+                panes.extend(earlier.extract_if(|pane, _| pane.socket == socket));
+            }
+            _ => {}
+        }
+    }
+    panes
 }
 
 fn default_socket() -> PathBuf {

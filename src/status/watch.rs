@@ -1,21 +1,38 @@
 //! Sleeping until the view may have changed.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::Result;
+
 use super::observer::TICK;
 use super::{Observer, StatusView};
 use crate::sys::folder_watch::FolderWatch;
 use crate::sys::process::Process;
-use crate::sys::wait;
+use crate::sys::{descriptors, wait};
 
 /// One hook event makes several writes. Waiting this long lets one look cover them all.
 const BURST: Duration = Duration::from_millis(3);
-/// Half of the usual limit on descriptors. Any further processes are polled.
-const MAX_PIDFDS: usize = 512;
+
+/// What a watcher knows before a look, and so spares it. By default, nothing.
+#[derive(Default)]
+pub(super) struct Known<'a> {
+    /// If set, no other file in the last look's folders has changed.
+    pub changed_files: Option<HashSet<OsString>>,
+    running: Option<&'a HashMap<Process, OwnedFd>>,
+    /// Another look follows when this one expires.
+    pub will_return: bool,
+}
+
+impl Known<'_> {
+    pub fn is_alive(&self, process: &Process) -> bool {
+        self.running.is_some_and(|running| running.contains_key(process)) || process.is_alive()
+    }
+}
 
 pub struct Watcher {
     observer: Observer,
@@ -32,16 +49,15 @@ impl Watcher {
     }
 
     /// The view as it is now. Any later change ends the next [`Self::wait`].
-    pub fn view(&mut self) -> StatusView {
-        if let Some(folder_watch) = &self.folder_watch {
-            // What the events say does not matter, since everything is looked at again.
-            folder_watch.forget_changes();
-        }
-        let (view, inputs) = self.observer.look();
+    pub fn view(&mut self) -> Result<StatusView> {
+        self.forget_ended_processes()?;
+        let changed_files = self.folder_watch.as_mut().and_then(FolderWatch::take_changes);
+        let known = Known { changed_files, running: Some(&self.pidfds), will_return: true };
+        let (view, inputs) = self.observer.look(&known)?;
         self.good_for = inputs.good_for;
-        self.watch_folders(&inputs.folders);
+        self.watch_folders(inputs.folders);
         self.watch_processes(inputs.processes);
-        view
+        Ok(view)
     }
 
     /// Also ends when one of `others` can be read, or after `at_most`.
@@ -54,11 +70,21 @@ impl Watcher {
         Ok(())
     }
 
+    fn forget_ended_processes(&mut self) -> io::Result<()> {
+        let fds: Vec<_> = self.pidfds.values().map(AsFd::as_fd).collect();
+        let ended = self.pidfds.keys().zip(wait::readable(&fds, Some(Duration::ZERO))?);
+        let ended: Vec<_> = ended.filter(|(_, ended)| *ended).map(|(it, _)| it.clone()).collect();
+        for process in ended {
+            self.pidfds.remove(&process);
+        }
+        Ok(())
+    }
+
     fn look_again_in(&mut self, time: Duration) {
         self.good_for = Some(self.good_for.map_or(time, |other| other.min(time)));
     }
 
-    fn watch_folders(&mut self, folders: &[PathBuf]) {
+    fn watch_folders(&mut self, folders: Vec<PathBuf>) {
         let Some(folder_watch) = &mut self.folder_watch else {
             return self.look_again_in(TICK);
         };
@@ -74,11 +100,13 @@ impl Watcher {
 
     fn watch_processes(&mut self, processes: HashSet<Process>) {
         self.pidfds.retain(|process, _| processes.contains(process));
+        // Any further processes are polled.
+        let most = descriptors::spare() / 2;
         for process in processes {
             if self.pidfds.contains_key(&process) {
                 continue;
             }
-            match (self.pidfds.len() < MAX_PIDFDS).then(|| process.pidfd()).flatten() {
+            match (self.pidfds.len() < most).then(|| process.pidfd()).flatten() {
                 Some(pidfd) => drop(self.pidfds.insert(process, pidfd)),
                 None => self.look_again_in(TICK),
             }

@@ -2,6 +2,7 @@
 
 pub mod child;
 pub mod clock;
+pub mod descriptors;
 pub mod file;
 pub mod folder_watch;
 pub mod git;

@@ -39,6 +39,8 @@ mod proofs;
 mod report;
 mod review_material;
 mod serve;
+mod serve_limits;
+mod serve_loops;
 mod snapshot;
 mod snapshot_files;
 mod snapshot_git;

@@ -23,7 +23,7 @@ fn by_default_it_serves_a_private_socket_and_writes_nothing() {
     assert_eq!(service.get("/healthz", &[]).text(), "ok\n");
     assert_eq!(
         service.get("/status", &[]).json(),
-        json!({ "version": 1, "sessions": [], "channels": {} })
+        json!({ "version": 1, "sessions": [], "channels": {}, "loops": [] })
     );
     assert_eq!(service.get("/nothing", &[]).status, 404);
     assert_eq!(request(service.address(), "POST /status", &[]).status, 405);

@@ -3,11 +3,13 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
+use std::process::Command;
 use std::time::Duration;
 
-use serde_json::Value;
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use serde_json::{Value, json};
 
-use super::{BINARY, Home, Output, Running, Signal, until_some};
+use super::{BINARY, Home, Output, Running, Session, Signal, until_some};
 
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(90));
 
@@ -20,7 +22,12 @@ pub struct Service {
 impl Service {
     #[track_caller]
     pub fn start(home: &Home, args: &[&str]) -> Self {
-        let process = Running::start(home.command(BINARY).arg("serve").args(args), "");
+        Self::from_command(home.command(BINARY).arg("serve").args(args))
+    }
+
+    #[track_caller]
+    pub fn from_command(command: &mut Command) -> Self {
+        let process = Running::start(command, "");
         let location = until_some("the service to listen", || {
             assert!(process.is_running(), "the service has exited");
             Some(process.stdout().strip_prefix("Listening on ")?.split_once('\n')?.0.to_owned())
@@ -42,6 +49,25 @@ impl Service {
     pub fn stop(self) -> Output {
         self.process.signal(Signal::TERM);
         self.process.finish()
+    }
+}
+
+impl Home {
+    /// Swaps the live records for a link to itself, which stops root too. Gives the undoing.
+    pub fn make_sessions_unreadable(&self) -> impl Fn() + use<> {
+        let (live, aside) = (self.state().join("live"), self.state().join("aside"));
+        std::os::unix::fs::symlink("live", &aside).unwrap();
+        let swap = move || renameat_with(CWD, &live, CWD, &aside, RenameFlags::EXCHANGE).unwrap();
+        swap();
+        swap
+    }
+}
+
+impl Session {
+    #[track_caller]
+    pub fn ask_to_run(&self, command: &str) {
+        let call = json!({ "tool_name": "Bash", "tool_input": { "command": command } });
+        self.send("PermissionRequest", call);
     }
 }
 
