@@ -32,6 +32,8 @@ mod notices;
 mod other_hosts;
 mod page;
 mod page_browser;
+mod page_link;
+mod page_loops;
 mod plans;
 mod proof_commands;
 mod proof_files;

@@ -20,7 +20,7 @@ pub struct Browser {
     tab: Option<Value>,
     calls: u64,
     /// Everything that the browser has said unasked.
-    pub events: Vec<Value>,
+    events: Vec<Value>,
 }
 
 impl Browser {
@@ -34,13 +34,25 @@ impl Browser {
         let mut process = shell.spawn().unwrap();
         let answers = BufReader::new(process.stdout.take().unwrap());
         let mut browser = Self { process, answers, tab: None, calls: 0, events: Vec::new() };
-        let target = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
-        let attach = json!({ "targetId": target["targetId"], "flatten": true });
-        browser.tab = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
-        for domain in ["Runtime", "Log", "Network"] {
-            browser.call(&format!("{domain}.enable"), json!({}));
-        }
+        browser.new_tab();
         Some(browser)
+    }
+
+    /// Later calls go to the new tab.
+    pub fn new_tab(&mut self) -> Value {
+        self.tab = None;
+        let target = self.call("Target.createTarget", json!({ "url": "about:blank" }));
+        let attach = json!({ "targetId": target["targetId"], "flatten": true });
+        let tab = self.call("Target.attachToTarget", attach)["sessionId"].take();
+        self.use_tab(&tab);
+        for domain in ["Runtime", "Log", "Network"] {
+            self.call(&format!("{domain}.enable"), json!({}));
+        }
+        tab
+    }
+
+    pub fn use_tab(&mut self, tab: &Value) {
+        self.tab = Some(tab.clone());
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {
@@ -83,6 +95,20 @@ impl Browser {
         ))
     }
 
+    pub fn click(&mut self, selector: &str) {
+        self.eval(&format!("document.querySelector({selector:?}).click()"));
+    }
+
+    #[track_caller]
+    pub fn wait_for_text(&mut self, selector: &str, part: &str) {
+        let shown = format!(
+            "document.querySelector({selector:?})?.checkVisibility() && document.querySelector({selector:?}).innerText"
+        );
+        until(&format!("{part:?} in {selector}"), || {
+            self.eval(&shown).as_str().is_some_and(|text| text.contains(part))
+        });
+    }
+
     #[track_caller]
     pub fn wait_for_title(&mut self, title: &str) {
         until(&format!("the title {title:?}"), || self.eval("document.title") == title);
@@ -96,7 +122,42 @@ impl Browser {
         self.call("Emulation.setEmulatedMedia", features);
     }
 
-    pub fn screenshot(&mut self, home: &Home, path: &Path) {
+    /// Nothing may be cut or stick out, on a desk or a phone. Saves pictures in `$SCREENSHOTS`.
+    #[track_caller]
+    pub fn assert_fits(&mut self, home: &Home, name: &str) {
+        const CUT: &str = "[...document.querySelectorAll('body *:not(.strip *)')]
+            .filter(it => it.clientWidth && it.scrollWidth > it.clientWidth + 5).map(it => it.outerHTML)";
+        for (width, theme) in [(390, "light"), (390, "dark"), (1280, "light"), (1280, "dark")] {
+            self.emulate(width, 400, theme);
+            let height = self.eval("document.documentElement.scrollHeight").as_u64().unwrap();
+            self.emulate(width, height as u32, theme);
+            if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+                self.screenshot(
+                    home,
+                    &Path::new(&folder).join(format!("{name}-{width}-{theme}.png")),
+                );
+            }
+            assert_eq!(self.eval("document.documentElement.scrollWidth"), width);
+            assert_eq!(self.eval(CUT), json!([]), "at {width} px");
+        }
+    }
+
+    /// It has asked only `service`, and logged no error.
+    #[track_caller]
+    pub fn assert_quiet(&self, service: &Service) {
+        let own = format!("http://{}/", service.address());
+        for event in &self.events {
+            let url = event["params"]["request"]["url"].as_str().unwrap_or(&own);
+            assert!(url.starts_with(&own) || url.starts_with("data:"), "{url}");
+            let is_complaint = matches!(
+                event["method"].as_str(),
+                Some("Runtime.exceptionThrown" | "Log.entryAdded")
+            );
+            assert!(!is_complaint, "{event}");
+        }
+    }
+
+    fn screenshot(&mut self, home: &Home, path: &Path) {
         let encoded = self.call("Page.captureScreenshot", json!({}))["data"].take();
         let mut decode = home.command("sh");
         run(decode.args(["-c", "base64 -d > \"$0\""]).arg(path), encoded.as_str().unwrap())

@@ -5,17 +5,29 @@ use axum::response::{Html, IntoResponse, Response};
 
 use super::token::random_hex;
 
+const STYLE: &str =
+    concat!(include_str!("style.css"), include_str!("sessions.css"), include_str!("loops.css"));
+/// One module, so each file can use what the others define.
+const SCRIPT: &str = concat!(
+    include_str!("elements.js"),
+    include_str!("words.js"),
+    include_str!("link.js"),
+    include_str!("token.js"),
+    include_str!("sessions.js"),
+    include_str!("strip.js"),
+    include_str!("report.js"),
+    include_str!("loops.js"),
+    include_str!("main.js"),
+);
+
 pub fn response() -> Response {
     let nonce = random_hex();
     ([(CONTENT_SECURITY_POLICY, policy(&nonce))], Html(html(&nonce))).into_response()
 }
 
 fn html(nonce: &str) -> String {
-    let style = format!("<style nonce=\"{nonce}\">\n{}</style>", include_str!("style.css"));
-    let script = format!(
-        "<script type=\"module\" nonce=\"{nonce}\">\n{}</script>",
-        include_str!("script.js")
-    );
+    let style = format!("<style nonce=\"{nonce}\">\n{STYLE}</style>");
+    let script = format!("<script type=\"module\" nonce=\"{nonce}\">\n{SCRIPT}</script>");
     include_str!("index.html").replace("<!-- style -->", &style).replace("<!-- script -->", &script)
 }
 

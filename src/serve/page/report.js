@@ -1,0 +1,101 @@
+// A loop's report. Without `status.details` its texts are null and its lists are empty.
+
+const MOST_ITEMS = 12;
+
+const code = (text) => text && make("code", text);
+const quote = (text) => text && make("pre", text);
+/** For our own words only, which put a command in backticks. */
+const withCommands = (words) => words.split("`").map((part, index) => (index % 2 ? code(part) : part));
+const fact = (label, summary, ...more) => make("div", make("dt", label), make("dd", make("p", summary), ...more));
+
+function items(total, rows) {
+  if (!rows.length) return null;
+  const more = total > MOST_ITEMS && make("li.faint", `and ${total - MOST_ITEMS} more`);
+  return make("ul.items", rows.slice(0, MOST_ITEMS).map((row) => make("li", row)), more);
+}
+
+const lineCounts = ({ added, removed }) =>
+  make("span.lines", added === null ? "binary" : [make("ins", `+${added}`), removed && make("del", ` −${removed}`)]);
+
+function spendingFact({ tokens, budget, agent_cost_usd: agent, reviewer_cost_usd: reviewer }) {
+  const used = tokens === null ? "unknown" : tokenCount(tokens) + (budget ? ` of ${tokenCount(budget)}` : "");
+  const cost = (dollars, who) => dollars !== null && `$${dollars.toFixed(2)} for the ${who}`;
+  return fact("Tokens", joined(used, cost(agent, "agent"), cost(reviewer, "reviewer")));
+}
+
+function filesFact(changes) {
+  const { file_count: total, files } = changes;
+  if (total === null) return fact("Files", joined("unknown", changes.why_unknown));
+  const summary = total ? [`${total} changed `, lineCounts(changes)] : ["none changed"];
+  const remarks = [!changes.whole && ", not counting the last round", changes.worktree && ` in ${changes.worktree}`];
+  return fact("Files", [...summary, ...remarks], items(total, files.map((file) => [code(file.path), lineCounts(file)])));
+}
+
+function commitsFact({ commit_count: total, commits }) {
+  const rows = commits.toReversed().map(({ id, subject }) => [make("code.faint", id.slice(0, 7)), make("span", subject)]);
+  return total !== null && fact("Commits", total ? String(total) : "none", items(total, rows));
+}
+
+function planFact({ file, done, total, items: all }) {
+  const openFirst = all.toSorted((a, b) => a.done - b.done);
+  const rows = openFirst.map((item) => {
+    const mark = icon(item.done ? "pass" : "open");
+    mark.ariaHidden = null;
+    mark.ariaLabel = item.done ? "done" : "open";
+    return [mark, make("span", item.title)];
+  });
+  return fact("Plan", [`${done} of ${total} done `, code(file)], items(all.length, rows));
+}
+
+function verdictFact(label, shapes, { subject, outcome, round, detail, output }) {
+  const result = outcome ? make(`b.${verdictShape(shapes, outcome)}`, spaced(outcome)) : "not run";
+  return fact(label, [result, outcome && ` in round ${round}`, " ", code(subject)], quote(output ?? detail));
+}
+
+function proofFilesFact({ changed, files, answer }) {
+  const summary = changed === 0 ? "unchanged" : make("b.unknown", changed ? `${changed} changed` : "could not be compared");
+  return fact("Test files", summary, items(changed, files.map(code)), quote(answer && `The agent says: ${answer}`));
+}
+
+function declinedFact(declined) {
+  const rows = declined.map(({ tool, text }) => [make("b", tool), code(text)]);
+  return fact("Declined", count(declined.length, "dialog"), items(declined.length, rows));
+}
+
+function retriesFact(retries) {
+  const causes = retries.map((retry) => retry.cause);
+  const times = (cause) => `${causes.filter((other) => other === cause).length} × ${spaced(cause)}`;
+  return fact("Retried", joined(...[...new Set(causes)].map(times)));
+}
+
+function reportParts(report) {
+  const { outcome, detail, plan, check, review, declined, retries } = report;
+  const [working, waiting] = [report.working_seconds, report.waiting_seconds].map((seconds) => duration(seconds * 1000));
+  const gist = make(
+    "dl",
+    fact("Outcome", outcome, detail && make("p.faint", detail)),
+    report.next_step && fact("Next", withCommands(report.next_step)),
+    report.task && fact("Task", report.task),
+  );
+  const facts = make(
+    "dl.evidence",
+    fact("Time", `${working} working · ${waiting} waiting`),
+    spendingFact(report),
+    filesFact(report.changes),
+    commitsFact(report.changes),
+    plan && planFact(plan),
+    check && verdictFact("Check", CHECK_SHAPES, check),
+    review && verdictFact("Review", REVIEW_SHAPES, review),
+    report.proof_files && proofFilesFact(report.proof_files),
+    declined.length > 0 && declinedFact(declined),
+    retries.length > 0 && retriesFact(retries),
+    report.unreadable_lines > 0 && fact("History", `${count(report.unreadable_lines, "line")} could not be read`),
+    report.last_message && fact("Agent", make("span.faint", "Its last message, which nothing has verified"), quote(report.last_message)),
+  );
+  const inTerminal = code(`claude-hooks loop report ${report.id}`);
+  const footer =
+    report.task === null
+      ? ["Text from the session is not served without ", code("status.details"), ". See it with ", inTerminal]
+      : [code(`claude-hooks loop diff ${report.id}`), " shows the changes."];
+  return [strip(report.strip), gist, facts, make("p.faint.footer", footer)];
+}

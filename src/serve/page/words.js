@@ -1,0 +1,45 @@
+// Figures and codes as people say them.
+
+const joined = (...parts) => parts.filter(Boolean).join(" · ");
+const spaced = (code) => code?.replaceAll("_", " ");
+const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+const projectOf = (folder) => folder.split("/").findLast(Boolean) ?? folder;
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const tokenCount = (tokens) => compact.format(tokens).replace("K", "k");
+
+function duration(ms) {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const [minutes, hours, days] = [60, 3600, 86_400].map((unit) => Math.floor(seconds / unit));
+  if (days) return `${days}d ${hours % 24}h`;
+  if (hours) return `${hours}h ${minutes % 60}m`;
+  return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
+}
+
+/** For each reason that a loop halts: its shape, and its words. */
+const OUTCOMES = {
+  done: ["done", "Done"],
+  max: ["limit", "Out of rounds"],
+  deadline: ["limit", "Out of time"],
+  budget: ["limit", "Out of tokens"],
+  stalled: ["stalled", "Stalled"],
+  blocked: ["paused", "Asks for help"],
+  context_full: ["paused", "Context is full"],
+  host_cap: ["paused", "Halted by Claude Code"],
+  interrupted: ["paused", "Interrupted"],
+  session_ended: ["paused", "Session closed"],
+  stale: ["paused", "Went silent"],
+  api_error: ["failed", "API error"],
+  check_failed: ["failed", "Check gave no verdict"],
+  review_failed: ["failed", "Review gave no verdict"],
+  unachievable: ["failed", "Cannot be done"],
+  cancelled: ["dropped", "Cancelled"],
+  superseded: ["dropped", "Replaced"],
+  cleared: ["dropped", "Cleared"],
+};
+
+function outcomeOf(loop) {
+  if (loop.state === "active") return { shape: "running", words: "Running" };
+  if (loop.retry_at) return { shape: "running", words: "Will try again" };
+  const [shape, words] = OUTCOMES[loop.reason] ?? ["paused", spaced(loop.reason)];
+  return { shape, words };
+}
