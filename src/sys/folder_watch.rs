@@ -13,7 +13,7 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use rustix::io::Errno;
 
 /// A watch says nothing when a folder above its own is replaced.
-const TRUSTED_FOR: Duration = Duration::from_secs(60);
+const TRUSTED_FOR: Duration = Duration::from_secs(120);
 
 /// Its descriptor becomes readable at a change.
 pub struct FolderWatch {

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde_json::{Value, json};
@@ -105,9 +105,18 @@ pub struct Response {
 
 impl Response {
     pub fn text(mut self) -> String {
-        let mut text = String::new();
-        self.body.read_to_string(&mut text).unwrap();
+        let (started, mut text) = (Instant::now(), String::new());
+        while self.read_line(started) {
+            text.push_str(&self.line);
+        }
         text
+    }
+
+    /// False at the end. A stream's heartbeat would keep the socket's own timeout away.
+    fn read_line(&mut self, started: Instant) -> bool {
+        assert!(Some(started.elapsed()) < PATIENCE, "gave up waiting for the service");
+        self.line.clear();
+        self.body.read_line(&mut self.line).unwrap() > 0
     }
 
     pub fn json(self) -> Value {
@@ -116,15 +125,13 @@ impl Response {
 
     /// The JSON of the next view in a stream of events, or `None` at its end.
     pub fn next_view(&mut self) -> Option<&str> {
-        loop {
-            self.line.clear();
-            if self.body.read_line(&mut self.line).unwrap() == 0 {
-                return None;
-            }
+        let started = Instant::now();
+        while self.read_line(started) {
             if self.line.starts_with("data: {") {
                 return self.line.strip_prefix("data: ");
             }
         }
+        None
     }
 
     #[track_caller]
