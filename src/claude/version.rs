@@ -63,7 +63,7 @@ pub fn is_managed_by_nix() -> bool {
 impl FromStr for Version {
     type Err = String;
 
-    /// Reads `2.1.358`, `v2.1.358-beta` or `2.1.358 (Claude Code)`.
+    /// Reads `2.1.358`, `v2.1.358-beta` or `2.1.358 (Claude Code)`. `2.1` is the first of its kind.
     fn from_str(text: &str) -> Result<Self, String> {
         let bare = text.trim().trim_start_matches(['v', 'V']);
         let numbers = bare.split(|c: char| c.is_whitespace() || c == '-' || c == '+').next();
@@ -71,8 +71,11 @@ impl FromStr for Version {
             .and_then(|numbers| {
                 numbers.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>()
             })
-            .and_then(|parts| parts.try_into().ok())
-            .map(Self)
+            .and_then(|parts| match parts[..] {
+                [major, minor] => Some(Self([major, minor, 0])),
+                [major, minor, patch] => Some(Self([major, minor, patch])),
+                _ => None,
+            })
             .ok_or_else(|| "expected a version such as 2.1.358".into())
     }
 }
@@ -104,8 +107,8 @@ mod tests {
     }
 
     #[test]
-    fn only_three_numbers_make_a_version() {
-        for text in ["", "2.1", "2.1.3.4", "2.1.x", "latest", "2.1.99999999999"] {
+    fn only_two_or_three_numbers_make_a_version() {
+        for text in ["", "2", "2.1.3.4", "2.1.x", "latest", "2.1.99999999999"] {
             assert!(text.parse::<Version>().is_err(), "{text}");
         }
     }

@@ -17,6 +17,9 @@ pub struct Args {
     /// Register the events that this release knows [default: ask `claude`]
     #[arg(long, value_name = "VERSION")]
     claude_version: Option<Version>,
+    /// Add the /persist skill, and nothing else
+    #[arg(long, conflicts_with_all = ["command", "claude_version"])]
+    skill_only: bool,
 }
 
 /// What `install` and `uninstall` share.
@@ -31,8 +34,11 @@ pub struct TargetFlags {
 }
 
 pub fn run(args: &Args, globals: &Globals) -> Result<()> {
-    let plan =
-        install::plan(&args.flags.target(globals)?, args.command.as_deref(), args.claude_version)?;
+    let target = args.flags.target(globals)?;
+    let plan = match args.skill_only {
+        true => install::plan_skill(&target)?,
+        false => install::plan(&target, args.command.as_deref(), args.claude_version)?,
+    };
     let success = "Installed. Start Claude Code and type: /persist <task>";
     args.flags.carry_out(&plan, success, "Already up to date.")
 }

@@ -11,10 +11,17 @@ pub struct Args {
     /// Also remove your loops, snapshots, hand-off notes and log
     #[arg(long)]
     purge: bool,
+    /// Remove the /persist skill, and nothing else
+    #[arg(long, conflicts_with = "purge")]
+    skill_only: bool,
 }
 
 pub fn run(args: &Args, globals: &Globals) -> Result<()> {
-    let plan = uninstall::plan(&args.flags.target(globals)?, args.purge)?;
+    let target = args.flags.target(globals)?;
+    let plan = match args.skill_only {
+        true => uninstall::plan_skill(&target)?,
+        false => uninstall::plan(&target, args.purge)?,
+    };
     let success = "Uninstalled. Restart any Claude Code that is running.";
     args.flags.carry_out(&plan, success, "Nothing to remove.")
 }

@@ -9,6 +9,15 @@ use crate::claude::registration::Handler;
 
 /// The same text with exactly the `wanted` groups of ours. Those already right stay where they are.
 pub fn with_hooks(text: &str, wanted: &Map<String, Value>) -> anyhow::Result<String> {
+    rewrite(text, wanted, &[])
+}
+
+/// An event that held only our entries goes with them, unless it is one of `events_to_keep`.
+fn rewrite(
+    text: &str,
+    wanted: &Map<String, Value>,
+    events_to_keep: &[&str],
+) -> anyhow::Result<String> {
     let style = Style::of(text);
     let (before, body, after) = frame(text);
     if body.is_empty() {
@@ -25,7 +34,7 @@ pub fn with_hooks(text: &str, wanted: &Map<String, Value>) -> anyhow::Result<Str
     let mut events = Container::object(&hooks.value).context("its \"hooks\" must be an object")?;
     let was_empty = events.items.is_empty();
     add_wanted(&mut events, wanted, style)?;
-    remove_unwanted(&mut events, wanted);
+    remove_unwanted(&mut events, wanted, events_to_keep);
     hooks.value = events.to_string();
     // Removing a repeated key would bring the earlier one into force.
     if events.items.is_empty() && !was_empty && !is_repeated {
@@ -39,6 +48,15 @@ pub fn without_hooks(text: &str) -> anyhow::Result<String> {
         return Ok(text.into());
     }
     with_hooks(text, &Map::new())
+}
+
+/// Like [`without_hooks`], but an empty list that the user had in `original` is kept.
+pub fn without_hooks_added_to(original: &str, text: &str) -> anyhow::Result<String> {
+    let events = Container::object(frame(original).1)
+        .and_then(|mut root| Container::object(&root.member("hooks")?.value));
+    let empty_events = events.iter().flat_map(|events| &events.items);
+    let empty_events = empty_events.filter(|event| reads_as(&event.value, &json!([])));
+    rewrite(text, &Map::new(), &Vec::from_iter(empty_events.map(|event| event.key.as_str())))
 }
 
 /// Splits off a byte order mark and the space around the document.
@@ -72,7 +90,7 @@ fn add_wanted(
     Ok(())
 }
 
-fn remove_unwanted(events: &mut Container, wanted: &Map<String, Value>) {
+fn remove_unwanted(events: &mut Container, wanted: &Map<String, Value>, events_to_keep: &[&str]) {
     let mut seen = std::collections::HashSet::new();
     events.retain(|event| {
         let is_repeated = !seen.insert(event.key.clone());
@@ -93,7 +111,7 @@ fn remove_unwanted(events: &mut Container, wanted: &Map<String, Value>) {
             }
         });
         event.value = groups.to_string();
-        !groups.items.is_empty() || is_repeated
+        !groups.items.is_empty() || is_repeated || events_to_keep.contains(&event.key.as_str())
     });
 }
 

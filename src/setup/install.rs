@@ -1,11 +1,13 @@
 //! What `install` does. Run again, it changes only what is out of date.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::plan::Plan;
+use super::plan::{Plan, cause_of_refusal};
 use super::{SKILL, Target, find_on_path, is_executable, is_our_skill, settings_file, too_old};
+use crate::claude::settings::{Scope, SettingsFile};
 use crate::claude::version::{Version, how_to_get_newer, is_managed_by_nix};
 use crate::claude::{registration, settings};
 use crate::sys::{file, process};
@@ -29,10 +31,44 @@ pub fn plan(target: &Target, command: Option<&Path>, version: Option<Version>) -
         version.as_ref(),
         config.settings.stop_timeout.0,
     )?;
+    note_replaced_commands(&mut plan, target, &command);
     // After the binary, since a running session may call the hooks at once.
     settings_file::register(&mut plan, target, &hooks)?;
+    // The hooks are worth having without the skill.
+    if let Err(why) = add_skill(&mut plan, target) {
+        let why = cause_of_refusal(&why);
+        plan.notes.push(format!(
+            "The /persist skill is not installed: {why}. Some releases of Claude Code refuse \
+             /persist without it; a [[CC_LOOP]] header starts a loop in all."
+        ));
+    }
+    Ok(plan)
+}
+
+/// For a settings file that something else generates, hooks included.
+pub fn plan_skill(target: &Target) -> Result<Plan> {
+    let mut plan = Plan::new(target.is_managed());
     add_skill(&mut plan, target)?;
     Ok(plan)
+}
+
+/// A container and its host may share the settings file, and not the binary.
+fn note_replaced_commands(plan: &mut Plan, target: &Target, command: &Path) {
+    let file = SettingsFile::read(Scope::User, &target.settings).ok().flatten();
+    let handlers = file.map(|file| file.handlers()).unwrap_or_default();
+    let replaced: BTreeSet<_> = handlers
+        .into_iter()
+        .filter(|(_, handler)| handler.is_generated() && Path::new(&handler.command) != command)
+        .map(|(_, handler)| handler.command)
+        .collect();
+    for old in replaced {
+        plan.notes.push(format!(
+            "{} replaces {old} in {}. If a container or another host shares that file, put \
+             claude-hooks on the PATH of each, and run `claude-hooks install --command claude-hooks`.",
+            command.display(),
+            target.settings.display()
+        ));
+    }
 }
 
 fn ask_version(plan: &mut Plan) -> Option<Version> {
@@ -91,7 +127,7 @@ fn add_link(plan: &mut Plan, target: &Target) {
     let (link, binary) = (&target.link, target.binary());
     if link.symlink_metadata().is_err() {
         if let Err(why) = plan.link(link, binary) {
-            let why = why.chain().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+            let why = cause_of_refusal(&why);
             return plan.notes.push(format!("{} is not linked: {why}.", link.display()));
         }
     } else if !target.is_linked() {

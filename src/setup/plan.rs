@@ -151,6 +151,11 @@ impl FileChange {
     }
 }
 
+/// Why a change was refused, without the claim that nothing was changed.
+pub(super) fn cause_of_refusal(refusal: &anyhow::Error) -> String {
+    refusal.chain().skip(1).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
 /// Whether the folder that holds `path`, or will, can be written to.
 pub(super) fn check_folder(path: &Path) -> Result<()> {
     let exists = |folder: &&Path| folder.symlink_metadata().is_ok();

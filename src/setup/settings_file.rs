@@ -48,7 +48,11 @@ pub fn unregister(plan: &mut Plan, target: &Target) -> Result<()> {
     // Only the backup knows that the file was empty, or had an empty list that we filled.
     let unchanged =
         backup.as_ref().filter(|backup| after_round_trip(backup).is_ok_and(|text| text == new));
-    let new = saved_as.encode(unchanged.unwrap_or(&new));
+    let restored = match unchanged {
+        Some(backup) => backup.clone(),
+        None => edit::without_hooks_added_to(backup.as_deref().unwrap_or_default(), &old)?,
+    };
+    let new = saved_as.encode(&restored);
     plan.write("the settings without the hooks", &real, new, mode_of(&real))?;
     if unchanged.is_some() {
         plan.remove("the backup, which the settings now equal", &backup_path)?;

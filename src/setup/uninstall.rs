@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::plan::Plan;
+use super::plan::{Plan, cause_of_refusal};
 use super::{Target, is_our_skill, same_file, settings_file};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::session::Store;
@@ -15,11 +15,8 @@ pub fn plan(target: &Target, purge: bool) -> Result<Plan> {
     let mut plan = Plan::new(target.is_managed());
     // Before the binary, so that no registration is ever left without one.
     settings_file::unregister(&mut plan, target)?;
-
-    let skill = settings::skill_file(&target.claude_dir);
-    if is_our_skill(&skill) && !skill.is_symlink() {
-        plan.remove("the /persist skill", &skill)?;
-        plan.remove_if_empty(skill.parent());
+    if let Err(why) = remove_skill(&mut plan, target) {
+        plan.notes.push(format!("The /persist skill stays: {}.", cause_of_refusal(&why)));
     }
     remove_binary(&mut plan, target)?;
     if purge {
@@ -28,6 +25,21 @@ pub fn plan(target: &Target, purge: bool) -> Result<Plan> {
         plan.notes.push(format!("Your records stay in {}. --purge removes them.", state.display()));
     }
     Ok(plan)
+}
+
+pub fn plan_skill(target: &Target) -> Result<Plan> {
+    let mut plan = Plan::new(target.is_managed());
+    remove_skill(&mut plan, target)?;
+    Ok(plan)
+}
+
+fn remove_skill(plan: &mut Plan, target: &Target) -> Result<()> {
+    let skill = settings::skill_file(&target.claude_dir);
+    if is_our_skill(&skill) && !skill.is_symlink() {
+        plan.remove("the /persist skill", &skill)?;
+        plan.remove_if_empty(skill.parent());
+    }
+    Ok(())
 }
 
 fn remove_binary(plan: &mut Plan, target: &Target) -> Result<()> {

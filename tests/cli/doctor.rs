@@ -304,3 +304,16 @@ fn a_claude_code_that_cannot_loop_is_told_how_this_host_gets_a_newer_one() {
         assert_eq!(problems(&home), "");
     }
 }
+
+#[test]
+fn on_a_host_that_nix_manages_advice_names_the_option() {
+    let home = Home::new();
+    write(home.etc().join("NIXOS"), "");
+    assert_contains(problems(&home), "set `claudeHooks.enable`");
+    let note = home.run(&["install"]).stderr;
+    assert_contains(&note, "claudeHooks.claudeCode.version");
+    assert_lacks(note + &problems(&home), "npm");
+    home.session();
+    home.script("claude", "echo '2.1.358 (Claude Code)'");
+    assert_problem(&home, &["Interrupt => check `claudeHooks.claudeCode.version`"]);
+}

@@ -114,7 +114,7 @@ fn an_event_is_registered_only_if_claude_code_is_known_to_have_it() {
     assert_contains(install(), "npm install -g @anthropic-ai/claude-code");
     assert!(!has_interrupt());
     for (version, knows) in
-        [("2.1.337", true), ("2.1.336", false), ("2.10.0", true), ("2.1.99", false)]
+        [("2.1.337", true), ("2.1.336", false), ("2.10.0", true), ("2.1.200", false)]
     {
         home.script("claude", &format!("echo '{version} (Claude Code)'"));
         assert_eq!(install(), "");
@@ -262,4 +262,62 @@ fn a_link_into_a_read_only_store_is_refused_with_what_to_do() {
     assert_contains(&refusal, "store/settings.json: it is read-only");
     assert_contains(&refusal, "claudeHooks.enable");
     assert_eq!(files(&home), before);
+}
+
+#[test]
+fn a_version_of_two_numbers_means_its_first_release() {
+    let home = Home::new();
+    for (version, knows) in [("2.1", false), ("2.2", true)] {
+        home.text(&["install", "--command", BINARY, "--claude-version", version]);
+        assert_eq!(parsed(settings(&home))["hooks"].get("Interrupt").is_some(), knows);
+    }
+}
+
+#[test]
+fn a_container_that_shares_the_settings_is_told_what_it_replaced() {
+    let host = Home::new();
+    assert_lacks(host.run(&["install"]).stderr, "replaces");
+    let container = host.with_env("XDG_DATA_HOME", host.root().join("container"));
+    let note = container.run(&["install"]).stderr;
+    assert_contains(&note, &format!("replaces {}", binary(&host).display()));
+    assert_contains(&note, "--command claude-hooks");
+    assert_lacks(container.run(&["install"]).stderr, "replaces");
+}
+
+#[test]
+fn a_skills_folder_that_cannot_be_written_costs_only_the_skill() {
+    let home = Home::new();
+    // Root may write to a folder of any mode, but not to this one.
+    fs::create_dir(home.claude_dir()).unwrap();
+    symlink(home.root().join("unmounted"), home.claude_dir().join("skills")).unwrap();
+    let output = home.run(&["install"]);
+    assert_contains(&output.stderr, "The /persist skill is not installed");
+    output.success();
+    assert!(parsed(settings(&home))["hooks"]["Stop"].is_array());
+    assert_contains(home.run(&["install", "--skill-only"]).failure(1), "is not a folder");
+}
+
+#[test]
+fn the_skill_can_come_and_go_alone() {
+    let home = Home::new();
+    write(settings(&home), "not even JSON");
+    let before = files(&home);
+    home.text(&["install", "--skill-only"]);
+    assert_contains(read(skill(&home)), "name: persist");
+    assert_eq!(files(&home).lines().count(), before.lines().count() + 1);
+    home.text(&["uninstall", "--skill-only"]);
+    assert_eq!(files(&home), before);
+}
+
+#[test]
+fn a_developers_own_claude_is_hidden_from_the_tests_and_the_tools_beside_it_are_not() {
+    let home = Home::new();
+    let profile = home.root().join("profile");
+    for name in ["claude", "claude-hooks", "tmux"] {
+        write(profile.join(name), "");
+    }
+    let path = crate::support::search_path(home.root(), profile.as_os_str());
+    let found = |name| std::env::split_paths(&path).filter(|at| at.join(name).exists()).count();
+    // The one claude-hooks is the binary under test.
+    assert_eq!(["claude", "claude-hooks", "tmux"].map(found), [0, 1, 1]);
 }

@@ -136,3 +136,13 @@ fn uninstall_keeps_the_binary_while_a_broken_file_may_still_run_it() {
     assert_contains(home.run(&["uninstall"]).failure(1), "not valid JSON");
     assert_eq!(files(&home), before);
 }
+
+#[test]
+fn the_users_own_empty_list_outlasts_an_edit_and_the_uninstall() {
+    let home = Home::new();
+    write(settings(&home), r#"{"model": "opus", "hooks": {"SessionStart": []}}"#);
+    install(&home).success();
+    write(settings(&home), read(settings(&home)).replace("opus", "haiku"));
+    home.text(&["uninstall"]);
+    assert_eq!(read(settings(&home)), r#"{"model": "haiku", "hooks": {"SessionStart": []}}"#);
+}

@@ -58,7 +58,10 @@ impl Home {
         ] {
             home.set_env(name, home.root().join(folder));
         }
-        home.set_env("PATH", search_path(home.bin()));
+        home.set_env(
+            "PATH",
+            search_path(home.root(), &std::env::var_os("PATH").unwrap_or_default()),
+        );
         home.set_env("USER", "tester");
         home.set_env("LANG", "C.UTF-8");
         home.set_env("TZ", "UTC");
@@ -185,10 +188,24 @@ impl Home {
     }
 }
 
-/// The developer's tools, but never their own Claude Code or claude-hooks.
-fn search_path(first: PathBuf) -> OsString {
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let tools = std::env::split_paths(&inherited)
-        .filter(|folder| ["claude", "claude-hooks"].iter().all(|name| !folder.join(name).exists()));
-    std::env::join_paths(std::iter::once(first).chain(tools)).unwrap()
+/// `root`'s `bin`, then the developer's tools, but never their own Claude Code or claude-hooks.
+/// A folder that holds either, as a Nix profile does, gives way to one of links to all the rest.
+pub fn search_path(root: &Path, inherited: &OsStr) -> OsString {
+    const HIDDEN: [&str; 2] = ["claude", "claude-hooks"];
+    let without_hidden = |(index, folder): (usize, PathBuf)| {
+        if HIDDEN.iter().all(|name| !folder.join(name).exists()) {
+            return folder;
+        }
+        let links = root.join(format!("tools-{index}"));
+        fs::create_dir_all(&links).unwrap();
+        for tool in fs::read_dir(std::path::absolute(folder).unwrap()).unwrap().flatten() {
+            let link = links.join(tool.file_name());
+            if HIDDEN.iter().all(|name| tool.file_name() != *name) && !link.is_symlink() {
+                std::os::unix::fs::symlink(tool.path(), link).unwrap();
+            }
+        }
+        links
+    };
+    let tools = std::env::split_paths(inherited).enumerate().map(without_hidden);
+    std::env::join_paths(std::iter::once(root.join("bin")).chain(tools)).unwrap()
 }

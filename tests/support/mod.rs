@@ -22,7 +22,7 @@ mod status;
 mod terminal;
 mod wait;
 
-pub use home::{BINARY, Home, read, write};
+pub use home::{BINARY, Home, read, search_path, write};
 pub use lab::Lab;
 pub use loops::{FINISHED_WORK, answer_line, usage_line, verdict};
 pub use model::Model;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::{Check, Finding};
 use crate::claude::registration::{Handler, OUTDATED_LIMITS, Registration};
 use crate::claude::settings::{self, Scope, SettingsFile};
-use crate::claude::version::Version;
+use crate::claude::version::{Version, is_managed_by_nix};
 use crate::config::Config;
 use crate::setup::{find_on_path, is_executable};
 use crate::sys::{self, paths};
@@ -37,13 +37,15 @@ impl Site<'_> {
 
     fn renewal(&self) -> &'static str {
         match self.file.scope {
-            Scope::User => {
-                "run `claude-hooks install`, or `home-manager switch` if that manages the hooks"
+            Scope::User if is_managed_by_nix() => {
+                "check `claudeHooks.claudeCode.version` and switch again, or without home-manager run `claude-hooks install`"
             }
+            Scope::Managed if is_managed_by_nix() => {
+                "check `claudeHooks.claudeCode.version` and rebuild, or without NixOS run `sudo claude-hooks install --managed`"
+            }
+            Scope::User => "run `claude-hooks install`",
             Scope::Project => "remove the entries from that file, and run `claude-hooks install`",
-            Scope::Managed => {
-                "run `sudo claude-hooks install --managed`, or on NixOS check `claudeHooks.claudeCode` and rebuild"
-            }
+            Scope::Managed => "run `sudo claude-hooks install --managed`",
             Scope::Server => "ask your organisation's administrator to update the entries",
         }
     }
@@ -86,6 +88,10 @@ fn registration(sites: &[Site<'_>]) -> Finding {
     let check = Check("registration");
     let names = sites.iter().map(Site::name).collect::<Vec<_>>().join(" and ");
     match sites.len() {
+        0 if is_managed_by_nix() => check.error(
+            "the hooks are not registered",
+            "set `claudeHooks.enable` in NixOS or home-manager and switch, or with neither run `claude-hooks install`",
+        ),
         0 => check.error("the hooks are not registered", "run `claude-hooks install`"),
         1 => check.ok(names),
         _ => check.warning(
