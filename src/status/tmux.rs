@@ -96,9 +96,15 @@ fn list_panes(wanted: &HashSet<Pane>, mut earlier: Panes) -> Panes {
 }
 
 fn default_socket() -> PathBuf {
-    let base = sys::var("TMUX_TMPDIR").unwrap_or_else(|| "/tmp".into());
     let user = sys::user::id();
-    let socket = Path::new(&base).join(format!("tmux-{user}/default"));
+    let under = |base: &str| Path::new(base).join(format!("tmux-{user}/default"));
+    let socket = match sys::var("TMUX_TMPDIR") {
+        Some(base) => under(&base),
+        // Nix's `programs.tmux.secureSocket` sets the variable to this in shells, but not in a service.
+        None => Some(under(&format!("/run/user/{user}")))
+            .filter(|socket| socket.exists())
+            .unwrap_or_else(|| under("/tmp")),
+    };
     // As tmux spells it in `$TMUX`.
     socket.canonicalize().unwrap_or(socket)
 }

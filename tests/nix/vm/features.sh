@@ -47,5 +47,12 @@ user_env=()
 doctors_findings() { as_user claude-hooks doctor --json || true; }
 check 'doctor finds the service' prints "answers on $socket" doctors_findings
 
+# Where `programs.tmux.secureSocket` puts it. The service has none of the shell's variables.
+install -d -m700 -o alice /run/user/1000
+as_user ln -s "$(command -v bash)" /home/alice/claude
+as_user env TMUX_TMPDIR=/run/user/1000 tmux new-session -d -s secure /home/alice/claude --norc </dev/null
+check 'status: a Claude Code with no hooks is seen in a tmux under /run/user' eventually holds '.channels | has("secure")' ask $socket
+as_user env TMUX_TMPDIR=/run/user/1000 tmux kill-session -t secure
+
 kill "$claude_pid"
 check 'status: a killed session is dropped' eventually holds '.sessions == []' ask $socket
