@@ -17,12 +17,13 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     env:
-      BUILT: target/${{ matrix.cpu }}-unknown-linux-gnu/release/claude-hooks
+      TARGET: ${{ matrix.cpu }}-unknown-linux-musl
+      BUILT: target/${{ matrix.cpu }}-unknown-linux-musl/release/claude-hooks
       ASSET: claude-hooks-${{ matrix.cpu }}-linux
     steps:
       - uses: actions/checkout@v5
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
+      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
+      - run: cargo +1.95 build --release --locked --target "$TARGET"
       - name: Check that it is static and has the tag's version
         run: |
           file "$BUILT" | grep 'statically linked'
