@@ -23,7 +23,7 @@
         "aarch64-linux"
       ];
       forEachSystem = outputs: lib.genAttrs systems (system: outputs nixpkgs.legacyPackages.${system});
-      packageFor = pkgs: pkgs.pkgsStatic.callPackage ./modules/package.nix { };
+      packageFor = pkgs: import ./. { inherit pkgs; };
     in
     {
       nixosModules.default.imports = [ ./modules/nixos.nix ];
@@ -52,7 +52,12 @@
       formatter = forEachSystem (pkgs: pkgs.nixfmt-tree);
 
       checks = forEachSystem (
-        pkgs: { package = packageFor pkgs; } // import ./tests/nix/vm { inherit self pkgs home-manager; }
+        pkgs:
+        {
+          package = packageFor pkgs;
+          unit-tests = (packageFor pkgs).override { doCheck = true; };
+        }
+        // import ./tests/nix/vm { inherit self pkgs home-manager; }
       );
     };
 }

@@ -1,5 +1,6 @@
 {
   config,
+  extendModules,
   lib,
   pkgs,
   osConfig ? null,
@@ -9,30 +10,80 @@ let
   cfg = config.claudeHooks;
   claudeCode = config.programs.claude-code;
   configFile = import ./shared/config-file.nix { inherit lib pkgs; };
+  claudeVersion = import ./shared/claude-version.nix { inherit lib; };
 
   # A running session keeps the command it started with, and a store path may be collected under it.
   command = "${config.home.profileDirectory}/bin/claude-hooks";
 
-  registers = cfg.enable && !(osConfig.claudeHooks.enable or false);
-  merges = registers && cfg.claudeCode.mergeSettings;
-  installs = registers && !cfg.claudeCode.mergeSettings;
+  # The files that home-manager would write without our hooks. Asking `config` would be circular.
+  unmerged = extendModules {
+    modules = [ { claudeHooks.claudeCode.mergeSettings = lib.mkOverride 0 false; } ];
+  };
+  otherFiles = lib.filterAttrs (_: file: file.enable) unmerged.config.home.file;
 
-  install = lib.escapeShellArgs (
-    [
-      "env"
-      "XDG_CONFIG_HOME=${config.xdg.configHome}"
-      (lib.getExe cfg.package)
-      "install"
-      "--command"
-      command
-      "--claude-config-dir"
-      cfg.claudeCode.configDir
-    ]
-    ++ lib.optionals (cfg.claudeCode.version != null) [
-      "--claude-version"
-      cfg.claudeCode.version
-    ]
-  );
+  # home-manager names the source `hm_…` where the user gave a text or a `mkOutOfStoreSymlink`.
+  settingsFile = otherFiles."${claudeCode.configDir}/settings.json" or null;
+  generatesSettings =
+    claudeCode.enable && settingsFile != null && !lib.hasPrefix "hm_" (settingsFile.source.name or "");
+
+  # home-manager cannot put a file into a folder that is itself one of its links.
+  skillFile = "${cfg.claudeCode.configDir}/skills/persist/SKILL.md";
+  holdsSkill =
+    file:
+    lib.hasPrefix "${file.target}/" "${lib.removePrefix "${config.home.homeDirectory}/" skillFile}/";
+  canLinkSkill = !lib.any holdsSkill (lib.attrValues otherFiles);
+
+  registers = cfg.enable && !(osConfig.claudeHooks.enable or false);
+  merges = registers && cfg.claudeCode.mergeSettings && claudeCode.enable;
+
+  # Activation has a PATH of its own, on which `install` would find no `claude` to ask for its version.
+  userPath = lib.makeBinPath [
+    config.home.profileDirectory
+    "${config.home.homeDirectory}/.nix-profile"
+    "${config.home.homeDirectory}/.local"
+    "/run/current-system/sw"
+    "/usr/local"
+    "/usr"
+  ];
+
+  # `marker` tells the next generation what there is to undo.
+  installStep =
+    {
+      marker,
+      flags,
+      failure,
+    }:
+    let
+      install = lib.escapeShellArgs (
+        [
+          "XDG_CONFIG_HOME=${config.xdg.configHome}"
+          (lib.getExe cfg.package)
+          "install"
+          "--claude-config-dir"
+          cfg.claudeCode.configDir
+        ]
+        ++ flags
+      );
+    in
+    {
+      home.activation.claudeHooksInstall = lib.hm.dag.entryAfter [ "installPackages" "linkGeneration" ] ''
+        run env PATH=${lib.escapeShellArg userPath}:"$PATH" ${install} ||
+          warnEcho "${failure}. Mend the cause above, then switch again."
+      '';
+      home.extraBuilderCommands = ''
+        echo ${lib.escapeShellArg cfg.claudeCode.configDir} > $out/${marker}
+      '';
+    };
+
+  # The old generation's binary does it, so a disabled module builds nothing.
+  undo = marker: flags: ''
+    if [[ -v oldGenPath && -e $oldGenPath/${marker} ]] && ! cmp -s {"$oldGenPath","$newGenPath"}/${marker}; then
+      run "$oldGenPath/home-path/bin/claude-hooks" uninstall ${toString flags} --claude-config-dir "$(<"$oldGenPath/${marker}")" ||
+        warnEcho "What claude-hooks added to Claude Code's config folder is still there. Remove it by hand."
+    fi
+  '';
+  hooksMarker = "claude-hooks-installed-in";
+  skillMarker = "claude-hooks-skill-in";
 in
 {
   imports = [
@@ -49,8 +100,8 @@ in
 
   options.claudeHooks.claudeCode.mergeSettings = lib.mkOption {
     type = lib.types.bool;
-    default = claudeCode.enable;
-    defaultText = lib.literalExpression "config.programs.claude-code.enable";
+    default = generatesSettings;
+    defaultText = lib.literalMD "whether `programs.claude-code` writes `settings.json` anyway";
     description = ''
       Whether the hooks join `programs.claude-code.settings`, which makes `settings.json`
       home-manager's file. If not, activation runs `claude-hooks install` on your own file.
@@ -60,6 +111,12 @@ in
   config = lib.mkMerge [
     (lib.mkIf cfg.enable {
       claudeHooks.claudeCode.package = lib.mkIf claudeCode.enable (lib.mkDefault claudeCode.package);
+
+      warnings =
+        claudeVersion.warnings cfg.claudeCode.version config.home.packages
+        ++
+          lib.optional (registers && cfg.claudeCode.mergeSettings && !claudeCode.enable)
+            "claudeHooks.claudeCode.mergeSettings needs programs.claude-code.enable. Activation runs `claude-hooks install` instead.";
 
       home.packages = [ cfg.package ];
 
@@ -75,34 +132,37 @@ in
           source = "user";
         }
       );
-
-      # Not through `programs.claude-code.skills`, which cannot be merged into once it is a folder.
-      home.file."${cfg.claudeCode.configDir}/skills/persist/SKILL.md".source =
-        ./plugin/skills/persist/SKILL.md;
     })
 
-    (lib.mkIf installs {
-      home.activation.claudeHooksInstall = lib.hm.dag.entryAfter [ "installPackages" "linkGeneration" ] ''
-        run ${install} || warnEcho "claude-hooks is not registered with Claude Code. Mend the cause above, then switch again."
-      '';
-
-      # Tells the next generation what there is to undo.
-      home.extraBuilderCommands = ''
-        echo ${lib.escapeShellArg cfg.claudeCode.configDir} > $out/claude-hooks-installed-in
-      '';
+    # Not through `programs.claude-code.skills`, which cannot be merged into once it is a folder.
+    (lib.mkIf (merges && canLinkSkill) {
+      home.file.${skillFile}.source = ./plugin/skills/persist/SKILL.md;
     })
 
-    # Also when disabled. The old generation's binary does it, so a disabled module builds nothing.
+    (lib.mkIf (merges && !canLinkSkill) (installStep {
+      marker = skillMarker;
+      flags = [ "--skill-only" ];
+      failure = "claude-hooks is registered, but its /persist skill is not installed";
+    }))
+
+    (lib.mkIf (registers && !merges) (installStep {
+      marker = hooksMarker;
+      flags = [
+        "--command"
+        command
+      ]
+      ++ lib.optionals (cfg.claudeCode.version != null) [
+        "--claude-version"
+        (claudeVersion.numbersOf cfg.claudeCode.version)
+      ];
+      failure = "claude-hooks is not registered with Claude Code";
+    }))
+
+    # Also when disabled.
     {
       home.activation.claudeHooksUninstall =
         lib.hm.dag.entryBetween [ "linkGeneration" "installPackages" ] [ "writeBoundary" ]
-          ''
-            if [[ -v oldGenPath && -e $oldGenPath/claude-hooks-installed-in ]] &&
-              ! cmp -s {"$oldGenPath","$newGenPath"}/claude-hooks-installed-in; then
-              run "$oldGenPath/home-path/bin/claude-hooks" uninstall --claude-config-dir "$(<"$oldGenPath/claude-hooks-installed-in")" ||
-                warnEcho "claude-hooks' entries are still in Claude Code's settings. Remove them by hand."
-            fi
-          '';
+          (undo hooksMarker [ ] + undo skillMarker [ "--skill-only" ]);
     }
   ];
 }

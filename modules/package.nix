@@ -5,6 +5,8 @@
   stdenv,
   rustPlatform,
   installShellFiles,
+  # The tests are a second compile, so they run in the flake's `checks` and not in a user's rebuild.
+  doCheck ? false,
 }:
 let
   manifest = (lib.importTOML ../Cargo.toml).package;
@@ -29,6 +31,7 @@ rustPlatform.buildRustPackage {
 
   nativeBuildInputs = [ installShellFiles ];
 
+  inherit doCheck;
   # The other tests need Claude Code itself.
   cargoTestFlags = [ "--lib" ];
 

@@ -4,8 +4,11 @@
   glibc,
   actionlint,
   cargo,
+  chromium,
   clippy,
+  curl,
   deadnix,
+  git,
   jq,
   nixfmt,
   nodejs,
@@ -13,13 +16,17 @@
   rustfmt,
   shellcheck,
   tmux,
+  util-linux,
 }:
 mkShell {
   packages = [
     actionlint
     cargo
+    chromium
     clippy
+    curl
     deadnix
+    git
     jq
     nixfmt
     nodejs
@@ -27,6 +34,7 @@ mkShell {
     rustfmt
     shellcheck
     tmux
+    util-linux
   ];
 
   # .cargo/config.toml links statically. Only that link may see the static C

@@ -34,7 +34,8 @@ let
 
   stopTimeout = seconds (cfg.settings.hooks.stop_timeout_seconds or table.stopTimeoutSeconds);
 
-  inherit (cfg.claudeCode) version;
+  inherit (import ./claude-version.nix { inherit lib; }) numbersOf;
+  version = lib.mapNullable numbersOf cfg.claudeCode.version;
   isKnown = entry: entry ? since -> version != null && lib.versionAtLeast version entry.since;
 
   group =

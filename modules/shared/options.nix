@@ -38,8 +38,8 @@ in
 
     package = mkOption {
       type = types.package;
-      default = pkgs.pkgsStatic.callPackage ../package.nix { };
-      defaultText = lib.literalMD "a static build from this source, with your nixpkgs";
+      default = pkgs.claude-hooks or (import ../.. { inherit pkgs; });
+      defaultText = lib.literalMD "`pkgs.claude-hooks` if an overlay gives it, or else a static build from this source, with your nixpkgs";
       description = "The claude-hooks package.";
     };
 

@@ -14,6 +14,7 @@ mod loops;
 mod managed;
 mod moves;
 mod night;
+mod nix_modules;
 mod notices;
 mod old_releases;
 mod outages;

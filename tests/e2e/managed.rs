@@ -29,14 +29,14 @@ fn a_loop_completes_on_the_drop_in(release: Release) {
 }
 
 #[track_caller]
-fn assert_loop_done(lab: &Lab) {
+pub fn assert_loop_done(lab: &Lab) {
     until("the loop to be done", || lab.json(&["loop", "status", "--all"])[0]["reason"] == "done");
     assert_eq!(lab.model.requests().len(), 2);
     assert_contains(lab.model.request(1).said(), "worked on until it is done");
 }
 
 /// A lab whose Claude Code sees the system's `/etc` and `/run/current-system`.
-fn nixos_host(release: Release, drop_in: bool) -> Option<Lab> {
+pub fn nixos_host(release: Release, drop_in: bool) -> Option<Lab> {
     if Command::new("nix-build").arg("--version").output().is_err() {
         cannot_run("no Nix: run tests/nix/setup");
         return None;

@@ -3,6 +3,7 @@ let
   inherit (import ./configurations.nix)
     lib
     pkgs
+    evaluate
     host
     home
     ;
@@ -25,8 +26,28 @@ let
     programs.claude-code = {
       enable = true;
       inherit package;
+      settings.theme = "dark";
     };
   };
+  withoutSettings.programs.claude-code = {
+    enable = true;
+    package = null;
+  };
+  installs =
+    user:
+    lib.hasInfix "--command" ((alice { inherit user; }).home.activation.claudeHooksInstall.data or "");
+
+  oldClaudeCode = claudeCode "2.1.140" // {
+    pname = "claude-code";
+    version = "2.1.140";
+  };
+  withPolicy =
+    source:
+    (evaluate {
+      claudeHooks.enable = true;
+      environment.etc."claude-code/managed-settings.json" = { inherit source; };
+    }).config;
+  policy = pkgs.writeText "policy" "{}";
 in
 {
   "every entry of the table is registered once" =
@@ -131,6 +152,29 @@ in
   "disableAllHooks gets a warning" =
     mentions "disableAllHooks"
       (host { managedSettings.disableAllHooks = true; }).warnings;
+  "a Claude Code that cannot loop gets a warning" =
+    mentions "nix flake update" (host { claudeCode.version = "2.1.162"; }).warnings
+    && (host { claudeCode.version = "2.1.163"; }).warnings == [ ];
+  "and so does one that is only installed" =
+    mentions "2.1.140 cannot"
+      (evaluate {
+        claudeHooks.enable = true;
+        environment.systemPackages = [ oldClaudeCode ];
+      }).config.warnings;
+  "a policy file given with mkForce still wins, with a warning" =
+    mentions "dropIn" (withPolicy (lib.mkForce policy)).warnings
+    && lib.isString (withPolicy (lib.mkForce policy)).system.build.toplevel.drvPath;
+  "a policy file given with mkDefault still gives way" =
+    (withPolicy (lib.mkDefault policy)).warnings == [ ];
+
+  "a rebuild runs no tests" = !(host { }).claudeHooks.package.doCheck;
+  "default.nix gives the modules' package" = import ../.. { } == (host { }).claudeHooks.package;
+  "an overlay's package is used" =
+    (evaluate {
+      _module.args.pkgs = pkgs // {
+        claude-hooks = pkgs.jq;
+      };
+    }).config.claudeHooks.package == pkgs.jq;
 
   "normal users get a socket, by their account name" =
     sockets { } == [
@@ -175,6 +219,32 @@ in
     lib.hasInfix "2.1.358"
       (alice { user.claudeHooks.claudeCode.version = "2.1.358"; })
       .home.activation.claudeHooksInstall.data;
+  "home: of a longer version, install is told what it can read" =
+    !lib.hasInfix "2.1.358.1"
+      (alice { user.claudeHooks.claudeCode.version = "2.1.358.1"; })
+      .home.activation.claudeHooksInstall.data;
+  "home: with no settings of home-manager's, install is run" = installs withoutSettings;
+  "home: unless merging is asked for" =
+    !installs (withoutSettings // { claudeHooks.claudeCode.mergeSettings = true; });
+  "home: a linked settings.json is the user's, under its absolute name too" = installs (
+    { config, ... }:
+    withoutSettings
+    // {
+      home.file."/home/alice/.claude/settings.json".source =
+        config.lib.file.mkOutOfStoreSymlink "/dotfiles/settings.json";
+    }
+  );
+  "home: mergeSettings without programs.claude-code gets a warning, and install" =
+    let
+      user.claudeHooks.claudeCode.mergeSettings = true;
+    in
+    mentions "programs.claude-code.enable" (home { inherit user; }).warnings && installs user;
+  "home: a Claude Code that cannot loop gets a warning" =
+    lib.all (user: mentions "2.1.140 cannot" (home { inherit user; }).warnings)
+      [
+        (declarative oldClaudeCode)
+        { home.packages = [ oldClaudeCode ]; }
+      ];
   "home: locked is the host's alone" =
     !(builtins.tryEval (alice { user.claudeHooks.locked = [ ]; }).claudeHooks.enable).success;
   "home: TCP without a token is refused" = refuses "needs" (home {

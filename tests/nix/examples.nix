@@ -1,4 +1,4 @@
-# The systems that the flakes in docs/nix.md describe.
+# The systems that the examples in docs/nix.md describe.
 let
   inherit (import ./configurations.nix) lib pkgs home;
 
@@ -13,8 +13,12 @@ let
   );
 
   blocks = lib.tail (lib.splitString "```nix\n" (lib.readFile ../../docs/nix.md));
-  flakeIn =
-    block: import (builtins.toFile "flake.nix" (withUser (lib.head (lib.splitString "```" block))));
+  inThisClone = lib.replaceStrings [ " /path/to/claude-hooks" ] [ " ${toString ../..}" ];
+  exampleIn =
+    block:
+    import (
+      builtins.toFile "example.nix" (inThisClone (withUser (lib.head (lib.splitString "```" block))))
+    );
 
   inputs = {
     nixpkgs = {
@@ -28,6 +32,13 @@ let
     };
   };
 
-  systemsOf = flake: lib.concatMap lib.attrValues (lib.attrValues (flake.outputs inputs));
+  systemsOf =
+    example:
+    if example ? outputs then
+      lib.concatMap lib.attrValues (lib.attrValues (example.outputs inputs))
+    else
+      [ (pkgs.nixos example).config ];
 in
-map (config: config.system.build.toplevel) (lib.concatMap (block: systemsOf (flakeIn block)) blocks)
+map (config: config.system.build.toplevel) (
+  lib.concatMap (block: systemsOf (exampleIn block)) blocks
+)

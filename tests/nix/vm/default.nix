@@ -44,4 +44,12 @@ let
       '') (lib.attrNames nodes);
     };
 in
-lib.genAttrs [ "features" "service" "switch" "home" "fleet" ] test
+lib.genAttrs [
+  "features"
+  "service"
+  "switch"
+  "home"
+  "dotfiles"
+  "fleet"
+  "night"
+] test

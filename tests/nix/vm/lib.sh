@@ -39,6 +39,8 @@ prints() {
   output=$("$@") && echo "$output" && [[ $output == *"$text"* ]]
 }
 
+with_stderr() { "$@" 2>&1; }
+
 is_silent() {
   local output
   output=$("$@") && echo "$output" && [[ -z $output ]]
@@ -68,10 +70,10 @@ switch_to() {
 }
 first_system=$(readlink -f /run/current-system)
 
-# open_session TMUX_SESSION: a process in a tmux pane plays Claude Code, in a git project.
+# open_session TMUX_SESSION [SESSION_ID]: a process in a tmux pane plays Claude Code, in a git project.
 open_session() {
   project=/home/$user/project
-  session=$(</proc/sys/kernel/random/uuid)
+  session=${2:-$(</proc/sys/kernel/random/uuid)}
   as_user git init -q -b trunk "$project" 2>/dev/null
   as_user touch "$project/transcript.jsonl"
   read -r claude_pid pane tmux_variable < <(

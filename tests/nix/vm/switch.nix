@@ -16,6 +16,7 @@ _: {
           service.group = "proxy";
         };
       };
+      again.configuration = { };
       disabled.configuration.claudeHooks.enable = lib.mkForce false;
     };
   };

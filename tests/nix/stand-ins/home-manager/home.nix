@@ -11,9 +11,14 @@ let
   inherit (lib) types;
   inherit (config) home xdg;
   option = type: default: lib.mkOption { inherit type default; };
-  files = option (types.attrsOf (
-    types.submodule { options.source = lib.mkOption { type = types.path; }; }
-  )) { };
+  file = { name, ... }: {
+    options = {
+      enable = option types.bool true;
+      source = lib.mkOption { type = types.path; };
+      target = option types.str (lib.removePrefix "${home.homeDirectory}/" name);
+    };
+  };
+  files = option (types.attrsOf (types.submodule file)) { };
   json = pkgs.formats.json { };
   claudeCode = config.programs.claude-code;
 
@@ -35,14 +40,16 @@ let
     ${lib.concatLines (lib.catAttrs "data" (lib.toposort precedes steps).result)}
     ln -sfn "$newGenPath" .generation
   '';
-  link = path: file: ''
-    target=$out/home-files/${lib.removePrefix "${home.homeDirectory}/" path}
+  link = _: file: ''
+    target=$out/home-files/${file.target}
+    [[ $(realpath -m $target) == "$target" ]] || { echo "${file.target} conflicts with another file"; exit 1; }
     mkdir -p "$(dirname $target)" && ln -s ${file.source} $target
   '';
 in
 {
   options = {
     assertions = option (types.listOf types.unspecified) [ ];
+    lib = option (types.attrsOf types.attrs) { };
     warnings = option (types.listOf types.str) [ ];
     home = {
       stateVersion = lib.mkOption { type = types.enum [ "26.05" ]; };
@@ -76,14 +83,24 @@ in
       }
     ];
 
+    lib.file.mkOutOfStoreSymlink =
+      path: pkgs.runCommand "hm_${baseNameOf path}" { } "ln -s ${path} $out";
+
     home.file = lib.mkMerge [
-      (lib.mapAttrs' (path: lib.nameValuePair "${xdg.configHome}/${path}") xdg.configFile)
+      (lib.mapAttrs' (
+        path: file: lib.nameValuePair "${xdg.configHome}/${path}" { inherit (file) source; }
+      ) xdg.configFile)
       (lib.mkIf (claudeCode.enable && claudeCode.settings != { }) {
         "${claudeCode.configDir}/settings.json".source = json.generate "settings.json" claudeCode.settings;
       })
     ];
 
     home.activation = {
+      checkLinkTargets = lib.hm.dag.entryBetween [ "writeBoundary" ] [ ] ''
+        for path in $(find "$newGenPath/home-files" -type l -printf '%P\n'); do
+          [[ -L $path || ! -e $path ]] || { echo "$path would be clobbered"; exit 1; }
+        done
+      '';
       writeBoundary = lib.hm.dag.entryAfter [ ] "";
       installPackages = lib.hm.dag.entryAfter [ "writeBoundary" ] "";
       linkGeneration = lib.hm.dag.entryAfter [ "writeBoundary" ] ''

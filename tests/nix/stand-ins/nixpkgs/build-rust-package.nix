@@ -6,6 +6,7 @@
   src,
   cargoLock,
   nativeBuildInputs,
+  doCheck,
   cargoTestFlags,
   postInstall,
   meta,
@@ -24,5 +25,10 @@ runCommand "${pname}-${version}" { inherit meta; } ''
   ${postInstall}
 ''
 // {
-  inherit pname version src;
+  inherit
+    pname
+    version
+    src
+    doCheck
+    ;
 }

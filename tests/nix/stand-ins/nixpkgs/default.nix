@@ -88,6 +88,7 @@ let
   // lib.genAttrs [
     "actionlint"
     "cargo"
+    "chromium"
     "clippy"
     "deadnix"
     "nixfmt"

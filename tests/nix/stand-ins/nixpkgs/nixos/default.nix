@@ -10,6 +10,11 @@ let
     mode = option (types.strMatching "symlink|0[0-7]{3}") "symlink";
   };
 
+  activationScript.options = {
+    text = option types.lines "";
+    deps = option (types.listOf types.str) [ ];
+  };
+
   system =
     { config, extendModules, ... }:
     let
@@ -20,6 +25,8 @@ let
       '';
       link =
         name: child: "ln -s ${child.configuration.system.build.toplevel} $out/specialisation/${name}";
+      scripts = config.system.activationScripts;
+      beforeEtc = lib.concatMapStrings (name: scripts.${name}.text) scripts.etc.deps or [ ];
       specialised = extendModules { modules = [ { specialisation = lib.mkOverride 0 { }; } ]; };
     in
     {
@@ -33,6 +40,7 @@ let
         warnings = option (types.listOf types.str) [ ];
         environment.etc = option (types.attrsOf (types.submodule etcEntry)) { };
         environment.systemPackages = option (types.listOf types.package) [ ];
+        system.activationScripts = option (types.attrsOf (types.submodule activationScript)) { };
         system.switch.enable = option types.bool false;
         system.build.toplevel = lib.mkOption { type = types.package; };
         specialisation = option (types.attrsOf (
@@ -40,7 +48,7 @@ let
         )) { };
       };
 
-      config._module.args = { inherit pkgs; };
+      config._module.args.pkgs = lib.mkDefault pkgs;
 
       config.system.build.toplevel = lib.throwIf (failures != [ ]) (lib.concatLines failures) (
         pkgs.runCommand "nixos-system" { } ''
@@ -53,6 +61,7 @@ let
               paths = config.environment.systemPackages;
             }
           } $out/sw
+          cp ${pkgs.writeText "before-etc" beforeEtc} $out/before-etc
           sed "s|@out@|$out|" ${./switch-to-configuration.sh} > $out/bin/switch-to-configuration
           chmod +x $out/bin/switch-to-configuration
         ''

@@ -19,6 +19,8 @@ stop_outdated_units() {
 }
 
 activate() {
+  bash "$new/before-etc"
+  touch /etc/NIXOS
   [[ $old ]] && find "$old/etc" ! -type d ! -name passwd ! -name group -printf '/etc/%P\n' | xargs rm -f
   cp -dr --no-preserve=mode --remove-destination "$new/etc/." /etc
   ln -sfn "$new" /run/current-system
