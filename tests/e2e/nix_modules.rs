@@ -5,11 +5,9 @@ use std::process::Command;
 use crate::managed::{assert_loop_done, nixos_host};
 use crate::support::{Answer, BINARY, Lab, Release, cannot_run, run};
 
-const OF_NIXOS: Release = Release("2.1.187");
-
 #[test]
 fn a_loop_completes_under_the_nixos_module() {
-    if let Some(lab) = nixos_host(OF_NIXOS, false) {
+    if let Some(lab) = nixos_host(Release::OLDEST, false) {
         complete_a_loop(&lab);
     }
 }
@@ -44,7 +42,7 @@ fn activated_home(has_generated_settings: bool) -> Option<Lab> {
         cannot_run("no Nix: run tests/nix/setup");
         return None;
     }
-    let lab = Lab::new(OF_NIXOS, |request| match request.number {
+    let lab = Lab::new(Release::OLDEST, |request| match request.number {
         1 => Answer::text("Half way."),
         _ => Answer::text("Mended.\n[[LOOP_DONE]]"),
     });
@@ -59,7 +57,7 @@ fn activated_home(has_generated_settings: bool) -> Option<Lab> {
     lab.sh(&format!(
         "cd && mkdir -p .local/bin && ln -s '{}' .local/bin/claude \
          && ln -s '{generation}/home-path' .nix-profile && '{generation}/activate'",
-        OF_NIXOS.binary().display()
+        Release::OLDEST.binary().display()
     ));
     Some(lab)
 }
