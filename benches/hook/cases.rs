@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::PROGRAMS;
-use crate::support::{BINARY, Home, Session, answer_line, read, uuid, write};
+use crate::support::{BINARY, Home, Session, answer_line, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
 
@@ -206,7 +206,8 @@ fn with_ended_loops(home: Home, count: usize) -> Home {
     let loop_id = home.last_loop()["id"].as_str().unwrap_or("no-id").to_owned();
     let paths = home.sh(&format!("find {} -type f", home.state().display()));
     let paths = paths.lines().filter(|path| path.contains(&model.id) || path.contains(&loop_id));
-    let files: Vec<(&str, String)> = paths.map(|path| (path, read(path))).collect();
+    let text = |path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into();
+    let files: Vec<(&str, String)> = paths.map(|path| (path, text(path))).collect();
     for id in std::iter::repeat_with(uuid).take(count - 1) {
         let rename = |text: &str| text.replace(&model.id, &id).replace(&loop_id, &id[24..]);
         files.iter().for_each(|(path, content)| drop(write(rename(path), rename(content))));
