@@ -21,8 +21,9 @@ let
   };
   otherFiles = lib.filterAttrs (_: file: file.enable) unmerged.config.home.file;
 
+  # home-manager 25.11 has no `configDir`.
+  settingsFile = otherFiles."${claudeCode.configDir or ".claude"}/settings.json" or null;
   # home-manager names the source `hm_…` where the user gave a text or a `mkOutOfStoreSymlink`.
-  settingsFile = otherFiles."${claudeCode.configDir}/settings.json" or null;
   generatesSettings =
     claudeCode.enable && settingsFile != null && !lib.hasPrefix "hm_" (settingsFile.source.name or "");
 

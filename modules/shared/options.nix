@@ -12,6 +12,9 @@ let
   features = import ./features.nix { inherit lib; };
   path = lib.splitString ".";
 
+  # A wrapper, such as a `writeShellScriptBin "claude"`, has no version.
+  versionOf = package: if lib.getVersion package == "" then null else lib.getVersion package;
+
   declare = name: feature: {
     options.claudeHooks = lib.setAttrByPath (path name) (mkOption {
       inherit (feature) type default;
@@ -64,7 +67,7 @@ in
 
     claudeCode.version = mkOption {
       type = types.nullOr (types.strMatching "[0-9]+(\\.[0-9]+)+.*");
-      default = lib.mapNullable lib.getVersion cfg.claudeCode.package;
+      default = lib.mapNullable versionOf cfg.claudeCode.package;
       defaultText = lib.literalMD "the version of `claudeHooks.claudeCode.package`";
       example = "2.1.358";
       description = ''

@@ -69,6 +69,8 @@ in
     && !(hooks { claudeCode.version = "2.1.336"; } ? Interrupt);
   "the version is read from a package" =
     hooks { claudeCode.package = claudeCode "2.1.358"; } ? Interrupt;
+  "a wrapper with no version is accepted" =
+    hooks { claudeCode.package = pkgs.writeText "claude" ""; } == hooks { };
 
   "the Stop timeout has the table's default" = stopTimeout { } == table.stopTimeoutSeconds;
   "the Stop timeout follows the free-form setting" =
