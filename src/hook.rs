@@ -5,6 +5,7 @@ mod invocation;
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -29,8 +30,11 @@ pub fn bare() -> Option<ExitCode> {
     if std::io::stdin().is_terminal() {
         return None;
     }
+    let started = Instant::now();
     let input = stdin::read_json(event::MAX_BYTES, stdin::USUAL_PATIENCE);
-    let is_event = input.as_ref().map_or(true, |input| input.trim_ascii_start().starts_with(b"{"));
+    let is_late = started.elapsed() >= stdin::USUAL_PATIENCE;
+    let is_event =
+        is_late || input.as_ref().map_or(true, |input| input.trim_ascii_start().starts_with(b"{"));
     is_event.then(|| answer(&Invocation::bare(), input))
 }
 

@@ -73,7 +73,16 @@ fn with_an_event_on_stdin_the_bare_command_is_the_hook() {
     let bare = |input: &str| run(&mut session.home.command(BINARY), input);
     let prompt = session.event("UserPromptSubmit", json!({ "prompt": "/persist go" })).to_string();
     assert_contains(Reply::of(bare(&prompt)).message(), "without their arguments");
-    assert!(Reply::of(bare(&session.event("Stop", json!({})).to_string())).continues());
+    assert!(!Reply::of(bare(&session.event("Stop", json!({})).to_string())).continues());
+    assert_eq!(home.loop_state(), "paused interrupted");
     assert!(Reply::of(bare(r#"{"event":"beforeShellExecution"}"#)).is_silent());
     assert_contains(bare("").failure(2), "Usage:");
+}
+
+#[test]
+fn the_bare_command_blocks_nothing_when_its_event_never_comes() {
+    let home = Home::new();
+    let mut bare = home.command(BINARY).stdin(std::process::Stdio::piped()).spawn().unwrap();
+    let _held_open = bare.stdin.take();
+    assert_eq!(bare.wait().unwrap().code(), Some(0));
 }

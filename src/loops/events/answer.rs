@@ -37,7 +37,7 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
 
 fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
     let caveat = match call.registered {
-        Registered { is_bare: true, .. } => user::bare_registration(),
+        Registered { is_bare: true, .. } => format!(" {}", user::bare_registration()),
         Registered { is_outdated: true, .. } => user::outdated_registration(),
         _ => String::new(),
     };

@@ -50,6 +50,8 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
         (Sender::Machine, Action::Look)
     } else if let Some(old) = env::version_too_old() {
         (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::too_old(old))))
+    } else if call.registered.is_bare {
+        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::bare_registration())))
     } else if was_rewound_past(call, locked.get()) {
         (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::REWOUND.into())))
     } else {

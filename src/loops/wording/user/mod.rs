@@ -1,0 +1,39 @@
+//! What a loop tells the user.
+
+mod advice;
+mod refusal;
+mod running;
+mod standing;
+mod start;
+mod surface;
+
+pub use advice::*;
+pub use refusal::*;
+pub use running::*;
+pub use standing::*;
+pub use start::*;
+pub use surface::*;
+
+use crate::loops::Loop;
+use crate::text;
+
+pub const NO_LOOP: &str = "No loop is running in this session. Start one with /persist <task>.";
+pub const SWITCHED_OFF: &str = "loops are switched off; `claude-hooks config show` says where";
+pub const QUEUE_CANCELLED: &str = "The loop that was waiting to start is cancelled.";
+pub const AT_NEXT_PROMPT: &str = "It goes on after your next prompt, such as \"continue\".";
+pub const AT_ONCE: &str = "It goes on now.";
+pub const ONLY_TEXT: &str = "that prompt was scheduled, so it is only text and steers no loop. \
+    If you typed it, use other words, or `claude-hooks loop` in another terminal";
+pub const CANNOT_GO_ON: &str = "the loop cannot go on";
+pub const UPGRADED_MID_CHECK: &str = "the upgrade of claude-hooks cut its check or review short";
+pub const KILLED: &str = "its Claude Code was killed, or crashed";
+pub const REWOUND: &str = "you rewound the conversation to before it started";
+pub const MISSED_STOP: &str =
+    "the last round's end was not recorded; `claude-hooks doctor` may say why";
+/// Every line about a loop starts with the first, and has the second while the loop runs.
+pub const TITLE_OPENING: &str = "Loop \"";
+pub const TO_STOP: &str = "To stop: ";
+
+fn title(current: &Loop) -> String {
+    format!("{TITLE_OPENING}{}\"", text::one_line(&current.name(), 60))
+}

@@ -1,0 +1,89 @@
+//! What is said while a loop runs.
+
+use super::{Surface, title};
+use crate::claude::background::Awaited;
+use crate::loops::Loop;
+use crate::loops::rules::News;
+use crate::loops::wording::{evidence, night};
+use crate::sys::clock::{self, Timestamp};
+use crate::text::{self, duration};
+
+/// A line for the session that ends by saying how to stop the loop.
+pub(super) fn while_running(current: &Loop, news: &str) -> String {
+    format!("{}{news} {}", title(current), Surface::Session.how_to_stop(current))
+}
+
+/// "round 2 of 3, 5m to the deadline"
+pub fn progress(current: &Loop, now: Timestamp) -> String {
+    let round = current.round();
+    let mut parts =
+        vec![
+            match (current.spec.rounds.filter(|&rounds| rounds >= round), current.most_rounds()) {
+                (Some(rounds), _) => format!("round {round} of {rounds}"),
+                (None, Some(most)) => format!("round {round} of at most {most}"),
+                (None, None) => format!("round {round}"),
+            },
+        ];
+    let plan = current.evidence.latest.plan.as_ref();
+    parts.extend(plan.map(|plan| format!("plan {}/{}", plan.done, plan.total)));
+    if !current.time_owed(now).is_zero() {
+        parts.push(format!("at least {} more", duration::show(current.time_owed(now))));
+    }
+    parts.extend(night::budget(current));
+    let to_deadline =
+        current.deadline().map(|deadline| duration::show(clock::between(now, deadline)));
+    parts.extend(to_deadline.map(|left| format!("{left} to the deadline")));
+    parts.join(", ")
+}
+
+pub fn resumed(current: &Loop, now: Timestamp) -> String {
+    while_running(current, &format!(" resumed: {}.", progress(current, now)))
+}
+
+pub fn followed(current: &Loop, now: Timestamp) -> String {
+    while_running(current, &format!(" goes on here: {}.", progress(current, now)))
+}
+
+pub fn round(current: &Loop, news: &News, now: Timestamp) -> String {
+    let why = match news {
+        News { objection: Some(objection), .. } => {
+            format!(" ({})", evidence::objection_in_short(objection))
+        }
+        News { failure: Some((summary, _)), .. } => {
+            format!(" ({})", text::one_line(summary, 160))
+        }
+        News { nudge: Some(stall), .. } => format!(" (nudged: {})", night::pattern(stall)),
+        _ => String::new(),
+    };
+    let checkpoint = current.evidence.latest.checkpoint.as_ref();
+    let unknown = checkpoint.and_then(|checkpoint| checkpoint.tree.get().err());
+    let unknown = unknown.map(|cause| format!(" No checkpoint could be taken: {cause}."));
+    while_running(
+        current,
+        &format!(": {}{why}.{}", progress(current, now), unknown.unwrap_or_default()),
+    )
+}
+
+/// What an active loop is doing, after its title.
+pub(super) fn activity(current: &Loop, now: Timestamp) -> String {
+    match current.awaited().zip(current.wake.as_ref()) {
+        Some((awaited, wake)) => format!(
+            " waits for {}, and looks again in {}; no round is spent.",
+            night::name_of(awaited),
+            duration::show(clock::between(now, wake.at))
+        ),
+        None => format!(": {}.", progress(current, now)),
+    }
+}
+
+pub fn looking(current: &Loop, awaited: Awaited) -> String {
+    while_running(
+        current,
+        &format!(" has waited for {}, and looks again.", night::name_of(awaited)),
+    )
+}
+
+/// "at 07:00, in 5m"
+pub fn when(at: Timestamp, now: Timestamp) -> String {
+    format!("at {}, in {}", clock::local_near(at, now), duration::show(clock::between(now, at)))
+}

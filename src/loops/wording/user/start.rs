@@ -1,0 +1,147 @@
+//! What is said when a loop starts, or cannot.
+
+use std::path::Path;
+
+use super::running::{progress, while_running};
+use super::{Surface, title};
+use crate::claude::registration::OUTDATED_LIMITS;
+use crate::claude::version::{self, Version};
+use crate::loops::Loop;
+use crate::loops::invalid::Invalid;
+use crate::loops::setting::SETTINGS;
+use crate::loops::syntax::Spelling;
+use crate::loops::wording::evidence;
+use crate::sys::clock::Timestamp;
+use crate::text;
+
+pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
+    let proofs = [("check", current.spec.check.as_deref()), ("goal", current.spec.goal())];
+    let proofs: String = proofs
+        .into_iter()
+        .filter_map(|(kind, value)| Some(format!(", {kind} \"{}\"", text::one_line(value?, 80))))
+        .collect();
+    let protection = evidence::protection(&current.spec).map(|what| format!(", protecting {what}"));
+    let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
+    let away = if current.away { ", away" } else { "" };
+    while_running(
+        current,
+        &format!(" started: {progress}{proofs}{protection}{away}.{}{dialogs}", caveats(current)),
+    )
+}
+
+/// For a loop that was started or resumed from outside its session.
+pub fn introduced(current: &Loop, dialogs: &str, now: Timestamp) -> String {
+    while_running(current, &format!(": {}.{}{dialogs}", progress(current, now), caveats(current)))
+}
+
+/// Each starts with a space.
+pub fn caveats(current: &Loop) -> String {
+    current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250))).collect()
+}
+
+pub fn missing_program(name: &str) -> String {
+    format!("The check's \"{name}\" does not exist yet, or cannot be run.")
+}
+
+pub fn ignored_setting(flag: &str) -> String {
+    format!("What looks like {flag} was taken as part of the task, and sets nothing.")
+}
+
+pub fn ignored_limit(flag: &str) -> String {
+    let instead = match flag {
+        "--budget" => "put it first or last",
+        _ if flag.contains("budget") || flag.contains("cost") || flag.contains("tokens") => {
+            "--budget does"
+        }
+        _ => "--deadline and --max do",
+    };
+    format!("{flag} was taken as part of the task, and sets no limit; {instead}.")
+}
+
+pub fn unmatched_glob(glob: &str) -> String {
+    format!("No file matches \"{glob}\" yet.")
+}
+
+pub fn no_checkpoint(cause: &str) -> String {
+    format!("No checkpoint could be taken, so what it changes will be unknown: {cause}.")
+}
+
+pub fn no_baseline(cause: &str) -> String {
+    format!("Changes to the tests will not be noticed: {cause}.")
+}
+
+pub fn not_started(why: &anyhow::Error) -> String {
+    format!("No loop was started or changed: {why}.")
+}
+
+pub fn outdated_registration() -> String {
+    format!(
+        " An older release registered these hooks, so they {OUTDATED_LIMITS}. \
+         Run `claude-hooks install`, or rebuild if Nix manages them."
+    )
+}
+
+pub fn bare_registration() -> String {
+    format!(
+        "This program runs hooks without their arguments, as old releases of Claude Code do, and \
+         those cannot be sent back to work. Loops need Claude Code {} or later: {}.",
+        Version::OLDEST_WORKING,
+        version::how_to_get_newer()
+    )
+}
+
+pub fn too_old(running: Version) -> String {
+    format!(
+        "Claude Code {running} lets no hook send the agent back to work. Loops need {} or \
+         later: {}.",
+        Version::OLDEST_WORKING,
+        version::how_to_get_newer()
+    )
+}
+
+pub fn superseded(old: &Loop) -> String {
+    format!("{} is superseded.", title(old))
+}
+
+pub fn replaced_by_run(old: &Loop) -> String {
+    let instead = match old.state.is_final() {
+        true => String::new(),
+        false => format!(" To go on with that one instead: {}.", Surface::Run.resume(old, "")),
+    };
+    format!(
+        "this is a new loop. It replaces \"{}\", {}, and keeps none of its proofs.{instead}",
+        text::one_line(&old.name(), 60),
+        old.state
+    )
+}
+
+pub fn invalid(spelling: Spelling, why: &Invalid) -> String {
+    let example = match spelling {
+        Spelling::Slash => {
+            "/persist fix the parser --criteria \"tests pass\" --max 20\nMore: /persist help"
+        }
+        Spelling::Header => {
+            "[[CC_LOOP name=\"parser\" rounds=\"3\"]]\nFix the parser.\nMore: [[CC_LOOP help]]"
+        }
+    };
+    let why =
+        if spelling == Spelling::Header { as_in_header(&why.to_string()) } else { why.to_string() };
+    let end = if why.ends_with('?') { "" } else { "." };
+    format!("No loop was started or changed: {why}{end}\nExample: {example}")
+}
+
+/// Names settings by their keys, and not by their flags.
+pub fn as_in_header(line: &str) -> String {
+    let longest_first = SETTINGS.iter().rev();
+    longest_first.fold(line.into(), |line: String, it| {
+        line.replace(&format!("--{}", it.long_flag()), it.key)
+    })
+}
+
+pub fn untrusted(file: &Path) -> String {
+    format!(
+        "the commands in {} are skipped until you trust it: read it, then type /persist trust \
+         or run `claude-hooks trust`",
+        file.display()
+    )
+}

@@ -1,0 +1,40 @@
+//! The commands that a line names, as the user would type them where they read it.
+
+use super::TO_STOP;
+use crate::loops::Loop;
+
+/// Where a line is read, which decides the commands that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Surface {
+    Session,
+    Terminal,
+    Run,
+}
+
+impl Surface {
+    /// A command for this loop, as the user would type it here. A flag is as in ` --max 20`.
+    pub(super) fn command(self, current: &Loop, verb: &str, flags: &str) -> String {
+        match self {
+            Self::Session if current.spec.is_from_header => {
+                let settings =
+                    flags.split(" --").skip(1).map(|flag| format!(" {}", flag.replace(' ', "=")));
+                format!("[[CC_LOOP {verb}{}]]", settings.collect::<String>())
+            }
+            Self::Session => format!("/persist {verb}{flags}"),
+            Self::Run if verb == "resume" => {
+                format!("`claude-hooks run --resume {}{flags}`", current.id)
+            }
+            Self::Terminal | Self::Run => {
+                format!("`claude-hooks loop {verb} {}{flags}`", current.id)
+            }
+        }
+    }
+
+    pub(super) fn resume(self, current: &Loop, flags: &str) -> String {
+        self.command(current, "resume", flags)
+    }
+
+    pub(super) fn how_to_stop(self, current: &Loop) -> String {
+        TO_STOP.to_owned() + &self.command(current, "cancel", "")
+    }
+}
