@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Globals, output, status};
-use crate::serve::{self, Address, Disclosure, Options};
+use crate::serve::{self, Address, Options};
 use crate::session::Store;
 
 #[derive(clap::Args)]
@@ -25,7 +25,6 @@ pub fn run(args: Args, globals: &Globals) -> Result<()> {
         store: Store::locate()?,
         claude_dir: globals.claude_dir(),
         status_dir: settings.status_dir,
-        disclosure: Disclosure { serves_text: settings.status_details },
         announce: output::say,
         complain: |problem| output::note(format!("claude-hooks: {problem}")),
     })

@@ -18,7 +18,7 @@ use axum::serve::ListenerExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 
-pub use disclosure::Disclosure;
+use disclosure::Disclosure;
 pub use listen::Address;
 
 use self::feed::Feed;
@@ -36,7 +36,6 @@ pub struct Options {
     pub store: Store,
     pub claude_dir: Option<PathBuf>,
     pub status_dir: Option<PathBuf>,
-    pub disclosure: Disclosure,
     /// Prints where the service listens.
     pub announce: fn(String) -> Result<()>,
     /// Prints a failure that does not stop the service.
@@ -60,12 +59,14 @@ pub fn run(options: Options) -> Result<()> {
 }
 
 async fn serve(listeners: Vec<Listener>, token: Arc<Token>, options: Options) -> Result<()> {
-    let Options { store, claude_dir, status_dir, disclosure, announce, complain, .. } = options;
+    let Options { store, claude_dir, status_dir, announce, complain, .. } = options;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    let disclosure = Disclosure { claude_dir: claude_dir.clone() };
     let own_store = store.clone();
     let observer = move || Observer::new(own_store.clone(), claude_dir.clone());
-    let feed = Feed::start(observer.clone(), status_dir.map(Mirror::new), disclosure, complain)?;
+    let mirror = status_dir.map(Mirror::new);
+    let feed = Feed::start(observer.clone(), mirror, disclosure.clone(), complain)?;
     let routes = routes::all(observer(), feed.clone(), store, disclosure);
 
     let cap = connections::cap_for_each_of(listeners.len());

@@ -116,6 +116,7 @@ impl Reader {
             let Some(stored) =
                 self.recent.get(&folder.record_path(), |_| folder.load().ok()?.map(slimmed))
             else {
+                inputs.folders.push(folder.path);
                 continue;
             };
             let is_open = sessions.contains(&stored.session_id);
@@ -129,7 +130,9 @@ impl Reader {
                 inputs.folders.push(folder.path);
                 inputs.processes.extend(holder.filter(|_| shown.holder().is_some()));
             }
-            if index::is_recent(shown.updated_at) || shown.holder().is_some() {
+            let time_left = index::stays_recent_for(shown.updated_at);
+            time_left.into_iter().for_each(|time| inputs.expire_in(time));
+            if time_left.is_some() || shown.holder().is_some() {
                 recent.push(RecentLoop::of(&shown, is_open));
             }
         }

@@ -52,7 +52,7 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    fn expire_in(&mut self, time: Duration) {
+    pub(super) fn expire_in(&mut self, time: Duration) {
         self.good_for = Some(self.good_for.map_or(time, |other| other.min(time)));
     }
 }

@@ -86,6 +86,9 @@ fn no_route_or_event_has_text_from_a_session_without_status_details() {
         let found = whole.pointer(text).map(ToString::to_string).unwrap_or_default();
         assert!(found.contains(WORDS), "{text} in {whole:#}");
     }
+
+    home.user_config("status.details = false");
+    ["/status", &first].iter().for_each(|path| assert_lacks(service.get(path, &[]).text(), WORDS));
 }
 
 #[test]
@@ -126,4 +129,16 @@ fn metrics_count_the_last_days_endings_and_tokens() {
         assert_contains(&metrics, &format!("\nclaude_hooks_recent_loop_{sample}"));
     }
     assert_eq!(metrics.lines().filter(|line| !line.starts_with('#')).count(), 18);
+}
+
+#[test]
+fn a_loop_leaves_the_feed_when_it_is_a_day_old() {
+    let home = Home::new();
+    let session = home.looping("/persist go");
+    session.work(DONE);
+    session.kill();
+    home.age_records(86_398);
+    let service = Service::start(&home, &[]);
+    let view = service.get("/events", &[]).view_where(|view| view["loops"] == json!([]));
+    assert_eq!(view["sessions"], json!([]));
 }

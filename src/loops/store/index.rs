@@ -88,8 +88,12 @@ pub(super) fn forget_old_endings(store: &Store) {
     }
 }
 
-pub fn is_recent(at: Timestamp) -> bool {
-    clock::between(at, clock::now()) < RECENT
+pub(super) fn is_recent(at: Timestamp) -> bool {
+    stays_recent_for(at).is_some()
+}
+
+pub fn stays_recent_for(at: Timestamp) -> Option<Duration> {
+    RECENT.checked_sub(clock::between(at, clock::now()))
 }
 
 pub fn latest(store: &Store, key: Key<'_>) -> Option<LoopId> {

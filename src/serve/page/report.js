@@ -1,6 +1,7 @@
 // A loop's report. Without `status.details` its texts are null and its lists are empty.
 
 const MOST_ITEMS = 12;
+const OUTDATED = ", not counting the last round";
 
 const code = (text) => text && make("code", text);
 const quote = (text) => text && make("pre", text);
@@ -27,7 +28,7 @@ function filesFact(changes) {
   const { file_count: total, files } = changes;
   if (total === null) return fact("Files", joined("unknown", changes.why_unknown));
   const summary = total ? [`${total} changed `, lineCounts(changes)] : ["none changed"];
-  const remarks = [!changes.whole && ", not counting the last round", changes.worktree && ` in ${changes.worktree}`];
+  const remarks = [!changes.whole && OUTDATED, changes.worktree && ` in ${changes.worktree}`];
   return fact("Files", [...summary, ...remarks], items(total, files.map((file) => [code(file.path), lineCounts(file)])));
 }
 
@@ -36,7 +37,7 @@ function commitsFact({ commit_count: total, commits }) {
   return total !== null && fact("Commits", total ? String(total) : "none", items(total, rows));
 }
 
-function planFact({ file, done, total, items: all }) {
+function planFact({ file, done, total, items: all }, remark) {
   const openFirst = all.toSorted((a, b) => a.done - b.done);
   const rows = openFirst.map((item) => {
     const mark = icon(item.done ? "pass" : "open");
@@ -44,7 +45,7 @@ function planFact({ file, done, total, items: all }) {
     mark.ariaLabel = item.done ? "done" : "open";
     return [mark, make("span", item.title)];
   });
-  return fact("Plan", [`${done} of ${total} done `, code(file)], items(all.length, rows));
+  return fact("Plan", [`${done} of ${total} done `, code(file), remark], items(all.length, rows));
 }
 
 function verdictFact(label, shapes, { subject, outcome, round, detail, output }) {
@@ -52,9 +53,9 @@ function verdictFact(label, shapes, { subject, outcome, round, detail, output })
   return fact(label, [result, outcome && ` in round ${round}`, " ", code(subject)], quote(output ?? detail));
 }
 
-function proofFilesFact({ changed, files, answer }) {
+function proofFilesFact({ changed, files, answer }, remark) {
   const summary = changed === 0 ? "unchanged" : make("b.unknown", changed ? `${changed} changed` : "could not be compared");
-  return fact("Test files", summary, items(changed, files.map(code)), quote(answer && `The agent says: ${answer}`));
+  return fact("Test files", [summary, remark], items(changed, files.map(code)), quote(answer && `The agent says: ${answer}`));
 }
 
 function declinedFact(declined) {
@@ -71,6 +72,7 @@ function retriesFact(retries) {
 function reportParts(report) {
   const { outcome, detail, plan, check, review, declined, retries } = report;
   const [working, waiting] = [report.working_seconds, report.waiting_seconds].map((seconds) => duration(seconds * 1000));
+  const remark = !report.up_to_date && OUTDATED;
   const gist = make(
     "dl",
     fact("Outcome", outcome, detail && make("p.faint", detail)),
@@ -83,10 +85,10 @@ function reportParts(report) {
     spendingFact(report),
     filesFact(report.changes),
     commitsFact(report.changes),
-    plan && planFact(plan),
+    plan && planFact(plan, remark),
     check && verdictFact("Check", CHECK_SHAPES, check),
     review && verdictFact("Review", REVIEW_SHAPES, review),
-    report.proof_files && proofFilesFact(report.proof_files),
+    report.proof_files && proofFilesFact(report.proof_files, remark),
     declined.length > 0 && declinedFact(declined),
     retries.length > 0 && retriesFact(retries),
     report.unreadable_lines > 0 && fact("History", `${count(report.unreadable_lines, "line")} could not be read`),
