@@ -127,6 +127,11 @@ fn a_missing_binary_or_skill_is_an_error() {
     home.text(&["install"]);
     fs::remove_file(skill(&home)).unwrap();
     assert_problem(&home, &["error skill"]);
+
+    let folder = skill(&home).parent().unwrap().to_owned();
+    fs::remove_dir(&folder).unwrap();
+    write(folder, "in the way");
+    assert_problem(&home, &["warning skill", "is not a folder", "--skill-only"]);
 }
 
 #[test]

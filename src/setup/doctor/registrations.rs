@@ -8,7 +8,7 @@ use crate::claude::registration::{Handler, OUTDATED_LIMITS, Registration};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::claude::version::{Version, is_managed_by_nix};
 use crate::config::Config;
-use crate::setup::{find_on_path, is_executable};
+use crate::setup::{find_on_path, is_executable, plan};
 use crate::sys::{self, paths};
 use crate::text::duration;
 
@@ -186,15 +186,19 @@ fn events(site: &Site<'_>, version: Option<&Version>, config: &Config) -> Vec<Fi
 }
 
 fn skill(sites: &[Site<'_>], claude_dir: &Path) -> Finding {
+    const MISSING: &str = "there is no /persist skill, and older releases then refuse the command";
     let check = Check("skill");
     let files = [&settings::managed_claude_dir(), claude_dir].map(settings::skill_file);
     match files.iter().find(|file| file.exists()) {
         Some(file) => check.ok(file.display().to_string()),
         None if sites.iter().any(Site::is_plugin) => check.ok("comes with the plugin"),
-        None => check.error(
-            "there is no /persist skill, and older releases then refuse the command",
-            sites[0].renewal(),
-        ),
+        None => match plan::check_folder(&settings::skill_file(claude_dir)) {
+            Ok(()) => check.error(MISSING, sites[0].renewal()),
+            Err(error) => check.warning(
+                format!("{MISSING}: {error:#}"),
+                "make that folder writable and run `claude-hooks install --skill-only`, or add the skill where the folder is made",
+            ),
+        },
     }
 }
 
