@@ -53,7 +53,7 @@ impl Own {
         let before = self.records.len();
         self.records.extend(records);
         if self.records.len() > before {
-            self.records.extend(file::list(&folder).filter(|path| is_temporary(name(path))));
+            self.records.extend(temporaries(&folder));
         }
         self.folders.push(folder);
     }
@@ -115,6 +115,32 @@ fn name(path: &Path) -> &str {
 fn is_record_named(name: &str, is_stem: impl Fn(&str) -> bool) -> bool {
     let set_aside = || Some(name.strip_suffix(".damaged")?.rsplit_once('.')?.0);
     name.strip_suffix(".json").or_else(set_aside).is_some_and(is_stem)
+}
+
+/// The temporary files in a folder that is wholly ours.
+pub fn temporaries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    file::list(folder).filter(|path| is_temporary(name(path)))
+}
+
+/// The temporary files in the folders that hold one record for each process, project or name.
+pub fn unfinished_records(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
+    let root = store.root();
+    let folders = [
+        root.into(),
+        store.live_dir(),
+        store.projects_dir(),
+        store.latest_loops_dir(),
+        root.join("trust"),
+    ];
+    folders.into_iter().flat_map(|folder| temporaries(&folder)).filter(|path| {
+        let Ok(Some(content)) = file::read(path, 1 << 20) else { return false };
+        let fields = content.strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
+        content.is_empty() || fields.is_some_and(|fields| fields.starts_with(b"\"version\""))
+    })
+}
+
+pub fn temporaries_of_session(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    of_session(folder).records.into_iter().filter(|path| is_temporary(name(path)))
 }
 
 /// As the `tempfile` crate names its files.

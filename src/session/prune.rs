@@ -1,7 +1,7 @@
 //! Removing old records, a little at a time, when a session starts.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Live, Store, own_files};
@@ -22,6 +22,7 @@ pub struct Sweep<'a> {
     pub running: Vec<SessionId>,
     keep: Duration,
     started: Instant,
+    since_last_sweep: Option<Duration>,
 }
 
 impl Sweep<'_> {
@@ -31,6 +32,11 @@ impl Sweep<'_> {
 
     pub fn has_expired(&self, path: &Path) -> bool {
         is_older(path, self.keep)
+    }
+
+    /// A folder that had been still for a day at the last sweep was cleared then.
+    pub fn may_have_leftovers(&self, folder: &Path) -> bool {
+        age(folder).is_some_and(|age| self.since_last_sweep.is_none_or(|since| age <= since + DAY))
     }
 
     fn remove_dead_processes(&mut self) {
@@ -52,6 +58,9 @@ impl Sweep<'_> {
     fn remove_unused_sessions(&self) {
         for id in self.store.sessions().take_while(|_| self.has_time()) {
             let folder = self.store.session_dir(&id);
+            if [&folder, &folder.join("snapshots")].iter().any(|it| self.may_have_leftovers(it)) {
+                remove_leftovers(own_files::temporaries_of_session(&folder));
+            }
             // The folder's own time rules out most sessions, but an append does not renew it.
             if self.has_expired(&folder)
                 && !self.running.contains(&id)
@@ -70,12 +79,14 @@ impl Sweep<'_> {
 /// `sweep_loops` does its part once the sessions are done.
 pub fn run_if_due(store: &Store, keep_days: u32, sweep_loops: fn(&Sweep<'_>)) {
     let stamp = store.pruned_path();
-    if age(&stamp).is_some_and(|age| age < INTERVAL) {
+    let since_last_sweep = age(&stamp);
+    if since_last_sweep.is_some_and(|age| age < INTERVAL) {
         return;
     }
-    let mut sweep =
-        Sweep { store, running: Vec::new(), keep: DAY * keep_days, started: Instant::now() };
+    let (keep, started) = (DAY * keep_days, Instant::now());
+    let mut sweep = Sweep { store, running: Vec::new(), keep, started, since_last_sweep };
     sweep.remove_dead_processes();
+    remove_leftovers(own_files::unfinished_records(store));
     for path in own_files::named_by_fingerprint(&store.projects_dir()) {
         remove_if_older(&path, sweep.keep);
     }
@@ -93,6 +104,11 @@ fn age(path: &Path) -> Option<Duration> {
 
 fn is_older(path: &Path, limit: Duration) -> bool {
     age(path).is_some_and(|age| age > limit)
+}
+
+/// Removes what kills have left of writes. A younger one may be a slow reviewer's input.
+pub fn remove_leftovers(temporaries: impl Iterator<Item = PathBuf>) {
+    temporaries.filter(|path| is_older(path, DAY)).for_each(|path| drop(file::remove(&path)));
 }
 
 pub fn remove_if_older(path: &Path, limit: Duration) {

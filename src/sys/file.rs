@@ -133,19 +133,24 @@ pub fn write_atomic(
 
 /// Adds to the end of a private file, and gives its new size. A FIFO cannot make it wait.
 pub fn append(path: &Path, content: &[u8]) -> io::Result<u64> {
-    let mut file = open_to_append(path)?;
-    file.write_all(content)?;
-    file.stream_position()
+    append_whole(open_to_append(path)?, content)
 }
 
 /// Keeps the first `length` bytes of a private file, adds `content`, and gives the new size.
 pub fn append_after(path: &Path, length: u64, content: &[u8]) -> io::Result<u64> {
-    let mut file = open_to_append(path)?;
+    let file = open_to_append(path)?;
     if file.metadata()?.len() > length {
         file.set_len(length)?;
     }
-    file.write_all(content)?;
-    file.stream_position()
+    append_whole(file, content)
+}
+
+/// A full disk takes the start of a line. That is taken back, or it would spoil the next line.
+fn append_whole(mut file: File, content: &[u8]) -> io::Result<u64> {
+    let written = file.write(content)?;
+    let start = file.stream_position()? - written as u64;
+    file.write_all(&content[written..]).inspect_err(|_| drop(file.set_len(start)))?;
+    Ok(start + content.len() as u64)
 }
 
 fn open_to_append(path: &Path) -> io::Result<File> {

@@ -54,6 +54,42 @@ fn pruning_and_purging_remove_all_that_is_ours_and_nothing_else() {
 }
 
 #[test]
+fn pruning_removes_what_kills_have_left_of_writes() {
+    let (home, session) = started("/persist go");
+    let (state, own) = (home.state(), home.state().join("sessions").join(&session.id));
+    let folders =
+        [state.clone(), state.join("live"), own.join("snapshots"), own, home.loop_folder()];
+    let left = folders.map(|folder| write(folder.join(".tmpA1b2C3"), "{\"version\":1,\"sess"));
+    let foreign = write(state.join(".tmpD4e5F6"), "another program's");
+    home.sh(&format!(
+        "find {} -name '.tmp*' -o -name pruned | xargs touch -d '25 hours ago'",
+        state.display()
+    ));
+    let being_written = write(state.join("live/.tmpG7h8I9"), "");
+
+    home.session();
+    assert_eq!(left.map(|path| path.exists()), [false; 5]);
+    assert!(foreign.exists() && being_written.exists());
+    assert!(session.work("more").continues());
+}
+
+#[test]
+fn a_disk_that_fills_in_the_middle_of_a_line_tears_no_line() {
+    let home = Home::new();
+    let lines = "{}\n".repeat(165);
+    let logs = ["log.jsonl", "errors.jsonl"].map(|name| write(home.state().join(name), &lines));
+    run(home.command("prlimit").args(["--fsize=512", BINARY, "hook"]), "{ no event").success();
+    run(home.command(BINARY).arg("hook"), "{ no event");
+    for log in logs.map(read) {
+        assert!(log.len() > lines.len());
+        assert!(
+            log.lines().all(|line| serde_json::from_str::<serde_json::Value>(line).is_ok()),
+            "{log}"
+        );
+    }
+}
+
+#[test]
 fn an_old_loop_stays_for_as_long_as_its_session_does() {
     let (home, session) = started("/persist go");
     session.work(DONE);

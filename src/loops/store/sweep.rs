@@ -10,7 +10,7 @@ use super::index::{self, Latest};
 use super::link::{self, Linked};
 use super::version_1::Migration;
 use crate::claude::SessionId;
-use crate::session::prune::Sweep;
+use crate::session::prune::{self, Sweep};
 use crate::session::{Store, own_files};
 use crate::sys::lock::Lock;
 use crate::sys::{clock, file, log, record};
@@ -67,6 +67,9 @@ fn migrate(store: &Store, session: &SessionId) -> Result<()> {
 fn remove_old_loops(sweep: &Sweep<'_>) {
     let store = sweep.store;
     for path in own_files::loop_folders(store).take_while(|_| sweep.has_time()) {
+        if sweep.may_have_leftovers(&path) {
+            prune::remove_leftovers(own_files::temporaries(&path));
+        }
         let folder = LoopFolder { path };
         let record = Some(folder.record_path()).filter(|record| record.exists());
         if !sweep.has_expired(record.as_ref().unwrap_or(&folder.path)) {
