@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::PROGRAMS;
-use crate::support::{BINARY, Home, Session, answer_line, uuid, write};
+use crate::support::{Home, Session, answer_line, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
 
@@ -73,23 +73,12 @@ pub fn yardsticks(home: &Home, empty: &Path) -> Vec<Case> {
 }
 
 pub fn of(binary: &Path) -> Vec<Case> {
-    let new_home = || {
-        let mut home = Home::new();
-        home.binary = binary.into();
-        home
-    };
-    // Outside git, since a loop's checkpoint is git's time and not the hook's.
-    let outside_git = || {
-        let home = new_home();
-        home.sh("rm -r .git");
-        home
-    };
-    let home = &outside_git();
+    let home = &outside_git(binary);
     let mut cases = vec![
         tool_event("Tool event that changes nothing", home, 0),
-        tool_event("The same, with a config file", &configured(new_home()), 0),
+        tool_event("The same, with a config file", &configured(new_home(binary)), 0),
     ];
-    let [lonely, crowded] = [1, 10_000].map(|count| with_ended_loops(outside_git(), count));
+    let [lonely, crowded] = [1, 10_000].map(|count| with_ended_loops(outside_git(binary), count));
     for command in ["loop status", "loop log an-old-task"] {
         let words: Vec<&str> = binary.to_str().into_iter().chain(command.split(' ')).collect();
         let plain = Case::program(&format!("`{command}`"), &lonely, &words);
@@ -110,17 +99,30 @@ pub fn of(binary: &Path) -> Vec<Case> {
         cases.push(plain);
         cases.extend(variants);
     }
-    // The first release has no budgets.
-    if binary == Path::new(BINARY) {
-        cases.extend(
-            ["PreToolUse", "PostToolUse"]
-                .map(|event| tool_event_in_loop(event, with_transcript(home, 1 << 30))),
-        );
-    }
     cases.push(tool_event("1 MiB tool result", home, 1 << 20));
     cases.push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result"));
-    cases.extend(pre_compact(new_home()));
+    cases.extend(pre_compact(new_home(binary)));
     cases
+}
+
+/// Apart from the rest, since the first release has no budgets.
+pub fn with_budget(binary: &Path) -> [Case; 2] {
+    let home = outside_git(binary);
+    ["PreToolUse", "PostToolUse"]
+        .map(|event| tool_event_in_loop(event, with_transcript(&home, 1 << 30)))
+}
+
+fn new_home(binary: &Path) -> Home {
+    let mut home = Home::new();
+    home.binary = binary.into();
+    home
+}
+
+/// A loop's checkpoint is git's time and not the hook's, and has a benchmark of its own.
+fn outside_git(binary: &Path) -> Home {
+    let home = new_home(binary);
+    home.sh("rm -r .git");
+    home
 }
 
 fn tool_result(session: &Session, bytes: usize) -> Value {

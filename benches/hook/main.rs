@@ -25,9 +25,12 @@ fn main() {
     let home = Home::new();
     let [empty, measure] = ["empty", "measure"].map(|name| compile(&home, name));
     let mut cases = cases::yardsticks(&home, &empty);
-    cases.extend(cases::of(Path::new(BINARY)));
+    let own = installed(&home, BINARY, "own");
+    cases.extend(cases::of(&own));
+    cases.extend(cases::with_budget(&own));
     let own_cases = cases.len();
-    cases.extend(std::env::var_os("RELEASED").iter().flat_map(|path| cases::of(Path::new(path))));
+    let released = std::env::var("RELEASED").map(|path| installed(&home, &path, "released"));
+    cases.extend(released.iter().flat_map(|path| cases::of(path)));
 
     // Interleaved and shuffled, so that drift and warm caches fall on every case alike.
     let mut samples = vec![Vec::new(); cases.len()];
@@ -60,6 +63,13 @@ fn main() {
         );
     }
     waiting_sleeper(&home);
+}
+
+/// A copy, as `install` makes. The file that a linker has just written maps a tenth more slowly.
+fn installed(home: &Home, binary: &str, folder: &str) -> PathBuf {
+    let copy = write(home.dir().join(folder).join("claude-hooks"), std::fs::read(binary).unwrap());
+    home.sh(&format!("chmod +x {}", copy.display()));
+    copy
 }
 
 fn compile(home: &Home, name: &str) -> PathBuf {
