@@ -208,6 +208,12 @@ in
   "home: the version follows programs.claude-code" =
     (alice { user = declarative (claudeCode "2.1.358"); }).programs.claude-code.settings.hooks
       ? Interrupt;
+  "home: the hooks are merged on 25.11, which has no configDir" =
+    (alice {
+      system.home-manager.standsInFor = "25.11";
+      user = declarative null;
+    }).programs.claude-code.settings
+      ? hooks;
   "home: install is not run when the hooks are merged" =
     !((alice { user = declarative null; }).home.activation ? claudeHooksInstall);
   "home: settings.json can stay the user's own beside programs.claude-code" =

@@ -70,8 +70,10 @@ in
     programs.claude-code = {
       enable = option types.bool false;
       package = lib.mkOption { type = types.nullOr types.package; };
-      configDir = option types.str "${home.homeDirectory}/.claude";
       settings = option json.type { };
+    }
+    // lib.optionalAttrs (osConfig.home-manager.standsInFor != "25.11") {
+      configDir = option types.str "${home.homeDirectory}/.claude";
     };
   };
 
@@ -91,7 +93,8 @@ in
         path: file: lib.nameValuePair "${xdg.configHome}/${path}" { inherit (file) source; }
       ) xdg.configFile)
       (lib.mkIf (claudeCode.enable && claudeCode.settings != { }) {
-        "${claudeCode.configDir}/settings.json".source = json.generate "settings.json" claudeCode.settings;
+        "${claudeCode.configDir or ".claude"}/settings.json".source =
+          json.generate "settings.json" claudeCode.settings;
       })
     ];
 

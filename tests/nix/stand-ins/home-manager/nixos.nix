@@ -36,6 +36,11 @@ in
   options.home-manager = {
     useGlobalPkgs = mkOption { type = types.enum [ true ]; };
     useUserPackages = mkOption { type = types.enum [ true ]; };
+    # The stand-in's own.
+    standsInFor = mkOption {
+      type = types.str;
+      default = "26.05";
+    };
     sharedModules = mkOption {
       type = types.listOf types.raw;
       default = [ ];
