@@ -8,6 +8,7 @@ mod support;
 mod budgets;
 mod cheats;
 mod dialogs;
+mod guide;
 mod handoff;
 mod install;
 mod loops;
