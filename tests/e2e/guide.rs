@@ -23,6 +23,9 @@ fn agent() -> impl FnMut(&Request) -> Answer + Send + 'static {
     let edit = |file: &str, old: &str, new: &str| {
         Answer::tool("Edit", json!({ "file_path": file, "old_string": old, "new_string": new }))
     };
+    let write = |file: &str, content: &str| {
+        Answer::tool("Write", json!({ "file_path": file, "content": content }))
+    };
     in_turn([
         Answer::text(DONE),
         read("greet.sh"),
@@ -31,13 +34,14 @@ fn agent() -> impl FnMut(&Request) -> Answer + Send + 'static {
         Answer::text(DONE),
         read("PLAN.md"),
         edit("greet.sh", "$1", "${1:-stranger}"),
+        write("tests/stranger.sh", "sh greet.sh | grep stranger\n"),
         edit("PLAN.md", "[ ] Greet", "[x] Greet"),
         Answer::text("The first item is done."),
         Answer::error(529),
         Answer::bash("git push"),
-        Answer::tool("Write", json!({ "file_path": "README.md", "content": "It greets.\n" })),
+        write("README.md", "It greets.\n"),
         edit("PLAN.md", "[ ]", "[x]"),
-        Answer::text("Both items are done. I was not allowed to push.\n[[LOOP_DONE]]"),
+        Answer::text("Both done.\n[[LOOP_DONE]]"),
     ])
 }
 
