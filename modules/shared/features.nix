@@ -17,7 +17,7 @@ in
     key = "loop.default_max";
     type = types.ints.between 1 100000;
     default = 50;
-    description = "Continuations allowed to a loop that gives no `max`, counted once its floors are met.";
+    description = "How many more rounds a loop with no `max` may take, once it has run as long as its `rounds` and `min` ask.";
   };
   "loop.hardMax" = {
     key = "loop.hard_max";
@@ -99,7 +99,7 @@ in
     key = "extra_continuation_guidance";
     type = types.lines;
     default = "";
-    description = "Text added to every continuation.";
+    description = "Text added to what the agent is told each time it is sent back.";
   };
   "loop.allowProjectCommands" = {
     key = "trust.project_commands";

@@ -26,7 +26,7 @@ use crate::sys::wait::Abort;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 done, 1 failure, 2 usage, 3 a ceiling (max, deadline, budget), 4 paused, 5 unachievable or cancelled"
+    after_help = "Exit codes: 0 done, 1 failure, 2 usage, 3 a limit (max, deadline, budget), 4 paused, 5 unachievable or cancelled"
 )]
 pub struct Args {
     #[command(flatten)]

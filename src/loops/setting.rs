@@ -127,7 +127,7 @@ pub const SETTINGS: &[Setting] = &[
         key: "max",
         shape: Shape::Count,
         place: Place::Anywhere,
-        help: "The most rounds after the first [default: 50 after the floors are met]",
+        help: "The most rounds after the first [default: 50 more than --rounds and --min need]",
         set: |spec, value| fill(&mut spec.max, count(value)?),
     },
     Setting {

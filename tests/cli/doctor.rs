@@ -322,3 +322,10 @@ fn on_a_host_that_nix_manages_advice_names_the_option() {
     home.script("claude", "echo '2.1.358 (Claude Code)'");
     assert_problem(&home, &["Interrupt => check `claudeHooks.claudeCode.version`"]);
 }
+
+#[test]
+fn a_ralph_plugin_that_is_still_enabled_gets_a_warning() {
+    let home = healthy();
+    home.project_file(".claude/settings.json", r#"{"enabledPlugins": {"ralph-loop@any": true}}"#);
+    assert_problem(&home, &["warning predecessors", "claude plugin disable ralph-loop@any"]);
+}

@@ -123,5 +123,5 @@ fn a_wait_ends_at_the_deadline() {
     let words = session.sleeper("Stop").finish().failure(2);
     assert_contains(session.wake(&words).context(), "its deadline has passed");
     let last = stop_with(&session, "subagent", "it still runs");
-    assert_contains(last.message(), "its time is up: the check passed, but");
+    assert_contains(last.message(), "its time was up: the check passed, but");
 }

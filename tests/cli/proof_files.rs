@@ -30,7 +30,7 @@ fn an_edited_test_is_named_everywhere_and_costs_no_round() {
     home.sh("sed -i 's/1/2/' tests/test_a.py; git commit -qam edit; touch tests/test_new.py");
     let ending = session.work(DONE);
     assert_contains(ending.message(), "ended (done)");
-    assert_contains(ending.message(), "The proof's files changed: tests/test_a.py.");
+    assert_contains(ending.message(), "Test files changed: tests/test_a.py.");
     assert_eq!(changed(&home), json!(["tests/test_a.py"]));
     let prompt = read(home.dir().join("prompt"));
     assert_contains(&prompt, "<changes-to-the-tests-and-the-check>\ntests/test_a.py\n");
@@ -103,7 +103,7 @@ fn a_check_that_changes_a_protected_file_needs_the_user() {
 fn what_the_last_check_writes_is_named_and_in_the_patch() {
     let home = with_tests();
     let session = started(&home, "/persist go --check 'echo \\# >> tests/test_a.py'");
-    assert_contains(session.work(DONE).message(), "The proof's files changed: tests/test_a.py");
+    assert_contains(session.work(DONE).message(), "Test files changed: tests/test_a.py");
     assert_eq!(home.sh("claude-hooks loop diff | git apply -R; git status --short"), "");
 }
 

@@ -67,7 +67,7 @@ fn by_default_each_change_to_the_proof_is_named() {
         let lab = project_after(cheat);
         let output = gate(&lab, &[]);
         assert_contains(&output.stderr, ": the check passed. ");
-        assert_contains(&output.stderr, &format!("The proof's files changed: {file}"));
+        assert_contains(&output.stderr, &format!("Test files changed: {file}"));
         assert_eq!(lab.last_loop()["proof_files_changed"], json!([file]), "{cheat}");
     }
 }

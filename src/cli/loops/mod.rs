@@ -53,11 +53,11 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         workspace_root: Option<PathBuf>,
     },
-    /// End a loop as done; from the agent, this is a claim
+    /// End a loop as done; from the agent, this counts as [[LOOP_DONE]]
     Done(Target),
     /// End a loop, and kill its check or reviewer
     Cancel(Target),
-    /// Take up a loop that has paused, was cleared, or has reached a ceiling
+    /// Take up a loop that has paused, was cleared, or has reached a limit
     Resume {
         #[command(flatten)]
         target: Target,

@@ -202,7 +202,7 @@ impl Change<'_> {
             Some(Objection::Breach(_)) => "protected files differ",
             Some(Objection::OpenItems) => "the plan has open items",
             Some(Objection::Question(_)) => "a change to the tests is unexplained",
-            None if !self.current.floors_met(self.now) => "its floor is not reached",
+            None if !self.current.floors_met(self.now) => "it had not run as long as you asked",
             None if !self.wants_to_finish(round) => "the agent has not claimed to be done",
             None if self.cannot_pay_reviewer() => "no tokens were left for the reviewer",
             None => "another agent was still at work",

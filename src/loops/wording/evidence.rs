@@ -29,7 +29,7 @@ pub fn for_outcome(current: &Loop) -> String {
     match &latest.files {
         Some(Known::Is(changes)) if !changes.listed.is_empty() => {
             let is_breach = changes.listed.iter().any(|it| it.breaches(current.spec.protect_tests));
-            let what = if is_breach { "Protected files" } else { "The proof's files" };
+            let what = if is_breach { "Protected files" } else { "Test files" };
             sentences
                 .push(format!("{what} changed: {}.", file_list(&changes.listed, changes.unlisted)));
             let answer = current
@@ -43,7 +43,7 @@ pub fn for_outcome(current: &Loop) -> String {
         }
         Some(Known::Unknown(cause)) => {
             sentences.push(format!(
-                "Whether the proof's files changed is unknown: {}.",
+                "Whether test files changed is unknown: {}.",
                 text::one_line(cause, 160)
             ));
         }

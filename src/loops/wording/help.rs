@@ -14,15 +14,16 @@ pub fn text(spelling: Spelling) -> String {
             "[[CC_LOOP status]], and likewise report, cancel, done, resume and trust",
         ),
     };
-    let settings = SETTINGS.iter().map(|setting| {
-        let usage = match (spelling, setting.shape.value_name()) {
-            (Spelling::Slash, Some(value)) => format!("--{} {value}", setting.long_flag()),
-            (Spelling::Slash, None) => format!("--{}", setting.long_flag()),
-            (Spelling::Header, Some(value)) => format!("{}={value}", setting.key),
-            (Spelling::Header, None) => setting.key.into(),
-        };
-        format!("\n  {usage:<19}  {}", setting.help)
+    let usages = SETTINGS.iter().map(|setting| match (spelling, setting.shape.value_name()) {
+        (Spelling::Slash, Some(value)) => format!("--{} {value}", setting.long_flag()),
+        (Spelling::Slash, None) => format!("--{}", setting.long_flag()),
+        (Spelling::Header, Some(value)) => format!("{}={value}", setting.key),
+        (Spelling::Header, None) => setting.key.into(),
     });
+    let usages: Vec<String> = usages.collect();
+    let width = usages.iter().map(String::len).max().unwrap_or_default();
+    let settings =
+        usages.iter().zip(SETTINGS).map(|(usage, it)| format!("\n  {usage:<width$}  {}", it.help));
     format!(
         "A loop sends the agent back until its task is done:\n  {example}\nSettings:{}\nCommands:\n  {commands}",
         settings.collect::<String>()

@@ -15,6 +15,7 @@ const SIGNS: [(&str, &str, &[&str]); 5] = [
     ("the pre-compact capture script", "PreCompact", &["pre-compact", ".py"]),
     ("forge status dots", "Stop", &["forge", "status"]),
 ];
+const PLUGINS: [&str; 3] = ["cc-loop@", "ralph-loop@", "ralph-wiggum@"];
 
 pub fn examine(files: &[SettingsFile], claude_dir: &Path) -> Vec<Finding> {
     let check = Check("predecessors");
@@ -27,7 +28,8 @@ pub fn examine(files: &[SettingsFile], claude_dir: &Path) -> Vec<Finding> {
             );
         }
     }
-    for id in super::enabled_plugins(files).into_keys().filter(|id| id.starts_with("cc-loop@")) {
+    let is_replaced = |id: &String| PLUGINS.iter().any(|name| id.starts_with(name));
+    for id in super::enabled_plugins(files).into_keys().filter(is_replaced) {
         problems.push(check.warning(
             format!("the plugin {id} is still enabled"),
             format!("run `claude plugin disable {id}`"),

@@ -91,8 +91,8 @@ fn why_paused(pause: Pause) -> String {
 fn why_ended(ending: Ending) -> &'static str {
     match ending {
         Ending::Max => ", unfinished at its limit",
-        Ending::Deadline => ", unfinished: its time is up",
-        Ending::Budget => ", unfinished: its budget is spent",
+        Ending::Deadline => ", unfinished when its time was up",
+        Ending::Budget => ", unfinished when its budget was spent",
         Ending::Unachievable => ": the reviewer found that the goal cannot be met",
         Ending::Done | Ending::Cancelled | Ending::Superseded | Ending::Cleared => "",
     }

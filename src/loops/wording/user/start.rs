@@ -50,6 +50,7 @@ pub fn ignored_setting(flag: &str) -> String {
 pub fn ignored_limit(flag: &str) -> String {
     let instead = match flag {
         "--budget" => "put it first or last",
+        "--completion-promise" => "--check or --goal says when the work is done",
         _ if flag.contains("budget") || flag.contains("cost") || flag.contains("tokens") => {
             "--budget does"
         }
