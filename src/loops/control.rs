@@ -2,13 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::record::Seat;
+use super::record::{ConfiguredLimits, Seat};
 use super::rules::{self, Action, Effect, Extension, Input, Refusal, Sender};
 use super::store::{LockedLoop, LoopFolder, Response, link};
 use super::{Loop, LoopId};
 use crate::claude::{SessionId, env};
 use crate::config::{Config, Settings};
-use crate::loops::record::ConfiguredLimits;
 use crate::session::Store;
 use crate::sys::clock::{self, Timestamp};
 
@@ -38,7 +37,19 @@ pub struct Steered {
     pub superseded: Option<Loop>,
 }
 
-impl Control<'_> {
+impl<'a> Control<'a> {
+    /// For claude-hooks itself, outside any session and with nobody reading.
+    pub fn of_machine(store: &'a Store, config: &'a Config) -> Self {
+        Self {
+            store,
+            config,
+            sender: Sender::Machine,
+            seat: None,
+            is_seen: false,
+            now: clock::now(),
+        }
+    }
+
     fn settings(&self) -> &Settings {
         &self.config.settings
     }
@@ -137,11 +148,15 @@ impl Control<'_> {
         Ok(locked)
     }
 
+    pub fn lock_existing(&self, id: &LoopId) -> Result<LockedLoop> {
+        self.lock(id)?.context("the loop's record is gone")
+    }
+
     /// Locks a loop that a search has found, in either format. The caller has no lock of
     /// that loop's session.
     pub fn lock_found(&self, found: &Loop) -> Result<LockedLoop> {
         migrate(self.store, &found.session_id)?;
-        self.lock(&found.id)?.context("the loop's record is gone")
+        self.lock_existing(&found.id)
     }
 
     /// As [`Self::resume`], for a caller that has no lock.
@@ -152,27 +167,20 @@ impl Control<'_> {
         if let Some(busy) = self.held_by(session)?.and_then(|held| in_the_way(held, found)) {
             return Ok(busy);
         }
-        self.resume(self.lock(&found.id)?.context("the loop's record is gone")?, extension)
+        self.resume(self.lock_existing(&found.id)?, extension)
     }
 }
 
 /// Notes that the notice for a loop's pause or end has gone out.
 pub fn settle_notice(store: &Store, config: &Config, id: &LoopId) -> Result<()> {
-    let control = Control {
-        store,
-        config,
-        sender: Sender::Machine,
-        seat: None,
-        is_seen: false,
-        now: clock::now(),
-    };
+    let control = Control::of_machine(store, config);
     control
         .lock(id)?
         .map_or(Ok(()), |mut locked| control.send(&mut locked, Action::TakeNotice).map(drop))
 }
 
 /// The refusal to resume `wanted` in a session that holds another open loop.
-pub fn in_the_way(held: LockedLoop, wanted: &Loop) -> Option<Steered> {
+fn in_the_way(held: LockedLoop, wanted: &Loop) -> Option<Steered> {
     let current = held.into_inner();
     let response = Response { effects: Vec::new(), refusal: Some(Refusal::SessionIsTaken) };
     (current.id != wanted.id && !current.state.is_ended() && !wanted.state.is_final())

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::control::Control;
 use super::history::Happening;
-use super::rules::{Action, Sender};
+use super::rules::Action;
 use super::wording::night;
 use super::{Loop, LoopState, find};
 use crate::claude::env::{self, Host};
@@ -63,14 +63,7 @@ pub fn run(
         }
     }
 
-    let control = Control {
-        store: &store,
-        config,
-        sender: Sender::Machine,
-        seat: None,
-        is_seen: false,
-        now: clock::now(),
-    };
+    let control = Control::of_machine(&store, config);
     let Some(mut locked) = control.lock(&current.id)?.filter(|locked| is_unattended(locked.get()))
     else {
         return Ok(reply);

@@ -41,8 +41,8 @@ pub fn record_behind(store: &Store, link: &Path) -> Option<PathBuf> {
 
 pub fn history(store: &Store, of: &Loop) -> Result<History> {
     let mut search = Search::new(store);
-    let in_place = search.old_loops(&of.session_id, true).into_iter().map(OldLoop::upgrade);
-    match in_place.into_iter().find(|(old, _)| old.id == of.id) {
+    let mut in_place = search.old_loops(&of.session_id, true).into_iter().map(OldLoop::upgrade);
+    match in_place.find(|(old, _)| old.id == of.id) {
         Some((_, entries)) => Ok(History { entries, unreadable: 0 }),
         None => LoopFolder::of(store, &of.id).history(0, of),
     }

@@ -6,11 +6,13 @@ mod retry;
 mod reviewer;
 mod watch;
 
-use std::io::Write;
+use std::fmt::Display;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result, bail};
+use tempfile::NamedTempFile;
 
 use self::output::Output;
 use self::reviewer::ReviewerService;
@@ -24,13 +26,13 @@ use crate::loops::control::Control;
 use crate::loops::history::HistoryEntry;
 use crate::loops::meter::{self, Whose};
 use crate::loops::record::Seat;
-use crate::loops::rules::{Action, Sender};
+use crate::loops::rules::Action;
 use crate::loops::store::{LoopFolder, link};
 use crate::loops::{Ending, Loop, LoopState, Pause, find};
 use crate::session::Store;
+use crate::sys;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
-use crate::sys::{self, clock};
 
 pub struct Run<'a> {
     pub store: &'a Store,
@@ -89,14 +91,13 @@ impl Run<'_> {
 
     fn send_at(&self, seat: Option<Seat>, action: Action) -> Result<Loop> {
         let control = self.control(seat);
-        let mut locked = control.lock(&self.started.id)?.context("the loop's record is gone")?;
+        let mut locked = control.lock_existing(&self.started.id)?;
         control.send(&mut locked, action)?;
         Ok(locked.into_inner())
     }
 
     fn control(&self, seat: Option<Seat>) -> Control<'_> {
-        let Self { store, config, .. } = *self;
-        Control { store, config, sender: Sender::Machine, seat, is_seen: false, now: clock::now() }
+        Control { seat, ..Control::of_machine(self.store, self.config) }
     }
 
     /// Moves the loop to a new session, if it is waiting for one.
@@ -117,7 +118,7 @@ impl Run<'_> {
         let _lock = self.store.lock(&seat.session_id)?;
         link::write(self.store, &seat.session_id, Some(id))?;
         let control = self.control(Some(seat.clone()));
-        let mut locked = control.lock(id)?.context("the loop's record is gone")?;
+        let mut locked = control.lock_existing(id)?;
         control.send(&mut locked, Action::Relay)?;
         let goes_on = locked.get().runs_at(&seat);
         if goes_on {
@@ -133,9 +134,7 @@ impl Run<'_> {
             None,
             self.config.settings.stop_timeout.0,
         )?;
-        // In a file, since the user's settings may hold secrets that `ps` would show.
-        let mut settings = tempfile::Builder::new().suffix(".json").tempfile()?;
-        write!(settings, "{}", self.flags.settings_with(hooks)?)?;
+        let settings = settings_file(self.flags.settings_with(hooks)?)?;
 
         let mut claude = headless::command();
         claude.arg("--settings").arg(settings.path()).args(self.flags.args());
@@ -164,7 +163,7 @@ impl Run<'_> {
     /// Claude Code has gone, so the loop must not be left active.
     fn conclude(&self, exit: Result<ExitStatus>, interrupted: bool) -> Result<Loop> {
         let (Self { store, started, .. }, control) = (self, self.control(None));
-        let mut locked = control.lock(&started.id)?.context("the loop's record is gone")?;
+        let mut locked = control.lock_existing(&started.id)?;
         // A person may have opened the same session, and taken the loop there.
         let is_taken = |holder: &Process| holder.is_alive() && holder.pid != std::process::id();
         let is_here = locked.get().session_id == started.session_id
@@ -220,4 +219,11 @@ impl Run<'_> {
             "a policy such as allowManagedHooksOnly may hide them; run `claude-hooks doctor`".into()
         })
     }
+}
+
+/// For `--settings`. The user's may hold secrets, which `ps` would show in an argument.
+fn settings_file(json: impl Display) -> io::Result<NamedTempFile> {
+    let mut file = tempfile::Builder::new().suffix(".json").tempfile()?;
+    write!(file, "{json}")?;
+    Ok(file)
 }

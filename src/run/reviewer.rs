@@ -1,6 +1,6 @@
 //! Starts the reviewer on a hook's behalf, with the login that Claude Code keeps from hooks.
 
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use std::thread::JoinHandle;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
+use super::settings_file;
 use crate::claude::env::{self, RUN_SOCKET};
 use crate::claude::isolation::Isolation;
 use crate::claude::run_flags::RunFlags;
@@ -96,9 +97,7 @@ impl Server {
     }
 
     fn review(&self, question: &Question, hook: &UnixStream) -> io::Result<Finished> {
-        // In a file, since the user's settings may hold secrets that `ps` would show.
-        let mut settings = tempfile::Builder::new().suffix(".json").tempfile()?;
-        settings.write_all(&serde_json::to_vec(&self.settings)?)?;
+        let settings = settings_file(serde_json::to_string(&self.settings)?)?;
         let mut isolation = self.isolation.clone();
         isolation.settings = Some(settings.path().display().to_string());
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{control, linked_loop, seat, send};
+use super::{control, linked_loop, note_time_passed, seat, send};
 use crate::claude::event::Stop;
 use crate::loops::history::Happening;
 use crate::loops::record::Evidence;
@@ -17,7 +17,6 @@ use crate::proof::{
     self, CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject,
 };
 use crate::session::Call;
-use crate::sys::clock;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
 use crate::workspace;
@@ -121,8 +120,7 @@ fn run_unlocked<T>(
 }
 
 fn relock(call: &mut Call<'_>, before: &Loop) -> Result<Option<LockedLoop>> {
-    call.now = clock::now();
-    call.session.live.active_at = call.now;
+    note_time_passed(call);
     match control(call, Sender::Machine, false).lock(&before.id)? {
         Some(locked) => Ok(Some(locked)),
         // It tells the user that the record is gone.

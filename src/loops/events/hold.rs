@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{own_loop, send};
+use super::{note_time_passed, own_loop, send};
 use crate::claude::background::{self, Awaited};
 use crate::claude::env::Host;
 use crate::claude::event::Stop;
@@ -55,8 +55,7 @@ pub fn if_needed(
         }
         false
     })?;
-    call.now = clock::now();
-    call.session.live.active_at = call.now;
+    note_time_passed(call);
     // A report begins a turn of its own, once this one has ended.
     if let Some(mut locked) = own_loop(call)?.filter(|_| is_due) {
         send(

@@ -206,6 +206,12 @@ fn pause(call: &mut Call<'_>, reason: Pause, detail: Option<String>) -> Result<(
     Ok(())
 }
 
+/// After a long wait in this hook, which is no silence of the session's.
+fn note_time_passed(call: &mut Call<'_>) {
+    call.now = clock::now();
+    call.session.live.active_at = call.now;
+}
+
 /// How long neither the session nor the loop had shown any activity before this event.
 fn silence(call: &Call<'_>, current: &Loop) -> Duration {
     clock::between(call.last_active_at.max(current.updated_at), call.now)

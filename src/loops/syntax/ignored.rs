@@ -1,6 +1,6 @@
 //! Flags that were left in a task and set nothing, though the user may believe that they do.
 
-use super::option::{first_word, short_value, split_name};
+use super::option::{first_word, flag, short_value, split_name};
 use crate::config::file::normalize;
 use crate::text;
 
@@ -45,8 +45,7 @@ pub fn ignored_limits(task: &str) -> Vec<&'static str> {
 pub fn ignored_settings(task: &str) -> Vec<&'static str> {
     let first_line = task.lines().next().unwrap_or_default();
     named([first_line, task].into_iter().flat_map(flags_at_ends), |Flag { key, .. }| {
-        let (nearest, edits) =
-            text::nearest(&format!("--{}", key.replace('_', "-")), EDGE_SETTINGS)?;
+        let (nearest, edits) = text::nearest(&flag(&key), EDGE_SETTINGS)?;
         // `--project` is one letter from `--protect`, and common.
         (edits <= nearest.len() / 12).then_some(nearest)
     })

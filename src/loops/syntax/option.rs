@@ -145,7 +145,7 @@ fn value_start(after_name: &str) -> &str {
     after_name.trim_start_matches(|c: char| c.is_whitespace() || c == '=')
 }
 
-fn flag(key: &str) -> String {
+pub fn flag(key: &str) -> String {
     format!("--{}", key.replace('_', "-"))
 }
 

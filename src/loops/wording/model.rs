@@ -51,6 +51,10 @@ fn is_cut(spec: &Spec) -> bool {
     fields(spec).any(|(_, value, budget)| value.len() > budget)
 }
 
+fn leaves_criteria_to_agent(spec: &Spec) -> bool {
+    spec.criteria.is_none() && !spec.needs_proof() && !spec.claim_optional
+}
+
 impl Brief<'_> {
     pub fn briefing(&self, kind: Briefing) -> String {
         match kind {
@@ -72,7 +76,7 @@ impl Brief<'_> {
         let heading = self.heading("has started");
         let mut lines = vec![heading + " When you stop, you are sent back until it is finished."];
         lines.extend(self.task());
-        if spec.criteria.is_none() && !spec.needs_proof() && !spec.claim_optional {
+        if leaves_criteria_to_agent(spec) {
             lines.push(
                 "No criteria were given. Before you start, state concrete, checkable criteria \
                  for being done, and hold yourself to them."
@@ -165,11 +169,7 @@ impl Brief<'_> {
         if is_cut(spec) {
             lines.push(format!("That was cut short. All of it is in {}", self.overflow.display()));
         }
-        if spec.criteria.is_none()
-            && !spec.needs_proof()
-            && !spec.claim_optional
-            && self.current.continuations > 0
-        {
+        if leaves_criteria_to_agent(spec) && self.current.continuations > 0 {
             lines.push("Done when: the concrete criteria that you stated are met. If you have not, state them now.".into());
         }
         let plan = spec.plan.as_ref().zip(self.current.evidence.latest.plan.as_ref());

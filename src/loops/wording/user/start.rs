@@ -131,9 +131,9 @@ pub fn invalid(spelling: Spelling, why: &Invalid) -> String {
 }
 
 /// Names settings by their keys, and not by their flags.
-pub fn as_in_header(line: &str) -> String {
-    let longest_first = SETTINGS.iter().rev();
-    longest_first.fold(line.into(), |line: String, it| {
+fn as_in_header(line: &str) -> String {
+    // Backwards, so that `--protect-tests` comes before `--protect`.
+    SETTINGS.iter().rev().fold(line.into(), |line: String, it| {
         line.replace(&format!("--{}", it.long_flag()), it.key)
     })
 }
