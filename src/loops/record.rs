@@ -10,9 +10,9 @@ use super::waking::{Outage, Wake};
 use super::{LoopId, LoopState, Spec};
 use crate::claude::SessionId;
 use crate::config::Settings;
+use crate::proof::Rejection;
 use crate::proof::changes::FirstCommit;
 use crate::proof::survey::Survey;
-use crate::proof::{Demands, Rejection};
 use crate::session::Live;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
@@ -365,21 +365,5 @@ fn slug(text: &str, max_words: usize) -> String {
     match slug[..slug.floor_char_boundary(48)].trim_end_matches('-') {
         "" => "loop".into(),
         slug => slug.into(),
-    }
-}
-
-impl Spec {
-    pub fn demands(&self) -> Demands<'_> {
-        Demands {
-            task: &self.task,
-            criteria: self.criteria.as_deref(),
-            check: self.check.as_deref(),
-            goal: self.goal.as_deref(),
-            model: self.confirm_model.as_deref(),
-            effort: self.confirm_reasoning_effort,
-            plan: self.plan.as_deref(),
-            protect: &self.protect,
-            protect_tests: self.protect_tests,
-        }
     }
 }

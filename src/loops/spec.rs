@@ -8,6 +8,7 @@ use super::rules::Extension;
 use super::setting::{self, SETTINGS, Setting};
 use crate::config::Settings;
 use crate::config::value::Effort;
+use crate::proof::Demands;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::record::UnknownFields;
 use crate::text;
@@ -142,6 +143,20 @@ impl Spec {
     pub fn seconds_to_deadline(&self, now: Timestamp) -> Option<u64> {
         let by_clock = || Some(clock::between(now, clock::next_local(self.deadline_time?, now)?));
         self.deadline_seconds.or_else(|| Some(by_clock()?.as_secs_f64().ceil() as u64))
+    }
+
+    pub fn demands(&self) -> Demands<'_> {
+        Demands {
+            task: &self.task,
+            criteria: self.criteria.as_deref(),
+            check: self.check.as_deref(),
+            goal: self.goal.as_deref(),
+            model: self.confirm_model.as_deref(),
+            effort: self.confirm_reasoning_effort,
+            plan: self.plan.as_deref(),
+            protect: &self.protect,
+            protect_tests: self.protect_tests,
+        }
     }
 
     pub fn goal(&self) -> Option<&str> {

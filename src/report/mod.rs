@@ -2,6 +2,7 @@
 
 mod changes;
 pub mod markdown;
+mod prompt;
 mod rows;
 mod strip;
 pub mod terminal;
@@ -12,19 +13,18 @@ use anyhow::Result;
 use serde::Serialize;
 
 use self::changes::Changes;
+pub use self::prompt::on_event;
 use self::strip::RoundSummary;
 use crate::claude::env;
 use crate::claude::session_file::SessionFile;
-use crate::loops::find::{self, Search};
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::rules::Sender;
 use crate::loops::store::LoopFolder;
-use crate::loops::syntax::{self, Request};
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, diff};
+use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, diff, find};
 use crate::proof::CheckOutput;
 use crate::proof::survey::Known;
-use crate::session::{Call, Live, Store};
+use crate::session::{Live, Store};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::record;
 use crate::text::redact;
@@ -292,29 +292,4 @@ impl Retry {
         };
         Some(Self { at: retry.at, cause: cause.into() })
     }
-}
-
-/// Answers `/persist report` with the session's loop, or else the project's latest.
-pub fn on_event(call: &mut Call<'_>) -> Result<()> {
-    let request = call.event.typed_prompt().filter(|text| text.len() < 100).and_then(syntax::parse);
-    if !matches!(request, Some((_, Ok(parsed))) if parsed.request == Request::Report) {
-        return Ok(());
-    }
-    let (store, live) = (call.session.store.clone(), &call.session.live);
-    let latest = || Search::new(&store).latest_in_project(&live.workspace_root);
-    let answer = match find::linked_to(&store, &live.session_id).ok().flatten().or_else(latest) {
-        Some(shown) => {
-            let time_to_look = Some(call.time_left(changes::TIME_LIMIT * 2) / 3);
-            let report = call.session.run_unlocked(|| {
-                Report::for_surface(&store, &shown, Surface::Session, time_to_look)
-            })?;
-            report.map_or_else(
-                |error| format!("claude-hooks: {error:#}"),
-                |report| terminal::full(&report),
-            )
-        }
-        None => user::NO_LOOP.into(),
-    };
-    call.reply.refuse(answer);
-    Ok(())
 }

@@ -133,7 +133,7 @@ fn announce(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<()> {
     let is_unseen =
         matches!(locked.get().state, LoopState::Paused(why) if why.needs_explicit_resume());
     if !is_unseen && locked.get().session_id == *call.session.id() {
-        send(call, &mut locked, Sender::Machine, Action::Look)?;
+        send(call, &mut locked, Sender::Machine, Action::Announce)?;
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ pub fn on_start(call: &mut Call<'_>) -> Result<()> {
         call.reply.tell(user::held_elsewhere(current));
     } else if let LoopState::Paused(_) = current.state {
         // Said at every start, whether or not it has been announced.
-        if send(call, &mut locked, Sender::Machine, Action::Look)?.is_empty() {
+        if send(call, &mut locked, Sender::Machine, Action::Announce)?.is_empty() {
             call.reply.tell(user::state(locked.get(), Surface::Session, call.now));
         }
     }

@@ -47,7 +47,7 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
         locked.commit().context(user::CANNOT_GO_ON)?;
     }
     let (sender, action) = if !locked.get().runs_at(&seat(call)) {
-        (Sender::Machine, Action::Look)
+        (Sender::Machine, Action::Announce)
     } else if let Some(old) = env::version_too_old() {
         (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::too_old(old))))
     } else if call.registered.is_bare {

@@ -98,7 +98,7 @@ pub enum Action {
     BeginCommands(Option<Process>),
     EndCommands(Option<Process>, Vec<CommandRun<Happening>>),
     /// Only hear of a pause or an end that has not been announced.
-    Look,
+    Announce,
 }
 
 /// What a prompt means to a paused loop.
@@ -164,7 +164,7 @@ impl Sender {
                     | Relay
                     | BeginCommands(_)
                     | EndCommands(..)
-                    | Look
+                    | Announce
             ),
             Self::ProjectFile => false,
         }

@@ -176,7 +176,7 @@ impl Change<'_> {
             | Action::Pause(..)
             | Action::BeginCommands(_)
             | Action::HandOver { .. }
-            | Action::Look => {}
+            | Action::Announce => {}
         }
         Ok(())
     }
