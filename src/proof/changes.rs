@@ -10,7 +10,7 @@ use super::survey::{Checkpoint, Survey};
 use super::{EvidenceFolder, Exhibits, Job};
 use crate::sys::git::Git;
 use crate::text;
-use crate::workspace::Checkout;
+use crate::workspace::{Checkout, with_cut_marked};
 
 const DIFF_TIMEOUT: Duration = Duration::from_secs(30);
 const DIFF_BYTES: usize = 40_000;
@@ -29,7 +29,7 @@ pub struct FirstCommit {
 pub(super) fn fingerprint(work_folder: &Path, survey: &Survey) -> Option<String> {
     let tree = survey.checkpoint.as_ref()?.tree.get().ok()?;
     // A goal may be about commits, or about a proof's file that git ignores.
-    let reflog = Checkout::around(work_folder)?.git_dir.join("logs/HEAD");
+    let reflog = Checkout::around(work_folder)?.reflog_path();
     let commits = reflog.metadata().map(|reflog| reflog.len()).ok();
     Some(text::fingerprint(serde_json::to_vec(&(tree, commits, &survey.files)).ok()?))
 }
@@ -56,11 +56,7 @@ fn since_checkpoint(job: &Job<'_>, Checkpoint { base, tree, .. }: &Checkpoint) -
 
 fn since_commit(root: &Path, FirstCommit { revision, dirty }: &FirstCommit) -> Result<String> {
     let git = Git::open(root, DIFF_TIMEOUT)?;
-    let read = |args: &[&str], max_bytes| {
-        let finished = git.read(args, max_bytes)?;
-        let cut = if finished.cut { "\n[cut: read the files for the rest]" } else { "" };
-        anyhow::Ok(format!("{}{cut}", String::from_utf8_lossy(&finished.stdout).trim_end()))
-    };
+    let read = |args: &[&str], max_bytes| git.read(args, max_bytes).map(with_cut_marked);
     let diff = |form, max_bytes| read(&["diff", form, revision, "--", "."], max_bytes);
     let untracked = read(&["ls-files", "--others", "--exclude-standard"], LIST_BYTES)?;
     let parts = [

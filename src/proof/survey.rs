@@ -199,7 +199,7 @@ impl Surveyor<'_> {
         }
     }
 
-    pub fn files(&self) -> ProofFiles {
+    fn files(&self) -> ProofFiles {
         let compared = Baseline::load(&self.evidence.proof_files())
             .and_then(|baseline| baseline.compare(self.work_folder, self.time_limit));
         let ranked = compared.map(|mut listed| {

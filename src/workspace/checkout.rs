@@ -36,7 +36,7 @@ impl Checkout {
     /// The commit that an added worktree was made at, and when, if its reflog goes back so far.
     pub(super) fn creation(&self) -> Option<(String, Timestamp)> {
         self.git_dir.join("commondir").is_file().then_some(())?;
-        let (reflog, _) = file::open_regular(&self.git_dir.join("logs/HEAD")).ok()?;
+        let (reflog, _) = file::open_regular(&self.reflog_path()).ok()?;
         let line = BufReader::new(reflog.take(MAX_LINE_BYTES)).lines().next()?.ok()?;
         let first =
             Move::parse(&line).filter(|first| first.from.bytes().all(|digit| digit == b'0'))?;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{CheckpointError, Checkpoints, TreeId};
+use crate::sys::child::Finished;
 use crate::sys::git::{self, Call, Deadline};
 use crate::text;
 
@@ -101,8 +102,7 @@ impl Checkpoints {
         for (form, max_bytes) in [("--stat=120", MAX_LIST_BYTES), ("--patch", max_diff_bytes)] {
             let args = diff_tree(&[form], from, to, &left_out);
             let shown = Call::isolated(&self.folder).start_of_output(&args, max_bytes, deadline)?;
-            let cut = if shown.cut { "\n[cut: read the files for the rest]" } else { "" };
-            parts.push(format!("{}{cut}", String::from_utf8_lossy(&shown.stdout).trim_end()));
+            parts.push(with_cut_marked(shown));
         }
         if !left_out.is_empty() {
             let names: Vec<_> = left_out.iter().map(|path| path.to_string_lossy()).collect();
@@ -122,6 +122,12 @@ impl Checkpoints {
         let changes = self.changed_paths(from, to, time_limit)?.into_iter();
         Ok(changes.filter(|change| !change.has_content).map(|change| change.path).collect())
     }
+}
+
+/// What git printed, for a reader who has to know if there was more.
+pub fn with_cut_marked(git: Finished) -> String {
+    let cut = if git.cut { "\n[cut: read the files for the rest]" } else { "" };
+    format!("{}{cut}", String::from_utf8_lossy(&git.stdout).trim_end())
 }
 
 fn diff_tree(form: &[&str], from: &TreeId, to: &TreeId, left_out: &[PathBuf]) -> Vec<OsString> {

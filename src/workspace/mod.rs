@@ -15,7 +15,6 @@ mod tests;
 pub(crate) use checkout::first_line;
 pub use checkout::{Checkout, working_folder};
 pub use checkpoints::{Checkpoints, TreeId};
-pub use diff::FileStat;
-pub use diff::Patch;
+pub use diff::{FileStat, Patch, with_cut_marked};
 pub use error::CheckpointError;
 pub use reflog::Commit;

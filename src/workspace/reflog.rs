@@ -1,5 +1,7 @@
 //! The commits that were made in a worktree, read from its reflog without starting git.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::Checkout;
@@ -35,9 +37,13 @@ impl<'a> Move<'a> {
 }
 
 impl Checkout {
+    pub fn reflog_path(&self) -> PathBuf {
+        self.git_dir.join("logs/HEAD")
+    }
+
     /// How far its reflog goes now. A commit that is noted before that is none of a new loop's.
     pub fn reflog_length(&self) -> u64 {
-        self.git_dir.join("logs/HEAD").metadata().map_or(0, |reflog| reflog.len())
+        self.reflog_path().metadata().map_or(0, |reflog| reflog.len())
     }
 
     /// Oldest first, and without those that were amended or reset away. `None` if it keeps no reflog.
@@ -50,7 +56,7 @@ impl Checkout {
         // Its times are in whole seconds, so the length tells which lines of that second are older.
         let new_bytes =
             self.reflog_length().checked_sub(skipped_bytes).map_or(REACH, |new| REACH.min(new + 1));
-        let lines = Tail::open(&self.git_dir.join("logs/HEAD"), new_bytes).ok()?;
+        let lines = Tail::open(&self.reflog_path(), new_bytes).ok()?;
         let is_new = |line: &String| {
             Move::parse(line).is_none_or(|moved| moved.at.as_second() >= start.as_second())
         };

@@ -87,8 +87,9 @@ pub const OUTPUT_MARKERS: [&str; 3] = ["pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache
 /// Searched even when git ignores them.
 pub const SETTING_FOLDERS: [&str; 3] = [".cargo", ".config", ".mvn"];
 
-pub fn is_foreign_folder(folder: &Path) -> bool {
-    is_named(folder, FOREIGN_FOLDERS)
+/// Whether a package manager, a build or a test run has made it, going by its name.
+pub fn is_generated(folder: &Path, is_own: &dyn Fn(&Path) -> bool) -> bool {
+    is_named(folder, FOREIGN_FOLDERS) || (is_output_folder(folder) && !is_own(folder))
 }
 
 pub fn is_output_folder(folder: &Path) -> bool {

@@ -91,8 +91,7 @@ impl Walk<'_> {
 
     fn is_skipped(&self, folder: &Path) -> bool {
         let holds_settings = SETTING_FOLDERS.iter().any(|name| folder.ends_with(name));
-        conventions::is_foreign_folder(folder)
-            || (conventions::is_output_folder(folder) && !(self.is_own)(folder))
+        conventions::is_generated(folder, self.is_own)
             || (self.ignored.contains(folder) && !holds_settings && !(self.is_own)(folder))
             || self.work_folder.join(folder).starts_with(self.store)
     }

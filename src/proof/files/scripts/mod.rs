@@ -203,16 +203,13 @@ impl Search<'_> {
             None if place.depth > 0 => vec![place.cwd.join(word), word.into()],
             None => vec![place.cwd.join(word)],
         };
-        let is_built = |folder: &Path| {
-            conventions::is_foreign_folder(folder)
-                || (conventions::is_output_folder(folder) && !(self.is_own)(folder))
-        };
+        let is_generated = |folder: &Path| conventions::is_generated(folder, self.is_own);
         let is_ours = |path: &PathBuf| match path.is_absolute() {
             true => {
                 path.starts_with(self.work_folder)
                     || has_check_word(Path::new(path.file_name().unwrap_or_default()))
             }
-            false => !path.ancestors().skip(1).any(is_built),
+            false => !path.ancestors().skip(1).any(is_generated),
         };
         candidates
             .iter()
