@@ -1,25 +1,28 @@
 //! Why a checkpoint, or a comparison of two, cannot be had.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fmt, io};
 
 use crate::sys::git::GitError;
 use crate::text::duration;
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum CheckpointError {
+    #[error("{0} is not in a git repository")]
     NotARepository(PathBuf),
     /// The earlier checkpoints are of another repository than this folder's.
+    #[error("{0} is not in the repository where the loop began")]
     OtherRepository(PathBuf),
+    #[error("git took more than {}", duration::show(*.0))]
     TimedOut(Duration),
     /// What this worktree held when the agent came to it cannot be told.
+    #[error("what {0} held before the agent came to it is unknown")]
     UnknownStart(PathBuf),
+    #[error("{0}")]
     Git(GitError),
-    Storage {
-        path: PathBuf,
-        cause: io::Error,
-    },
+    #[error("cannot use {path}: {cause}")]
+    Storage { path: PathBuf, cause: io::Error },
 }
 
 impl CheckpointError {
@@ -36,24 +39,3 @@ impl From<GitError> for CheckpointError {
         }
     }
 }
-
-impl fmt::Display for CheckpointError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotARepository(folder) => {
-                write!(f, "{} is not in a git repository", folder.display())
-            }
-            Self::OtherRepository(folder) => {
-                write!(f, "{} is not in the repository where the loop began", folder.display())
-            }
-            Self::TimedOut(limit) => write!(f, "git took more than {}", duration::show(*limit)),
-            Self::UnknownStart(folder) => {
-                write!(f, "what {} held before the agent came to it is unknown", folder.display())
-            }
-            Self::Git(error) => error.fmt(f),
-            Self::Storage { path, cause } => write!(f, "cannot use {}: {cause}", path.display()),
-        }
-    }
-}
-
-impl std::error::Error for CheckpointError {}

@@ -1,24 +1,36 @@
 //! Why the proof's files cannot be recorded or compared.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fmt, io};
 
 use crate::sys::git::{Deadline, GitError};
 use crate::sys::record::Unreadable;
 use crate::text::duration;
 
-#[derive(Debug)]
+const FILES: &str = "the tests and protected files";
+
+#[derive(Debug, thiserror::Error)]
 pub enum FilesError {
+    #[error("`{glob}` is not a valid glob: {cause}")]
     InvalidGlob { glob: String, cause: String },
+    #[error("reading {FILES} took more than {}", duration::show(*.0))]
     TimedOut(Duration),
+    #[error("the project has more than {0} files")]
     TooManyFiles(usize),
+    #[error("{FILES} number more than {0}")]
     TooManyProofFiles(usize),
+    #[error("{FILES} hold more than {} MiB", .0 >> 20)]
     TooManyBytes(u64),
+    #[error("{0}")]
     Git(GitError),
+    #[error("cannot read {path}: {cause}")]
     Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {path}: {cause}")]
     Write { path: PathBuf, cause: io::Error },
+    #[error("the record of {FILES} is missing from {0}")]
     NoBaseline(PathBuf),
+    #[error("{0}")]
     DamagedBaseline(Unreadable),
 }
 
@@ -44,27 +56,3 @@ impl From<GitError> for FilesError {
         }
     }
 }
-
-impl fmt::Display for FilesError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const FILES: &str = "the tests and protected files";
-        match self {
-            Self::InvalidGlob { glob, cause } => write!(f, "`{glob}` is not a valid glob: {cause}"),
-            Self::TimedOut(limit) => {
-                write!(f, "reading {FILES} took more than {}", duration::show(*limit))
-            }
-            Self::TooManyFiles(limit) => write!(f, "the project has more than {limit} files"),
-            Self::TooManyProofFiles(limit) => write!(f, "{FILES} number more than {limit}"),
-            Self::TooManyBytes(limit) => write!(f, "{FILES} hold more than {} MiB", limit >> 20),
-            Self::Git(error) => error.fmt(f),
-            Self::Read { path, cause } => write!(f, "cannot read {}: {cause}", path.display()),
-            Self::Write { path, cause } => write!(f, "cannot write {}: {cause}", path.display()),
-            Self::NoBaseline(path) => {
-                write!(f, "the record of {FILES} is missing from {}", path.display())
-            }
-            Self::DamagedBaseline(error) => error.fmt(f),
-        }
-    }
-}
-
-impl std::error::Error for FilesError {}

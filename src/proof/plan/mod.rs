@@ -6,8 +6,8 @@ mod progress;
 #[cfg(test)]
 mod tests;
 
+use std::io;
 use std::path::Path;
-use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -46,33 +46,23 @@ struct Item {
 }
 
 /// It does not name the file, which the caller knows as the user typed it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum PlanError {
+    #[error("the plan file does not exist")]
     Missing,
+    #[error("the plan file cannot be read: {0}")]
     Unreadable(io::Error),
+    #[error("the plan file is larger than 1 MiB")]
     TooLarge,
+    #[error("the plan file is not valid JSON: {0}")]
     InvalidJson(serde_json::Error),
+    #[error(
+        "the plan file has no items: write `- [ ] …` lines, or a JSON list of objects with `passes`"
+    )]
     NoItems,
+    #[error("all of the plan file's items are optional")]
     OnlyOptionalItems,
 }
-
-impl fmt::Display for PlanError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Missing => write!(f, "the plan file does not exist"),
-            Self::Unreadable(error) => write!(f, "the plan file cannot be read: {error}"),
-            Self::TooLarge => write!(f, "the plan file is larger than 1 MiB"),
-            Self::InvalidJson(error) => write!(f, "the plan file is not valid JSON: {error}"),
-            Self::NoItems => write!(
-                f,
-                "the plan file has no items: write `- [ ] …` lines, or a JSON list of objects with `passes`"
-            ),
-            Self::OnlyOptionalItems => write!(f, "all of the plan file's items are optional"),
-        }
-    }
-}
-
-impl std::error::Error for PlanError {}
 
 impl Plan {
     pub fn read(path: &Path) -> Result<Self, PlanError> {
