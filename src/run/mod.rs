@@ -62,7 +62,14 @@ impl Run<'_> {
     ) -> Result<RunOutcome> {
         let mut watch = Watch::new(self.store, &self.started, abort, &mut progress);
         loop {
-            let mut output = Output::for_run(&self.flags)?;
+            let mut output =
+                match Output::for_run(&self.flags).context("cannot make a temporary file") {
+                    Ok(output) => output,
+                    Err(error) => {
+                        let result = self.conclude(Err(error), abort.is_requested());
+                        return Ok(RunOutcome { result, answer: String::new() });
+                    }
+                };
             let cost_before = self.dollars_so_far().unwrap_or(0.0);
             let exit = self.supervise(&mut output, &mut watch);
             if let Some(cost) = self.dollars_so_far().filter(|&cost| cost > cost_before) {

@@ -259,3 +259,12 @@ fn a_fifo_a_device_or_a_huge_file_as_config_is_refused_in_little_memory() {
         assert!(reply.continues());
     }
 }
+
+#[test]
+fn a_run_with_no_temporary_folder_leaves_no_active_loop() {
+    let home = Home::new();
+    home.script("claude", "exit 0");
+    let said = home.with_env("TMPDIR", home.root().join("gone")).run(&["run", "go"]).failure(1);
+    assert_eq!(home.last_loop()["state"], "ended");
+    assert_contains(said, "cannot make a temporary file");
+}
