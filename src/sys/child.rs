@@ -309,9 +309,14 @@ pub fn detach_self(
     variable: Option<(&str, String)>,
     input: &[u8],
 ) -> io::Result<()> {
+    own_binary(argument).envs(variable).stdin(as_stdin(input)?).spawn().map(drop)
+}
+
+/// Our own binary with `argument`, out of reach of a signal to our own group.
+pub(super) fn own_binary(argument: &str) -> Command {
     let mut command = Command::new("/proc/self/exe");
-    command.arg0("claude-hooks").arg(argument).envs(variable).current_dir("/").process_group(0);
+    command.arg0("claude-hooks").arg(argument).current_dir("/").process_group(0);
     // Whoever reads our output would otherwise wait for it.
-    command.stdin(as_stdin(input)?).stdout(Stdio::null()).stderr(Stdio::null());
-    command.spawn().map(drop)
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    command
 }

@@ -45,7 +45,7 @@ impl<'a> Git<'a> {
 
     /// Each remote's name and URL.
     pub fn remotes(&self) -> impl Iterator<Item = (String, String)> {
-        self.config.split(|&byte| byte == 0).filter_map(|entry| {
+        entries(&self.config).filter_map(|entry| {
             let entry = String::from_utf8_lossy(entry);
             let (name, url) = entry.strip_prefix("remote.")?.split_once(".url\n")?;
             Some((name.into(), url.into()))
@@ -54,7 +54,7 @@ impl<'a> Git<'a> {
 
     /// The `filter.<name>` of each filter setting.
     fn filters(&self) -> impl Iterator<Item = &[u8]> {
-        self.config.split(|&byte| byte == 0).filter_map(|entry| {
+        entries(&self.config).filter_map(|entry| {
             let key = entry.split(|&byte| byte == b'\n').next()?;
             key.starts_with(b"filter.").then_some(&key[..memchr::memrchr(b'.', key)?])
         })

@@ -47,9 +47,38 @@ fn read_proc(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&buffer[..length]).trim().to_owned())
 }
 
+fn in_proc(pid: u32, name: &str) -> PathBuf {
+    format!("/proc/{pid}/{name}").into()
+}
+
+/// What we use of `/proc/PID/stat`.
+struct Stat {
+    state: char,
+    parent: u32,
+    group: u32,
+    /// The group that has the keyboard on its terminal, if it has one.
+    foreground: Option<u32>,
+    start: u64,
+}
+
+impl Stat {
+    fn of(pid: u32) -> Option<Self> {
+        let stat = read_proc(&in_proc(pid, "stat"))?;
+        // The name, in parentheses, may itself hold spaces and parentheses.
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        Some(Self {
+            state: fields.next()?.parse().ok()?,
+            parent: fields.next()?.parse().ok()?,
+            group: fields.next()?.parse().ok()?,
+            foreground: fields.nth(2)?.parse().ok(),
+            start: fields.nth(13)?.parse().ok()?,
+        })
+    }
+}
+
 /// The file that process `pid` runs.
 pub fn program_of(pid: u32) -> Option<PathBuf> {
-    std::fs::read_link(format!("/proc/{pid}/exe")).ok()
+    std::fs::read_link(in_proc(pid, "exe")).ok()
 }
 
 /// The content of the running binary, even if its file has been replaced or removed.
@@ -60,15 +89,8 @@ pub fn read_own_binary() -> std::io::Result<Vec<u8>> {
 impl Process {
     /// The process that has this pid now. A zombie does not count.
     pub fn find(pid: u32) -> Option<Self> {
-        let stat = read_proc(Path::new(&format!("/proc/{pid}/stat")))?;
-        // The name, in parentheses, may itself hold spaces and parentheses.
-        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
-        if matches!(fields.next()?, "Z" | "X") {
-            return None;
-        }
-        let start = fields.nth(18)?.parse().ok()?;
-        let boot = BOOT_ID.clone();
-        Some(Self { pid, start, boot, namespace: *NAMESPACE })
+        let Stat { start, .. } = Stat::of(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X'))?;
+        Some(Self { pid, start, boot: BOOT_ID.clone(), namespace: *NAMESPACE })
     }
 
     pub fn current() -> Option<Self> {
@@ -82,46 +104,42 @@ impl Process {
 
     /// The pid of its parent, and its process group.
     pub fn parent_and_group(&self) -> Option<(u32, u32)> {
-        let stat = read_proc(Path::new(&format!("/proc/{}/stat", self.pid)))?;
-        let mut numbers = stat.rsplit_once(") ")?.1.split(' ').skip(1).map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+        Stat::of(self.pid).map(|stat| (stat.parent, stat.group))
     }
 
     /// The leader of the group that has the keyboard on the terminal of process `pid`.
     pub fn in_foreground_of(pid: u32) -> Option<Self> {
-        let stat = read_proc(Path::new(&format!("/proc/{pid}/stat")))?;
-        Self::find(stat.rsplit_once(") ")?.1.split(' ').nth(5)?.parse().ok()?)
+        Self::find(Stat::of(pid)?.foreground?)
     }
 
     pub fn name(&self) -> Option<String> {
-        read_proc(Path::new(&format!("/proc/{}/comm", self.pid)))
+        read_proc(&in_proc(self.pid, "comm"))
     }
 
     /// As in `pts/3`.
     pub fn terminal(&self) -> Option<String> {
-        let input = std::fs::read_link(format!("/proc/{}/fd/0", self.pid)).ok()?;
+        let input = std::fs::read_link(in_proc(self.pid, "fd/0")).ok()?;
         let name = input.to_str()?.strip_prefix("/dev/")?;
         (name.starts_with("pts/") || name.starts_with("tty")).then(|| name.into())
     }
 
     /// As after Ctrl-Z.
     pub fn is_suspended(&self) -> bool {
-        let stat = read_proc(Path::new(&format!("/proc/{}/stat", self.pid))).unwrap_or_default();
-        stat.rsplit_once(") ").is_some_and(|(_, fields)| fields.starts_with('T'))
+        Stat::of(self.pid).is_some_and(|stat| stat.state == 'T')
     }
 
     pub fn cwd(&self) -> Option<PathBuf> {
-        std::fs::read_link(format!("/proc/{}/cwd", self.pid)).ok()
+        std::fs::read_link(in_proc(self.pid, "cwd")).ok()
     }
 
     pub fn arguments(&self) -> Vec<String> {
-        let all = std::fs::read(format!("/proc/{}/cmdline", self.pid)).unwrap_or_default();
+        let all = std::fs::read(in_proc(self.pid, "cmdline")).unwrap_or_default();
         String::from_utf8_lossy(&all).split_terminator('\0').map(String::from).collect()
     }
 
     /// Looks up variables in the environment that the process was started with.
     pub fn variables(&self) -> impl Fn(&str) -> Option<String> + use<> {
-        let all = std::fs::read(format!("/proc/{}/environ", self.pid)).unwrap_or_default();
+        let all = std::fs::read(in_proc(self.pid, "environ")).unwrap_or_default();
         move |name| {
             let mut entries = all.split(|&byte| byte == 0);
             let value =

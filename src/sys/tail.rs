@@ -20,15 +20,14 @@ pub struct Tail {
 impl Tail {
     /// Gives the lines that lie wholly within the last `reach` bytes.
     pub fn open(path: &Path, reach: u64) -> io::Result<Self> {
-        let (file, size) = super::file::open_regular(path)?;
-        Ok(Self { file, position: size, floor: size.saturating_sub(reach), buffer: Vec::new() })
+        Self::before(path, u64::MAX, reach)
     }
 
     /// The same for the file as it was when it had `size` bytes.
     pub fn before(path: &Path, size: u64, reach: u64) -> io::Result<Self> {
-        let whole = Self::open(path, reach)?;
-        let position = size.min(whole.position);
-        Ok(Self { position, floor: position.saturating_sub(reach), ..whole })
+        let (file, size_now) = super::file::open_regular(path)?;
+        let position = size.min(size_now);
+        Ok(Self { file, position, floor: position.saturating_sub(reach), buffer: Vec::new() })
     }
 
     /// Doubles the buffer towards the file's start, so a long line takes linear time.

@@ -4,13 +4,13 @@
 //! by a variable that they inherit, and by their parents.
 
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use uuid::Uuid;
 
+use super::child::own_binary;
 use super::process::Process;
 
 /// The first argument that makes our binary the watchdog.
@@ -30,11 +30,7 @@ impl Watchdog {
     /// Call it before `command` starts, so that there is no moment without it.
     pub fn start(command: &mut Command) -> io::Result<Self> {
         let job = Uuid::new_v4();
-        let mut watchdog = Command::new("/proc/self/exe");
-        watchdog.arg0("claude-hooks").arg(ARGUMENT).arg(job.to_string()).current_dir("/");
-        watchdog.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        // Out of reach of a signal to our own group.
-        let process = watchdog.process_group(0).spawn()?;
+        let process = own_binary(ARGUMENT).arg(job.to_string()).stdin(Stdio::piped()).spawn()?;
         command.env(marker(job), "1");
         Ok(Self { process, job, noted: Vec::new() })
     }
