@@ -5,8 +5,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::{Globals, current_dir, output};
-use crate::config::Config;
-use crate::config::keys::KEYS;
+use crate::config::{Config, keys};
 use crate::text::table::table;
 
 #[derive(clap::Subcommand)]
@@ -47,7 +46,7 @@ fn warnings(config: &Config) -> Vec<String> {
 }
 
 fn show(config: &Config, json: bool) -> Result<ExitCode> {
-    let keys = KEYS.iter().map(|(key, _)| *key);
+    let keys = keys::all();
     if json {
         let describe = |key| {
             let (value, origin) = (config.settings.get(key), config.origin(key).to_string());

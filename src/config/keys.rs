@@ -50,7 +50,7 @@ macro_rules! settings {
             }
         }
 
-        pub const KEYS: &[(&str, Scope)] = &[$(($key, $scope),)*];
+        const KEYS: &[(&str, Scope)] = &[$(($key, $scope),)*];
 
         impl Settings {
             /// On a bad value, returns what was expected instead.
@@ -162,6 +162,15 @@ impl Settings {
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn all() -> impl Iterator<Item = &'static str> {
+    KEYS.iter().map(|(key, _)| *key)
+}
+
+/// The keys that switch a whole feature on or off.
+pub fn switches() -> impl Iterator<Item = &'static str> {
+    all().filter(|key| key.ends_with(".enable"))
 }
 
 /// The table's row for `key`.

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::file::{self, Assignment};
-use super::keys::{self, KEYS, Scope};
-use super::{Config, Loss, Origin, Problem, trust};
+use super::keys::{self, Scope};
+use super::{Config, DISABLE_VARIABLE, Loss, Origin, Problem, trust};
 use crate::sys::{self, paths};
 use crate::text;
 use crate::text::encoding::Decoded;
@@ -80,7 +80,7 @@ impl Config {
     /// One file by itself, by the rules for a project's file if it is named like one.
     pub fn check(path: &Path) -> Self {
         let mut config = Self::default();
-        let in_project = PROJECT_FILES.iter().any(|name| path.ends_with(name));
+        let in_project = is_named_as_project_file(path);
         if !path.exists() {
             config.report(at(path, None), Loss::HostFile, "no such file".into());
         }
@@ -92,8 +92,7 @@ impl Config {
     pub fn is_from_untrusted_project(&self, key: &str) -> bool {
         let Origin::File { path, .. } = self.origin(key) else { return false };
         let content = || sys::file::read(path, file::MAX_BYTES).ok().flatten().unwrap_or_default();
-        PROJECT_FILES.iter().any(|name| path.ends_with(name))
-            && !trust::is_trusted(path, &content())
+        is_named_as_project_file(path) && !trust::is_trusted(path, &content())
     }
 
     fn merge(claude_dir: Option<&Path>, project: Option<PathBuf>) -> Self {
@@ -211,7 +210,7 @@ impl Config {
         for name in names.into_iter().map(file::normalize) {
             let covers = |key: &&str| *key == name || key.split('.').next() == Some(&name);
             let before = self.settings.locked.len();
-            self.settings.locked.extend(all_keys().filter(covers));
+            self.settings.locked.extend(keys::all().filter(covers));
             if self.settings.locked.len() == before {
                 self.report(origin.clone(), Loss::Ignored, unknown_key(&name));
             }
@@ -220,14 +219,13 @@ impl Config {
 
     fn apply_environment(&mut self) {
         const AFTER: &str = "CC_HANDOFF_AFTER_SEC";
-        const DISABLE: &str = "CLAUDE_HOOKS_DISABLE";
         if let Some(delay) = sys::var(AFTER) {
             self.set("handoff.after", &delay.into(), Origin::Variable(AFTER));
         }
-        if sys::flag(DISABLE) {
-            for key in all_keys().filter(|key| key.ends_with(".enable")) {
+        if sys::flag(DISABLE_VARIABLE) {
+            for key in keys::switches() {
                 if !self.is_locked(key) {
-                    self.set(key, &false.into(), Origin::Variable(DISABLE));
+                    self.set(key, &false.into(), Origin::Variable(DISABLE_VARIABLE));
                 }
             }
         }
@@ -240,20 +238,20 @@ impl Config {
     }
 }
 
+fn is_named_as_project_file(path: &Path) -> bool {
+    PROJECT_FILES.iter().any(|name| path.ends_with(name))
+}
+
 fn at(path: &Path, line: Option<usize>) -> Origin {
     let path = path.into();
     Origin::File { path, line }
 }
 
-fn all_keys() -> impl Iterator<Item = &'static str> {
-    KEYS.iter().map(|(key, _)| *key)
-}
-
 fn unknown_key(unknown: &str) -> String {
     // The right name under the wrong heading is the commonest slip, and many edits away.
     let name = |key: &str| key.rsplit('.').next().map(String::from);
-    let same_name = all_keys().filter(|key| name(key) == name(unknown));
-    let nearest = text::nearest(unknown, same_name).or_else(|| text::nearest(unknown, all_keys()));
+    let same_name = keys::all().filter(|key| name(key) == name(unknown));
+    let nearest = text::nearest(unknown, same_name).or_else(|| text::nearest(unknown, keys::all()));
     let nearest = nearest.map_or("", |(key, _)| key);
     let unknown = text::clip(unknown, 80);
     format!("unknown key `{unknown}`; the nearest is `{nearest}`")

@@ -12,6 +12,9 @@ use std::path::PathBuf;
 pub use keys::Settings;
 pub use layers::project_file;
 
+/// Switches off every feature that is not locked.
+pub const DISABLE_VARIABLE: &str = "CLAUDE_HOOKS_DISABLE";
+
 #[derive(Debug, Default)]
 pub struct Config {
     pub settings: Settings,

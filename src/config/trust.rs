@@ -15,6 +15,8 @@ use crate::sys::record::{self, Record};
 use crate::sys::{self, paths};
 use crate::text;
 
+/// In the state folder.
+pub const FOLDER: &str = "trust";
 const COMMANDS_FORBIDDEN: &str =
     "trust.project_commands = false forbids commands in a project's file";
 
@@ -36,7 +38,7 @@ fn record_path(config_file: &Path) -> Result<PathBuf> {
     let folder = absolute.parent().unwrap_or(&absolute).canonicalize()?;
     let path = folder.join(absolute.file_name().unwrap_or_default());
     let name = text::fingerprint(path.as_os_str().as_bytes());
-    Ok(paths::state_dir()?.join(format!("trust/{name}.json")))
+    Ok(paths::state_dir()?.join(FOLDER).join(format!("{name}.json")))
 }
 
 pub fn is_trusted(config_file: &Path, content: &[u8]) -> bool {

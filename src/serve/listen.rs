@@ -65,9 +65,9 @@ pub fn open(addresses: &[Address]) -> Result<(Vec<Listener>, Vec<SocketFile>)> {
     let mut listeners = inherited()?;
     let mut addresses = addresses.to_vec();
     if listeners.is_empty() && addresses.is_empty() {
-        let folder = sys::var("XDG_RUNTIME_DIR")
+        let socket = sys::paths::service_socket()
             .context("XDG_RUNTIME_DIR is not set: give --listen a socket's path or HOST:PORT")?;
-        addresses.push(Address::Unix(Path::new(&folder).join("claude-hooks.sock")));
+        addresses.push(Address::Unix(socket));
     }
     let mut files = Vec::new();
     for address in addresses {

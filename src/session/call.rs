@@ -51,7 +51,7 @@ pub struct Registered {
     pub killed_at: Option<Instant>,
     /// An earlier release wrote it. Only a prompt's call can tell.
     pub is_outdated: bool,
-    /// Its arguments were dropped, which leaves it as little as an earlier release's can do.
+    /// Its arguments were dropped, and a loop then pauses at its next Stop.
     pub is_bare: bool,
 }
 

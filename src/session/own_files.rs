@@ -37,7 +37,7 @@ pub fn all(store: &Store) -> Own {
     for folder in [store.open_loops_dir(), store.recent_loops_dir()] {
         own.add(folder.clone(), marks(&folder));
     }
-    for folder in [store.projects_dir(), store.latest_loops_dir(), store.root().join("trust")] {
+    for folder in [store.projects_dir(), store.latest_loops_dir(), store.trust_dir()] {
         own.add(folder.clone(), named_by_fingerprint(&folder));
     }
     let at_top = LOGS.map(|name| store.root().join(name));
@@ -130,7 +130,7 @@ pub fn unfinished_records(store: &Store) -> impl Iterator<Item = PathBuf> + use<
         store.live_dir(),
         store.projects_dir(),
         store.latest_loops_dir(),
-        root.join("trust"),
+        store.trust_dir(),
     ];
     folders.into_iter().flat_map(|folder| temporaries(&folder)).filter(|path| {
         let Ok(Some(content)) = file::read(path, 1 << 20) else { return false };

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::Live;
 use crate::claude::SessionId;
+use crate::config::trust;
 use crate::sys::lock::Lock;
 use crate::sys::{file, paths, record};
 
@@ -104,6 +105,11 @@ impl Store {
     /// Holds, for each project, which session wrote its latest hand-off.
     pub fn projects_dir(&self) -> PathBuf {
         self.root.join("projects")
+    }
+
+    /// Holds a record for each project file that the user has trusted.
+    pub(super) fn trust_dir(&self) -> PathBuf {
+        self.root.join(trust::FOLDER)
     }
 }
 

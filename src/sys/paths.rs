@@ -34,6 +34,11 @@ pub fn user_config() -> Option<PathBuf> {
     Some(xdg("XDG_CONFIG_HOME", ".config")?.join("config.toml"))
 }
 
+/// Where the service listens unless it is told otherwise.
+pub fn service_socket() -> Option<PathBuf> {
+    Some(Path::new(&super::var("XDG_RUNTIME_DIR")?).join("claude-hooks.sock"))
+}
+
 /// `/etc`, or the folder that stands in for it in a test or a staged image.
 pub fn etc() -> PathBuf {
     folder_var("CLAUDE_HOOKS_SYSTEM_DIR").unwrap_or_else(|| "/etc".into())

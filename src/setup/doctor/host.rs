@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use super::{Check, Finding};
@@ -13,7 +13,7 @@ use crate::session::Store;
 use crate::setup::{in_system, plan};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
-use crate::sys::{self, file, log};
+use crate::sys::{self, file, log, paths};
 use crate::text::{self, duration};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -134,8 +134,7 @@ fn pidfd() -> Finding {
 fn service() -> Finding {
     let check = Check("service");
     let of_host = sys::var("USER").map(|user| in_system(&format!("run/claude-hooks/{user}.sock")));
-    let of_user =
-        sys::var("XDG_RUNTIME_DIR").map(|folder| PathBuf::from(folder).join("claude-hooks.sock"));
+    let of_user = paths::service_socket();
     let mut failure = None;
     for socket in [of_host, of_user].into_iter().flatten().filter(|socket| socket.exists()) {
         match ask_health(&socket) {

@@ -13,7 +13,7 @@ use crate::claude::env;
 use crate::claude::login::Withheld;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::{Version, how_to_get_newer};
-use crate::config::{Config, Problem};
+use crate::config::{self, Config, Problem, keys};
 use crate::sys;
 use crate::sys::process::Process;
 
@@ -120,11 +120,7 @@ fn configuration(config: &Config) -> Vec<Finding> {
         let message = format!("{} is not trusted, so its commands are skipped", path.display());
         problems.push(check.warning(message, "read it, then run `claude-hooks trust`"));
     }
-    let switches = crate::config::keys::KEYS
-        .iter()
-        .map(|(key, _)| *key)
-        .filter(|key| key.ends_with(".enable"));
-    for key in switches.filter(|key| config.settings.get(key) == false) {
+    for key in keys::switches().filter(|key| config.settings.get(key) == false) {
         let message = format!("{key} is switched off by {}", config.origin(key));
         let report =
             if config.settings.any_feature_enabled() { Check::warning } else { Check::error };
@@ -140,7 +136,7 @@ fn variables(file: &SettingsFile) -> impl Iterator<Item = Finding> {
         let value = value.as_str().map_or_else(|| value.to_string(), String::from);
         let sets = format!("{} sets {name} for its sessions", file.path.display());
         match name.as_str() {
-            "CLAUDE_HOOKS_DISABLE" if sys::yes_or_no(&value) == Some(true) => Some(
+            config::DISABLE_VARIABLE if sys::yes_or_no(&value) == Some(true) => Some(
                 check
                     .error(format!("{sets}, which switches the hooks off"), "remove it from `env`"),
             ),
