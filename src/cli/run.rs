@@ -5,14 +5,13 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::loops::flags::LoopFlags;
-use super::loops::{lookup, obeyed, tables};
+use super::loops::{from_command_line, lookup, obeyed, tables};
 use super::{Globals, Usage, current_dir, output};
 use crate::claude::run_flags::{LIMITS_PER_PROCESS, NO_TRANSCRIPT, RunFlags};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::record::Seat;
-use crate::loops::rules::Sender;
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Ending, Loop, LoopId, LoopState, Spec, begin, find, syntax};
@@ -78,8 +77,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     }
 
     let seat = Seat { session_id: flags.session_id.clone(), process: None, workspace_root: root };
-    let (sender, now) = (Sender::of_command(), clock::now());
-    let control = Control { store, config, sender, seat: None, is_seen: false, now };
+    let control = from_command_line(store, config);
     // From here on a signal must not leave the loop active.
     let abort = Abort::watch(None)?;
     let (prompt, started) = match stored {

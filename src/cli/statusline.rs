@@ -20,9 +20,8 @@ pub fn run(args: &Args) -> Result<()> {
     let now = clock::now();
     let held =
         input.session_id.and_then(|id| find::in_session(&Store::locate().ok()?, &id).ok()?);
-    let progress = held.as_ref().filter(|held| !held.state.is_ended()).map(Progress::of);
-    let last_loop =
-        held.as_ref().filter(|held| held.state.is_ended() && held.is_unanswered).map(Progress::of);
+    let progress = held.as_ref().and_then(Progress::if_open);
+    let last_loop = held.as_ref().and_then(Progress::if_just_ended);
     let (percent, expiry) = (input.context_percent, input.cache_expires_at);
     if args.json {
         let facts = json!({ "loop": progress, "last_loop": last_loop, "context_percent": percent, "cache_expires_at": expiry });

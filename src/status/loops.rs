@@ -48,6 +48,15 @@ pub struct RecentLoop {
 }
 
 impl Progress {
+    pub fn if_open(shown: &Loop) -> Option<Self> {
+        (!shown.state.is_ended()).then(|| Self::of(shown))
+    }
+
+    /// For a loop that has ended since the user's last prompt.
+    pub fn if_just_ended(shown: &Loop) -> Option<Self> {
+        (shown.state.is_ended() && shown.is_unanswered).then(|| Self::of(shown))
+    }
+
     pub fn of(shown: &Loop) -> Self {
         Self {
             id: shown.id.clone(),

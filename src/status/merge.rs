@@ -77,10 +77,8 @@ fn expire(hook: Phase, live: &Live, activity: &Activity, now: Timestamp) -> Phas
 /// A session that will go on by itself needs nobody, and one whose loop only the user can restart
 /// does. `own_resume` is by when Claude Code itself will go on.
 pub fn heed_loop(entry: &mut SessionView, held: Option<&Loop>, own_resume: Option<Timestamp>) {
-    let open = held.filter(|held| !held.state.is_ended());
-    entry.progress = open.map(Progress::of);
-    entry.last_loop =
-        held.filter(|held| held.state.is_ended() && held.is_unanswered).map(Progress::of);
+    entry.progress = held.and_then(Progress::if_open);
+    entry.last_loop = held.and_then(Progress::if_just_ended);
 
     let phase = entry.phase;
     if phase.state != SessionState::Idle && phase.detail != Some(Detail::ApiError) {

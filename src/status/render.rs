@@ -117,13 +117,13 @@ pub fn waybar(view: &StatusView) -> String {
 }
 
 pub fn status_line(
-    running: Option<&Progress>,
+    shown: Option<&Progress>,
     context_percent: Option<u8>,
     cache_expires_at: Option<Timestamp>,
     now: Timestamp,
 ) -> String {
     let parts = [
-        running.map(|running| format!("loop {}", progress(running))),
+        shown.map(|shown| format!("loop {}", progress(shown))),
         context_percent.map(|percent| format!("context {percent}%")),
         cache_expires_at.map(|expiry| format!("cache {}", cache(expiry, now))),
     ];
@@ -193,18 +193,18 @@ fn remarks(entry: &SessionView) -> Option<String> {
 }
 
 /// As in `docs: round 2/5`, or `docs: round 7, plan 3/8, paused (stalled)`.
-fn progress(running: &Progress) -> String {
-    let planned = running.rounds.filter(|&rounds| rounds >= running.round);
+fn progress(shown: &Progress) -> String {
+    let planned = shown.rounds.filter(|&rounds| rounds >= shown.round);
     let of = planned.map(|rounds| format!("/{rounds}")).unwrap_or_default();
-    let pause = running.reason.as_ref().map(|reason| format!(", {} ({reason})", running.state));
-    let plan = running.plan.as_ref().map(|plan| format!(", plan {plan}")).unwrap_or_default();
-    let (name, round) = (short(&running.name), running.round);
-    let budget = running.tokens.zip(running.budget);
+    let pause = shown.reason.as_ref().map(|reason| format!(", {} ({reason})", shown.state));
+    let plan = shown.plan.as_ref().map(|plan| format!(", plan {plan}")).unwrap_or_default();
+    let (name, round) = (short(&shown.name), shown.round);
+    let budget = shown.tokens.zip(shown.budget);
     let budget = budget
         .map(|(used, budget)| format!(", {}/{} tokens", tokens::show(used), tokens::show(budget)));
     let retry =
-        running.retry_at.map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
-    let wait = running.awaiting.map(|awaited| format!(", awaits {}", night::name_of(awaited)));
+        shown.retry_at.map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
+    let wait = shown.awaiting.map(|awaited| format!(", awaits {}", night::name_of(awaited)));
     let state = retry.or(wait).or(pause).unwrap_or_default();
     format!("{name}: round {round}{of}{plan}{}{state}", budget.unwrap_or_default())
 }

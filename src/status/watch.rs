@@ -2,14 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
-use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::path::PathBuf;
 use std::time::Duration;
+use std::{io, mem};
 
 use anyhow::Result;
 
-use super::observer::TICK;
+use super::observer::{Inputs, TICK};
 use super::{Observer, StatusView};
 use crate::sys::folder_watch::FolderWatch;
 use crate::sys::process::Process;
@@ -53,10 +52,10 @@ impl Watcher {
         self.forget_ended_processes()?;
         let changed_files = self.folder_watch.as_mut().and_then(FolderWatch::take_changes);
         let known = Known { changed_files, running: Some(&self.pidfds), will_return: true };
-        let (view, inputs) = self.observer.look(&known)?;
+        let (view, mut inputs) = self.observer.look(&known)?;
+        self.watch_folders(&mut inputs);
+        self.watch_processes(&mut inputs);
         self.good_for = inputs.good_for;
-        self.watch_folders(inputs.folders);
-        self.watch_processes(inputs.processes);
         Ok(view)
     }
 
@@ -80,25 +79,22 @@ impl Watcher {
         Ok(())
     }
 
-    fn look_again_in(&mut self, time: Duration) {
-        self.good_for = Some(self.good_for.map_or(time, |other| other.min(time)));
-    }
-
-    fn watch_folders(&mut self, folders: Vec<PathBuf>) {
+    fn watch_folders(&mut self, inputs: &mut Inputs) {
         let Some(folder_watch) = &mut self.folder_watch else {
-            return self.look_again_in(TICK);
+            return inputs.expire_in(TICK);
         };
-        let gaps = folder_watch.watch_only(folders);
+        let gaps = folder_watch.watch_only(mem::take(&mut inputs.folders));
         if gaps.has_unwatched_folder {
-            self.look_again_in(TICK);
+            inputs.expire_in(TICK);
         }
         if gaps.has_new_folder {
             // It may have changed between the look and the watch.
-            self.look_again_in(Duration::ZERO);
+            inputs.expire_in(Duration::ZERO);
         }
     }
 
-    fn watch_processes(&mut self, processes: HashSet<Process>) {
+    fn watch_processes(&mut self, inputs: &mut Inputs) {
+        let processes = mem::take(&mut inputs.processes);
         self.pidfds.retain(|process, _| processes.contains(process));
         // Any further processes are polled.
         let most = descriptors::spare() / 2;
@@ -108,7 +104,7 @@ impl Watcher {
             }
             match (self.pidfds.len() < most).then(|| process.pidfd()).flatten() {
                 Some(pidfd) => drop(self.pidfds.insert(process, pidfd)),
-                None => self.look_again_in(TICK),
+                None => inputs.expire_in(TICK),
             }
         }
     }

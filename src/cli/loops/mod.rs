@@ -191,7 +191,7 @@ fn describe(store: &Store, changed: &Loop, is_woken: bool) -> String {
     }
 }
 
-fn from_command_line<'a>(store: &'a Store, config: &'a Config) -> Control<'a> {
+pub fn from_command_line<'a>(store: &'a Store, config: &'a Config) -> Control<'a> {
     Control {
         store,
         config,
