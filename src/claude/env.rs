@@ -25,16 +25,12 @@ pub const RUN_SOCKET: &str = "CLAUDE_HOOKS_RUN_SOCKET";
 pub const BACKGROUND_CEILING: &str = "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS";
 pub const PID: &str = "CLAUDE_PID";
 const CHILD_MARKER: &str = "CLAUDE_CODE_CHILD_SESSION";
+const PROJECT_DIR: &str = "CLAUDE_PROJECT_DIR";
+const ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
+const ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
 /// What ties a process to the Claude Code above it.
-pub const SESSION_VARIABLES: [&str; 7] = [
-    SESSION_ID,
-    CHILD_MARKER,
-    "CLAUDECODE",
-    PID,
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_SESSION_ATTENDED",
-];
+pub const SESSION_VARIABLES: [&str; 7] =
+    [SESSION_ID, CHILD_MARKER, "CLAUDECODE", PID, PROJECT_DIR, ENTRYPOINT, ATTENDED];
 
 static PARENT: OnceLock<u32> = OnceLock::new();
 
@@ -79,7 +75,7 @@ pub fn version() -> Option<Version> {
 
 /// Claude Code tells hooks, but not its Bash tool, where the session began.
 pub fn workspace_root(cwd: &Path) -> PathBuf {
-    let told = sys::var("CLAUDE_PROJECT_DIR").map(PathBuf::from);
+    let told = sys::var(PROJECT_DIR).map(PathBuf::from);
     told.unwrap_or_else(|| paths::workspace_root(cwd))
 }
 
@@ -97,7 +93,7 @@ pub fn session_file(id: &SessionId) -> Option<SessionFile> {
 /// Whether a command was started by the Bash tool, or by the user's `!command`.
 pub fn is_inside_session() -> bool {
     // An editor sets `CLAUDECODE` in its terminals too, and nothing else of these.
-    let names_session = [SESSION_ID, PID, "CLAUDE_CODE_ENTRYPOINT"].map(sys::var);
+    let names_session = [SESSION_ID, PID, ENTRYPOINT].map(sys::var);
     sys::flag(CHILD_MARKER)
         || (sys::flag("CLAUDECODE") && names_session.iter().any(Option::is_some))
 }
@@ -110,8 +106,8 @@ pub(super) fn job_dir() -> Option<PathBuf> {
 /// `claude -p`, or a program that drives Claude Code. Only the terminal UI is known
 /// not to wait for a background hook.
 pub fn is_headless() -> bool {
-    sys::var("CLAUDE_CODE_SESSION_ATTENDED").as_deref() == Some("0")
-        || sys::var("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry != "cli")
+    sys::var(ATTENDED).as_deref() == Some("0")
+        || sys::var(ENTRYPOINT).is_some_and(|entry| entry != "cli")
 }
 
 /// What kind of Claude Code runs the hook.
@@ -127,7 +123,7 @@ pub enum Host {
 
 impl Host {
     pub fn current() -> Self {
-        match sys::var("CLAUDE_CODE_ENTRYPOINT").as_deref() {
+        match sys::var(ENTRYPOINT).as_deref() {
             None | Some("cli") => Self::Terminal,
             Some("sdk-cli") => Self::Print,
             Some(_) => Self::Embedded,

@@ -34,13 +34,11 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-/// Where a hook is registered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// Where we register a hook. The plugin's own file passes a fourth name, `plugin`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {
     Managed,
     User,
-    Plugin,
     Run,
 }
 
@@ -49,7 +47,6 @@ impl Source {
         match self {
             Self::Managed => "managed",
             Self::User => "user",
-            Self::Plugin => "plugin",
             Self::Run => "run",
         }
     }

@@ -21,7 +21,7 @@ pub fn user_file(claude_dir: &Path) -> PathBuf {
     claude_dir.join("settings.json")
 }
 
-pub fn managed_dir() -> PathBuf {
+fn managed_dir() -> PathBuf {
     paths::etc().join("claude-code")
 }
 
@@ -53,7 +53,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub fn is_policy(self) -> bool {
+    fn is_policy(self) -> bool {
         matches!(self, Self::Managed | Self::Server)
     }
 }

@@ -28,7 +28,7 @@ impl<'a> ToolCall<'a> {
         let tool = self.0.text("tool_name");
         tool.hash(&mut hasher);
         // The user's answer becomes part of the input of these.
-        if !matches!(tool.as_deref(), Some("AskUserQuestion" | "ExitPlanMode")) {
+        if !tool.as_deref().is_some_and(asks_the_user) {
             let input = self.0.object("tool_input");
             let mut fields: Vec<_> =
                 input.raw().filter(|(name, _)| *name != "description").collect();
@@ -75,10 +75,14 @@ pub(super) fn subject_of(input: &Object<'_>) -> Option<String> {
     Some(text::one_line(&redact::excerpt(&subject, MAX_SUBJECT_BYTES), MAX_SUBJECT_BYTES))
 }
 
+fn asks_the_user(tool: &str) -> bool {
+    matches!(tool, "AskUserQuestion" | "ExitPlanMode")
+}
+
 /// The flag with which Claude Code runs `tool` without asking. `None` if it is itself a question.
 pub fn flag_allowing(tool: &str) -> Option<String> {
     match tool {
-        "AskUserQuestion" | "ExitPlanMode" => None,
+        _ if asks_the_user(tool) => None,
         "Edit" | "MultiEdit" | "NotebookEdit" | "Write" => {
             Some("--permission-mode acceptEdits".into())
         }
