@@ -92,7 +92,7 @@ fn run(invocation: &Invocation, input: &[u8]) -> Result<ExitCode> {
     };
     print(reply, &event)?;
     if let Kind::SessionStart { source: Start::Startup, .. } = event.kind {
-        prune::run_if_due(&Store::locate()?, config.settings.keep_days.0, loops::sweep);
+        prune::run_if_due(&Store::locate()?, config.days_to_keep(), loops::sweep);
     }
     Ok(ExitCode::SUCCESS)
 }

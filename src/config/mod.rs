@@ -72,6 +72,11 @@ impl Config {
             loss => loss == Loss::HostFile,
         })
     }
+
+    /// `state.keep_days`, or for ever while a mistake may hide a larger number.
+    pub fn days_to_keep(&self) -> u32 {
+        if self.is_in_doubt("state") { u32::MAX } else { self.settings.keep_days.0 }
+    }
 }
 
 impl Settings {

@@ -53,7 +53,7 @@ impl Own {
         let before = self.records.len();
         self.records.extend(records);
         if self.records.len() > before {
-            self.records.extend(temporaries(&folder));
+            self.records.extend(unfinished_in(&folder));
         }
         self.folders.push(folder);
     }
@@ -124,15 +124,17 @@ pub fn temporaries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// The temporary files in the folders that hold one record for each process, project or name.
 pub fn unfinished_records(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
-    let root = store.root();
-    let folders = [
-        root.into(),
-        store.live_dir(),
-        store.projects_dir(),
-        store.latest_loops_dir(),
-        store.trust_dir(),
-    ];
-    folders.into_iter().flat_map(|folder| temporaries(&folder)).filter(|path| {
+    // Other programs are likeliest to write at the top, and an empty file could be anyone's.
+    let has_content = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > 0);
+    let at_top = unfinished_in(store.root()).filter(has_content);
+    let folders =
+        [store.live_dir(), store.projects_dir(), store.latest_loops_dir(), store.trust_dir()];
+    folders.into_iter().flat_map(|folder| unfinished_in(&folder)).chain(at_top)
+}
+
+/// In a folder that may be shared, the temporary files that are empty or start as a record does.
+fn unfinished_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    temporaries(folder).filter(|path| {
         let Ok(Some(content)) = file::read(path, 1 << 20) else { return false };
         let fields = content.strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
         content.is_empty() || fields.is_some_and(|fields| fields.starts_with(b"\"version\""))
@@ -145,7 +147,8 @@ pub fn temporaries_of_session(folder: &Path) -> impl Iterator<Item = PathBuf> + 
 
 /// As the `tempfile` crate names its files.
 fn is_temporary(name: &str) -> bool {
-    name.strip_prefix(".tmp").is_some_and(|random| random.len() == 6)
+    let is_random = |part: &str| part.len() == 6 && part.bytes().all(|c| c.is_ascii_alphanumeric());
+    name.strip_prefix(".tmp").is_some_and(is_random)
 }
 
 fn is_about(record: &Path, session: &str) -> bool {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Snapshot;
 use crate::claude::SessionId;
-use crate::config::Settings;
+use crate::config::Config;
 use crate::session::{Store, prune};
 use crate::sys::{file, record};
 
@@ -60,12 +60,12 @@ impl SnapshotFiles {
     }
 
     /// Drops the snapshots that are too many or too old.
-    pub(super) fn prune(&self, settings: &Settings) {
-        for &number in self.numbers().iter().rev().skip(settings.snapshot_keep.0 as usize) {
+    pub(super) fn prune(&self, config: &Config) {
+        for &number in self.numbers().iter().rev().skip(config.settings.snapshot_keep.0 as usize) {
             let _ = fs::remove_file(self.path(number));
         }
         for path in file::list(&self.folder()) {
-            prune::remove_if_older(&path, prune::DAY * settings.keep_days.0);
+            prune::remove_if_older(&path, prune::DAY * config.days_to_keep());
         }
     }
 }

@@ -44,7 +44,7 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
             save(call, &mut snapshot)?;
         }
         Kind::SessionStart { source: Start::Compact, .. } => restore(call)?,
-        Kind::SessionStart { .. } => files(call).prune(&call.config.settings),
+        Kind::SessionStart { .. } => files(call).prune(call.config),
         Kind::PostCompact { summary } => add_summary(call, summary)?,
         _ => {}
     }
@@ -65,7 +65,7 @@ fn remember(call: &Call<'_>, step: &WorkStep) {
 fn save(call: &Call<'_>, snapshot: &mut Snapshot) -> Result<()> {
     let files = files(call);
     files.add(snapshot)?;
-    files.prune(&call.config.settings);
+    files.prune(call.config);
     log::decision("snapshot", "saved", None);
     Ok(())
 }

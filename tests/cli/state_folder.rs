@@ -74,6 +74,44 @@ fn pruning_removes_what_kills_have_left_of_writes() {
 }
 
 #[test]
+fn what_is_only_named_like_a_temporary_file_is_left_alone() {
+    let (home, _session) = started("/persist go");
+    let foreign = [
+        (".tmpA1b2C3", ""),
+        ("live/.tmp-notes", ""),
+        ("live/.tmpbackup/take.wav", "a recording"),
+        ("live/.tmpD4e5F6", "another program's"),
+    ];
+    let foreign = foreign.map(|(name, content)| write(home.state().join(name), content));
+    age_everything(&home);
+
+    home.session();
+    let after_pruning = foreign.each_ref().map(|path| path.exists());
+    home.text(&["uninstall", "--purge"]);
+    assert_eq!([after_pruning, foreign.map(|path| path.exists())], [[true; 4]; 2]);
+}
+
+#[test]
+fn a_mistake_in_the_config_does_not_shorten_how_long_records_are_kept() {
+    for config in ["state.keep_days = 365\nnotify.command = \"unclosed", "state.keep_days = 9999"] {
+        let (home, session) = started("/persist go");
+        session.send("PreCompact", json!({ "trigger": "auto" }));
+        let ended = home.looping("/persist another");
+        ended.kill();
+        home.user_config(config);
+        let records = files(&home).into_iter().filter(|name| !name.starts_with("live/"));
+        let records: Vec<String> = records.collect();
+        age_everything(&home);
+
+        home.session();
+        session.start("resume");
+        let left = files(&home);
+        let lost: Vec<_> = records.iter().filter(|name| !left.contains(name)).collect();
+        assert!(lost.is_empty(), "{config}: {lost:?}");
+    }
+}
+
+#[test]
 fn a_disk_that_fills_in_the_middle_of_a_line_tears_no_line() {
     let home = Home::new();
     let lines = "{}\n".repeat(165);
