@@ -12,6 +12,9 @@ use std::path::PathBuf;
 pub use keys::Settings;
 pub use layers::project_file;
 
+/// Switches off every feature that is not locked.
+pub const DISABLE_VARIABLE: &str = "CLAUDE_HOOKS_DISABLE";
+
 #[derive(Debug, Default)]
 pub struct Config {
     pub settings: Settings,
@@ -68,6 +71,11 @@ impl Config {
             Loss::Value(key) => key.starts_with(section),
             loss => loss == Loss::HostFile,
         })
+    }
+
+    /// `state.keep_days`, or for ever while a mistake may hide a larger number.
+    pub fn days_to_keep(&self) -> u32 {
+        if self.is_in_doubt("state") { u32::MAX } else { self.settings.keep_days.0 }
     }
 }
 
