@@ -84,7 +84,12 @@ impl Run<'_> {
         let Some(awaited) = current.awaited().filter(|awaited| awaited.is_agent()) else {
             return false;
         };
-        let limit = self.config.settings.stale_after.0;
+        let settings = &self.config.settings;
+        // One that is at work is told to wind up at its next tool call.
+        let limit = match current.is_overdue(now) {
+            true => settings.retry_after.0.min(settings.stale_after.0),
+            false => settings.stale_after.0,
+        };
         let is_silent = clock::between(current.updated_at, now) > limit && {
             let mut lives =
                 self.store.live_records(|session, _| session == current.session_id.as_str());

@@ -21,7 +21,7 @@ impl Disclosure {
     }
 
     /// Read each time: a rebuild that turns it off does not restart the service.
-    fn serves_text(&self) -> bool {
+    pub fn serves_text(&self) -> bool {
         Config::load_host(self.claude_dir.as_deref()).settings.status_details
     }
 }

@@ -137,7 +137,8 @@ impl Shared {
                 complain(failure);
             }
             last = Some(view);
-            watcher.wait(&[], None)?;
+            // Nothing announces that `status.details` is off, and a new client gets the last view.
+            watcher.wait(&[], self.disclosure.serves_text().then_some(HEARTBEAT))?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Reads that cannot hang or balloon, and writes that land whole or not at all.
 
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -148,9 +148,11 @@ pub fn append_after(path: &Path, length: u64, content: &[u8]) -> io::Result<u64>
 /// A full disk takes the start of a line. That is taken back, or it would spoil the next line.
 fn append_whole(mut file: File, content: &[u8]) -> io::Result<u64> {
     let written = file.write(content)?;
-    let start = file.stream_position()? - written as u64;
-    file.write_all(&content[written..]).inspect_err(|_| drop(file.set_len(start)))?;
-    Ok(start + content.len() as u64)
+    if written < content.len() {
+        let start = file.stream_position()? - written as u64;
+        file.write_all(&content[written..]).inspect_err(|_| drop(file.set_len(start)))?;
+    }
+    file.seek(SeekFrom::End(0))
 }
 
 fn open_to_append(path: &Path) -> io::Result<File> {

@@ -48,6 +48,8 @@ fn a_busy_afternoon(home: &Home, tmux: &Tmux) -> Vec<Session> {
     web.send("Stop", json!({ "background_tasks": [{ "id": "a", "type": "subagent" }] }));
     while docs.stop("nothing left to do").continues() {}
     dotfiles.stop("[[LOOP_DONE]]");
+    // A session whose loop needs the user has waited since that loop paused.
+    home.age_records(3545);
     for (session, (.., seconds, _, _)) in sessions.iter().zip(scene) {
         session.backdate("/status/since", seconds);
     }

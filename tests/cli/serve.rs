@@ -174,7 +174,7 @@ fn a_slow_client_holds_up_neither_others_nor_the_shutdown() {
     let home = Home::new();
     // Makes each view so large that a few of them fill a socket.
     let mut session = Session::new(&home);
-    session.home.set_env("CLAUDE_PROJECT_DIR", "/long".repeat(20_000));
+    session.home.set_env("CLAUDE_PROJECT_DIR", format!("/{}", "long".repeat(25_000)));
     let service = Service::start(&home, &[]);
     let _never_reads = service.get("/events", &[]);
     let mut never_finishes = UnixStream::connect(service.address()).unwrap();

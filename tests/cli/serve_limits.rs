@@ -94,7 +94,7 @@ fn with_no_descriptor_to_read_the_sessions_it_says_so_and_recovers() {
     for path in ["/status", "/metrics"] {
         let answer = service.get(path, &[]);
         assert_eq!(answer.status, 500, "{path}");
-        assert_contains(answer.text(), "Too many open files");
+        assert_contains(answer.text(), "(os error 24)");
     }
     prlimit(Pid::from_raw(pid as i32), Resource::Nofile, usual).unwrap();
     assert_eq!(service.get("/status", &[]).json()["sessions"][0]["state"], "idle");

@@ -66,7 +66,8 @@ fn no_route_or_event_has_text_from_a_session_without_status_details() {
 
     home.user_config("status.details = true");
     let service = Service::start(&home, &[]);
-    let view = service.get("/events", &[]).view_where(|_| true);
+    let mut events = service.get("/events", &[]);
+    let view = events.view_where(|_| true);
     assert_eq!(view, service.get("/status", &[]).json());
     assert_eq!(view["sessions"][1]["asking"]["text"], WORDS);
     let whole = service.get(&first, &[]).json();
@@ -89,6 +90,7 @@ fn no_route_or_event_has_text_from_a_session_without_status_details() {
 
     home.user_config("status.details = false");
     ["/status", &first].iter().for_each(|path| assert_lacks(service.get(path, &[]).text(), WORDS));
+    events.view_where(|view| !view.to_string().contains(WORDS));
 }
 
 #[test]
