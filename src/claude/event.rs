@@ -16,6 +16,7 @@ use super::prompt::as_typed;
 use super::schedule::{self, Fingerprint};
 use super::tool_call::subject_of;
 use super::work::WorkStep;
+use crate::text::redact::Redacted;
 
 pub const MAX_BYTES: usize = 64 << 20;
 
@@ -101,8 +102,8 @@ pub struct Tool {
     pub step: Option<WorkStep>,
     /// Set before it runs, if it schedules a prompt.
     pub schedules: Option<Fingerprint>,
-    /// Set at a dialog: its command, file or question, redacted and on one line.
-    pub subject: Option<String>,
+    /// Set at a dialog: its command, file or question, on one line.
+    pub subject: Option<Redacted>,
 }
 
 impl Tool {

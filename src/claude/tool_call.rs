@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use super::json::Object;
-use crate::text::{self, redact};
+use crate::text::redact::Redacted;
 
 const MAX_SUBJECT_BYTES: usize = 300;
 /// The fields of a result that name this very run, such as `backgroundTaskId` and `outputFile`.
@@ -67,12 +67,12 @@ impl<'a> ToolCall<'a> {
     }
 }
 
-/// A call's command, file, address or first question: redacted, and on one line.
-pub(super) fn subject_of(input: &Object<'_>) -> Option<String> {
+/// A call's command, file, address or first question, on one line.
+pub(super) fn subject_of(input: &Object<'_>) -> Option<Redacted> {
     let question = || input.get::<Vec<Object<'_>>>("questions")?.first()?.text("question");
     let keys = ["command", "file_path", "notebook_path", "url", "query", "pattern", "skill"];
     let subject = keys.into_iter().find_map(|key| input.text(key)).or_else(question)?;
-    Some(text::one_line(&redact::excerpt(&subject, MAX_SUBJECT_BYTES), MAX_SUBJECT_BYTES))
+    Some(Redacted::line(&subject, MAX_SUBJECT_BYTES))
 }
 
 /// The flag with which Claude Code runs `tool` without asking. `None` if it is itself a question.

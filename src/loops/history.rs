@@ -10,6 +10,7 @@ use crate::claude::background::Awaited;
 use crate::proof::survey::Checkpoint;
 use crate::proof::{CheckOutcome, ReviewOutcome};
 use crate::sys::clock::Timestamp;
+use crate::text::redact::Redacted;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct HistoryEntry {
@@ -21,7 +22,7 @@ pub struct HistoryEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<Sender>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
+    pub detail: Option<Redacted>,
     /// Only a command or a dialog has a duration of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,

@@ -17,7 +17,7 @@ use crate::session::Live;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
 use crate::sys::record::{Record, UnknownFields};
-use crate::text::redact;
+use crate::text::redact::{self, Redacted};
 
 const UNSEEN_FOR: Duration = Duration::from_secs(86_400);
 
@@ -32,7 +32,7 @@ pub struct Loop {
     #[serde(rename = "status")]
     pub state: LoopState,
     /// More about the reason for a pause or an end.
-    pub detail: Option<String>,
+    pub detail: Option<Redacted>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub continuations: u32,
@@ -86,8 +86,8 @@ pub struct Loop {
     /// No person has typed a prompt since the present pause or end.
     #[serde(default)]
     pub is_unanswered: bool,
-    /// The end of the agent's last round, redacted.
-    pub last_message: Option<String>,
+    /// The end of the agent's last round.
+    pub last_message: Option<Redacted>,
     /// Once it has ended: what the agent may start after it.
     #[serde(default)]
     pub sequel: Sequel,
@@ -98,7 +98,7 @@ pub struct Loop {
     pub caveats: Vec<String>,
     /// Under `run --fresh`: what its latest contexts did, oldest first.
     #[serde(default)]
-    pub earlier_contexts: Vec<String>,
+    pub earlier_contexts: Vec<Redacted>,
     /// `run` chose its session, which is the right one even if `--worktree` starts it elsewhere.
     #[serde(default)]
     pub is_from_run: bool,
@@ -128,7 +128,7 @@ pub struct Evidence {
     /// The proof's files that the agent has been asked to restore or explain.
     pub asked_about: Vec<PathBuf>,
     pub awaits_answer: bool,
-    pub answer: Option<String>,
+    pub answer: Option<Redacted>,
     pub rejection: Option<Rejection>,
     pub first_commit: Option<FirstCommit>,
     /// How long the worktree's reflog was at the start.

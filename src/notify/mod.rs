@@ -86,7 +86,7 @@ pub fn at_end_of_run(store: &Store, config: &Config, id: &LoopId, failure: Optio
     let notice = match failure {
         _ if last.owes_notice => Notice::of_loop(&last),
         Some(error) if last.state == LoopState::Paused(Pause::SessionEnded) => {
-            Notice { message: format!("{error:#}"), ..Notice::of_loop(&last) }
+            Notice { message: notice::message(&format!("{error:#}")), ..Notice::of_loop(&last) }
         }
         _ => return,
     };

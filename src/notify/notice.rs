@@ -16,7 +16,8 @@ use crate::session::activity::Pane;
 use crate::status::{Asking, Detail, Progress, SessionView, project_of};
 use crate::sys::child::{self, Keep, Limits};
 use crate::sys::{self, clock};
-use crate::text::{self, redact};
+use crate::text;
+use crate::text::redact::Redacted;
 
 const LIMITS: Limits<'_> =
     Limits { timeout: Duration::from_secs(30), keep: Keep::End(0), abort: None };
@@ -26,8 +27,8 @@ const MAX_MESSAGE_BYTES: usize = 600;
 pub struct Notice {
     #[serde(rename = "event")]
     pub occasion: Occasion,
-    pub title: String,
-    pub message: String,
+    pub title: Redacted,
+    pub message: Redacted,
     pub session_id: SessionId,
     pub cwd: String,
     pub channel: Option<String>,
@@ -44,8 +45,12 @@ pub enum Occasion {
     Waiting,
 }
 
-fn line(text: &str, max_bytes: usize) -> String {
-    text::one_line(&redact::excerpt(text, max_bytes), max_bytes)
+fn place(name: &str) -> Redacted {
+    Redacted::line(name, 60)
+}
+
+pub(super) fn message(text: &str) -> Redacted {
+    Redacted::line(text, MAX_MESSAGE_BYTES)
 }
 
 impl Notice {
@@ -58,8 +63,8 @@ impl Notice {
             } else {
                 Occasion::LoopPaused
             },
-            title: format!("Loop {} in {}", halted.state, line(project_of(&cwd), 60)),
-            message: line(&user::state(halted, surface, clock::now()), MAX_MESSAGE_BYTES),
+            title: Redacted::new(&format!("Loop {} in {}", halted.state, place(project_of(&cwd)))),
+            message: message(&user::state(halted, surface, clock::now())),
             session_id: halted.session_id.clone(),
             cwd,
             channel: None,
@@ -81,15 +86,15 @@ impl Notice {
         }
         let asking =
             session.asking.as_ref().map(Asking::describe).map(|asking| format!(": {asking}"));
-        let place = session.window.as_ref().map(|window| format!(" ({})", line(window, 60)));
+        let window = session.window.as_ref().map(|window| format!(" ({})", place(window)));
         Some(Self {
             occasion: Occasion::Waiting,
-            title: format!(
+            title: Redacted::new(&format!(
                 "Claude Code waits in {}{}",
-                line(session.project(), 60),
-                place.unwrap_or_default()
-            ),
-            message: line(&(what.to_owned() + &asking.unwrap_or_default()), MAX_MESSAGE_BYTES),
+                place(session.project()),
+                window.unwrap_or_default()
+            )),
+            message: message(&(what.to_owned() + &asking.unwrap_or_default())),
             session_id: session.session_id.clone()?,
             cwd: session.cwd.clone(),
             channel: session.channel.clone(),
@@ -109,7 +114,7 @@ impl Notice {
             let input = serde_json::to_string(&self)? + "\n";
             let finished = child::run(command, input.as_bytes(), &LIMITS)
                 .map_err(|error| anyhow!("it could not start {program}: {error}"))?;
-            ensure!(finished.succeeded(), "it {}", redact::redact(&finished.failure()));
+            ensure!(finished.succeeded(), "it {}", finished.failure());
             Ok(())
         };
         run().context("notify.command failed")
@@ -120,8 +125,8 @@ impl Notice {
         let escaped = text::escape_markup(&self.message).replace('\\', "\\\\");
         let values = vec![
             ("EVENT", <&str>::from(self.occasion).into()),
-            ("TITLE", self.title.clone()),
-            ("MESSAGE", self.message.clone()),
+            ("TITLE", self.title.to_string()),
+            ("MESSAGE", self.message.to_string()),
             ("MESSAGE_MARKUP", escaped),
             ("SESSION_ID", self.session_id.to_string()),
             ("CWD", self.cwd.clone()),

@@ -7,6 +7,7 @@ use memchr::memmem;
 use crate::sys::file::{self, Durability};
 use crate::sys::log;
 use crate::text;
+use crate::text::redact::Redacted;
 
 const FILE_NAME: &str = "check-output.txt";
 /// How compilers and test runners commonly mark a failure. No summary of a success has one.
@@ -38,8 +39,9 @@ impl CheckOutput {
         Self { printed, file: None }
     }
 
-    /// Writes it to the loop's `folder`, over the output of the check before.
+    /// Redacts it, and writes it to the loop's `folder` over the output of the check before.
     pub(super) fn saved_in(mut self, folder: &Path) -> Self {
+        self.printed = String::from(Redacted::output(&self.printed)).into_bytes();
         let path = folder.join(FILE_NAME);
         // Writing would bring back the folder of a loop that was deleted meanwhile.
         if folder.is_dir() {
@@ -53,7 +55,7 @@ impl CheckOutput {
 
     /// Of the last check, if it failed.
     pub fn load_from(folder: &Path) -> Option<Self> {
-        file::read(&folder.join(FILE_NAME), 16 << 20).ok()?.map(Self::new)
+        file::read(&folder.join(FILE_NAME), 32 << 20).ok()?.map(Self::new)
     }
 
     /// A few lines from the first failure on, or else the last ones.

@@ -18,6 +18,7 @@ use crate::config::value::Effort;
 use crate::sys::child::Keep;
 use crate::sys::{self, clock, file, log};
 use crate::text;
+use crate::text::redact::redact;
 
 const ATTEMPTS: usize = 2;
 
@@ -73,7 +74,8 @@ pub fn run(
         let (verdict, cost_usd, tokens) = match attempt(job, reviewer, prompt) {
             Ok(Answer { value, cost_usd, tokens, met_outage }) => {
                 let failure = if met_outage { Failure::Outage } else { Failure::NoVerdict };
-                (value.map_err(|NoValue(said)| failure(said)), cost_usd, tokens)
+                let verdict = value.map(Verdict::redacted);
+                (verdict.map_err(|NoValue(said)| failure(redact(&said).into())), cost_usd, tokens)
             }
             Err(failure) => (Err(failure), None, 0),
         };
@@ -104,6 +106,15 @@ fn failed(failure: &Failure) -> (ReviewOutcome, Finding) {
 }
 
 impl Verdict {
+    /// Its words go to the runs log and the loop's record, and may quote the work.
+    fn redacted(mut self) -> Self {
+        let texts = [&mut self.reason, &mut self.next_round_guidance];
+        for text in texts.into_iter().chain(&mut self.missing_work) {
+            *text = redact(text).into_owned();
+        }
+        self
+    }
+
     fn finding(&self) -> (ReviewOutcome, Finding) {
         let reason = self.reason.clone();
         match (self.completed, self.unachievable) {

@@ -51,9 +51,9 @@ impl Changes {
         let commit_count = commits.as_ref().map(Vec::len);
         let mut commits = commits.unwrap_or_default();
         commits.drain(..commits.len().saturating_sub(MOST_LISTED));
-        commits
-            .iter_mut()
-            .for_each(|commit| commit.subject = commit.subject.as_deref().map(super::redacted));
+        commits.iter_mut().for_each(|commit| {
+            commit.subject = commit.subject.as_deref().map(|it| super::redacted(it).into())
+        });
         let worktree = shown.evidence.worktree().map(|folder| folder.display().to_string());
         Self { commit_count, commits, worktree, ..files }
     }

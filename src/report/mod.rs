@@ -27,7 +27,7 @@ use crate::proof::survey::Known;
 use crate::session::{Call, Live, Store};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::record;
-use crate::text::redact;
+use crate::text::redact::Redacted;
 
 const MAX_TEXT_BYTES: usize = 2000;
 const FAILURE_LINES: usize = 6;
@@ -37,12 +37,12 @@ const FAILURE_LINES: usize = 6;
 pub struct Report {
     pub id: LoopId,
     pub name: String,
-    pub task: Option<String>,
+    pub task: Option<Redacted>,
     pub state: &'static str,
     pub reason: Option<&'static str>,
     /// How it stands, in our own words: "ended (max) after 51 rounds in 2h, unfinished at its limit".
     pub outcome: String,
-    pub detail: Option<String>,
+    pub detail: Option<Redacted>,
     pub next_step: Option<String>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
@@ -64,7 +64,7 @@ pub struct Report {
     pub declined: Vec<Declined>,
     pub retries: Vec<Retry>,
     /// The agent's own words, which nothing has verified.
-    pub last_message: Option<String>,
+    pub last_message: Option<Redacted>,
     pub strip: Vec<RoundSummary>,
     /// Lines of its history that could not be read.
     pub unreadable_lines: u32,
@@ -80,7 +80,7 @@ pub struct Plan {
 
 #[derive(Debug, Serialize)]
 pub struct PlanItem {
-    pub title: String,
+    pub title: Redacted,
     pub done: bool,
 }
 
@@ -88,13 +88,13 @@ pub struct PlanItem {
 #[derive(Debug, Serialize)]
 pub struct Verdict {
     /// The command, or the goal.
-    pub subject: Option<String>,
+    pub subject: Option<Redacted>,
     /// `None` if it has never run.
     pub outcome: Option<&'static str>,
     pub round: Option<u32>,
-    pub detail: Option<String>,
+    pub detail: Option<Redacted>,
     /// Some lines of a failure.
-    pub output: Option<String>,
+    pub output: Option<Redacted>,
 }
 
 #[derive(Debug, Serialize)]
@@ -104,14 +104,14 @@ pub struct ProofFiles {
     /// As in "tests/a.py (removed)".
     pub files: Vec<String>,
     /// The agent's reason.
-    pub answer: Option<String>,
+    pub answer: Option<Redacted>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Declined {
     pub at: Timestamp,
     pub tool: String,
-    pub text: Option<String>,
+    pub text: Option<Redacted>,
 }
 
 #[derive(Debug, Serialize)]
@@ -121,8 +121,8 @@ pub struct Retry {
     pub cause: String,
 }
 
-fn redacted(text: &str) -> String {
-    redact::excerpt(text, MAX_TEXT_BYTES)
+fn redacted(text: &str) -> Redacted {
+    Redacted::excerpt(text, MAX_TEXT_BYTES)
 }
 
 /// Since when an open dialog has held the loop.
@@ -203,7 +203,7 @@ impl Report {
             proof_files: ProofFiles::of(shown),
             declined: entries.iter().filter_map(Declined::of).collect(),
             retries: entries.windows(2).filter_map(Retry::of).collect(),
-            last_message: shown.last_message.clone(),
+            last_message: shown.last_message.as_deref().map(redacted),
             strip,
             unreadable_lines: history.unreadable,
         })
@@ -272,7 +272,7 @@ impl ProofFiles {
 impl Declined {
     fn of(entry: &HistoryEntry) -> Option<Self> {
         let Happening::Declined { tool } = &entry.happening else { return None };
-        Some(Self { at: entry.at, tool: tool.clone(), text: entry.detail.clone() })
+        Some(Self { at: entry.at, tool: tool.clone(), text: entry.detail.as_deref().map(redacted) })
     }
 }
 

@@ -109,7 +109,7 @@ fn plan(plan: &Plan) -> Row {
     items.sort_by_key(|item| item.done);
     let items = items
         .into_iter()
-        .map(|item| (item.title.clone(), if item.done { "done" } else { "open" }.into()));
+        .map(|item| (item.title.to_string(), if item.done { "done" } else { "open" }.into()));
     let summary = format!("{} of {} done", plan.done, plan.total);
     Row { subject: plan.file.clone(), ..Row::new("Plan", summary) }
         .with_items(plan.items.len(), items)
@@ -120,8 +120,8 @@ fn verdict(label: &'static str, verdict: &Verdict) -> Row {
         Some((outcome, round)) => format!("{} in round {round}", outcome.replace('_', " ")),
         None => "not run".into(),
     };
-    let output = verdict.output.clone().or_else(|| verdict.detail.clone());
-    Row { subject: verdict.subject.clone(), output, ..Row::new(label, summary) }
+    let output = verdict.output.as_deref().or(verdict.detail.as_deref()).map(Into::into);
+    Row { subject: verdict.subject.clone().map(Into::into), output, ..Row::new(label, summary) }
 }
 
 fn proof_files(proof_files: &ProofFiles) -> Row {

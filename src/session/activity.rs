@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::claude::dialog::Dialog;
 use crate::claude::event::BackgroundTask;
 use crate::sys::clock::Timestamp;
+use crate::text::redact::Redacted;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -35,8 +36,8 @@ pub struct OpenDialog {
     /// `None` for the main agent.
     pub agent: Option<String>,
     pub tool: Option<String>,
-    /// The command, file or question: redacted, and on one line.
-    pub text: Option<String>,
+    /// The command, file or question, on one line.
+    pub text: Option<Redacted>,
     /// The identity of the call that it is about.
     pub call: Option<u64>,
     #[serde(default)]

@@ -8,7 +8,7 @@ use crate::loops::{Loop, LoopState, Pause};
 use crate::session::Live;
 use crate::session::activity::Activity;
 use crate::sys::clock::{self, Timestamp};
-use crate::text::redact;
+use crate::text::redact::Redacted;
 
 /// The file passes through `busy` at every slash command, and through `idle` between a
 /// subagent's end and the turn for its result. Neither lasts this long.
@@ -92,7 +92,7 @@ pub fn heed_loop(entry: &mut SessionView, held: Option<&Loop>, own_resume: Optio
         _ if phase.detail.is_some() => return,
         Some(held) if held.awaited().is_some() => (SessionState::Busy, Detail::Background),
         Some(held) if held.state == LoopState::Paused(Pause::Blocked) => {
-            let text = held.detail.as_deref().map(|why| redact::redact(why).into());
+            let text = held.detail.as_deref().map(Redacted::new);
             entry.asking = Some(Asking { tool: None, text });
             (SessionState::Waiting, Detail::Question)
         }

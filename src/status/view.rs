@@ -11,6 +11,7 @@ use crate::claude::dialog::{self, Dialog};
 use crate::claude::event::BackgroundTask;
 use crate::session::activity::Pane;
 use crate::sys::clock::Timestamp;
+use crate::text::redact::Redacted;
 
 const VERSION: u32 = 1;
 
@@ -111,7 +112,7 @@ pub struct Channel {
 pub struct Asking {
     /// `None` for a loop's call for help.
     pub tool: Option<String>,
-    pub text: Option<String>,
+    pub text: Option<Redacted>,
 }
 
 impl StatusView {

@@ -14,6 +14,7 @@ use super::log;
 use super::wait::{self, Abort};
 use super::watchdog::Watchdog;
 use crate::text;
+use crate::text::redact::Redacted;
 
 /// Between SIGTERM and SIGKILL. Claude Code kills us 1.5 s after an Esc.
 const GRACE: Duration = Duration::from_millis(300);
@@ -116,7 +117,7 @@ impl Finished {
     pub fn failure(&self) -> String {
         let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
         let said = &said[said.len().saturating_sub(LAST_WORDS_BYTES)..];
-        let said = text::plain_output(&String::from_utf8_lossy(said));
+        let said = Redacted::output(said);
         match text::one_line(&text::clip_start(said.trim(), 300), 300) {
             said if said.is_empty() => self.exit.to_string(),
             said => format!("{}: {said}", self.exit),

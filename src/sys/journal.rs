@@ -55,6 +55,7 @@ fn trace(line: &LogLine) -> io::Result<()> {
         .with_field_prefix(Some(FIELD_PREFIX.into()))
         .with_priority_mappings(priorities);
     let LogLine { message, session, event, decision, reason, .. } = line;
+    let message: &str = message;
     // An event's level must be a constant.
     macro_rules! emit {
         ($level:ident) => {

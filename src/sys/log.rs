@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::clock::{self, Timestamp};
 use super::{file, journal, paths};
 use crate::text;
+use crate::text::redact::Redacted;
 
 /// One older file of this size is kept beside each log.
 const MAX_FILE_BYTES: u64 = 512 << 10;
@@ -30,7 +31,7 @@ pub enum Level {
 pub struct LogLine {
     pub at: Timestamp,
     pub level: Level,
-    pub message: String,
+    pub message: Redacted,
     pub session: Option<String>,
     pub event: Option<String>,
     pub decision: Option<String>,
@@ -85,7 +86,7 @@ fn write(level: Level, message: &str, decision: Option<&str>, reason: Option<&st
     let line = LogLine {
         at: clock::now(),
         level,
-        message: text::one_line(message, 2000),
+        message: Redacted::line(message, 2000),
         session,
         event,
         decision: decision.map(field),

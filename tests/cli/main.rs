@@ -40,6 +40,7 @@ mod proof_files;
 mod proofs;
 mod report;
 mod review_material;
+mod secrets;
 mod serve;
 mod serve_limits;
 mod serve_loops;

@@ -6,6 +6,7 @@ mod found;
 mod laws;
 mod loops;
 mod parsers;
+mod secrets;
 mod spending;
 mod status;
 mod wakes;

@@ -95,6 +95,6 @@ pub fn detail(entry: &HistoryEntry) -> Option<String> {
                 until.unwrap_or_default()
             ))
         }
-        _ => entry.detail.clone(),
+        _ => entry.detail.clone().map(Into::into),
     }
 }

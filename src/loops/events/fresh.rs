@@ -12,6 +12,7 @@ use crate::session::Call;
 use crate::sys;
 use crate::sys::file::{self, Durability};
 use crate::sys::process::Process;
+use crate::text::redact::Redacted;
 
 const MAX_HANDOVER_BYTES: u64 = 64 << 10;
 
@@ -35,10 +36,14 @@ pub fn hand_over(
     news: &News,
     command_output: Option<&str>,
 ) -> Result<()> {
-    let summary = model::context_summary(news.finished_item.as_deref(), &round.message);
+    // The summary cuts the message, and half of a secret is not recognised.
+    let message = Redacted::new(&round.message);
+    let summary = model::context_summary(news.finished_item.as_deref(), &message);
     send(call, &mut locked, Sender::Machine, Action::HandOver { supervisor, summary })?;
-    let handover =
-        answer::brief(call, locked.get(), |brief| brief.continuation(news, command_output));
+    let command_output = command_output.map(Redacted::new);
+    let handover = answer::brief(call, locked.get(), |brief| {
+        brief.continuation(news, command_output.as_deref())
+    });
     let path = LoopFolder::of(&call.session.store, &locked.get().id).handover_path();
     file::write_atomic(&path, handover.as_bytes(), 0o600, Durability::Ordered)
         .with_context(|| format!("cannot write {}", path.display()))

@@ -6,7 +6,7 @@ use super::{Change, Round};
 use crate::loops::history::{Happening, Refused};
 use crate::proof::files::Change as FileChange;
 use crate::proof::survey::Survey;
-use crate::text::{self, redact};
+use crate::text::redact::Redacted;
 
 const MAX_ANSWER_BYTES: usize = 2000;
 
@@ -68,11 +68,11 @@ impl Change<'_> {
     /// Stores what a round has left, just before its decision is noted.
     pub(super) fn take_in(&mut self, round: &Round) {
         if std::mem::take(&mut self.current.evidence.awaits_answer) {
-            let answer = text::one_line(&round.message, MAX_ANSWER_BYTES);
+            let answer = Redacted::line(&round.message, MAX_ANSWER_BYTES);
             self.note(Happening::Answer, Some(&answer));
             self.current.evidence.answer = Some(answer);
         }
-        let message = redact::excerpt(round.message.trim(), MAX_ANSWER_BYTES);
+        let message = Redacted::excerpt(round.message.trim(), MAX_ANSWER_BYTES);
         self.current.last_message = Some(message).filter(|message| !message.is_empty());
         self.current.evidence.latest = round.survey.clone();
         if let Some(rejection) =

@@ -12,6 +12,7 @@ use crate::loops::record::Seat;
 use crate::proof::CommandRun;
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
+use crate::text::redact::Redacted;
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -74,7 +75,7 @@ pub enum Action {
     CloseDialog {
         /// [`Happening::Declined`] or [`Happening::Asked`].
         how: Happening,
-        subject: Option<String>,
+        subject: Option<Redacted>,
         waited: Duration,
     },
     /// Claude Code says that the agents have cost this many more millionths of a dollar.

@@ -24,7 +24,7 @@ use crate::config::Settings;
 use crate::proof::{CommandRun, Scope};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
-use crate::text;
+use crate::text::redact::Redacted;
 
 const MAX_DETAIL_BYTES: usize = 400;
 
@@ -303,6 +303,6 @@ impl Change<'_> {
     }
 }
 
-fn short_detail(detail: Option<&str>) -> Option<String> {
-    Some(text::one_line(detail?, MAX_DETAIL_BYTES)).filter(|detail| !detail.is_empty())
+fn short_detail(detail: Option<&str>) -> Option<Redacted> {
+    Some(Redacted::line(detail?, MAX_DETAIL_BYTES)).filter(|detail| !detail.is_empty())
 }

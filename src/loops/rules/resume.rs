@@ -9,6 +9,7 @@ use crate::loops::waking::{Purpose, Wake};
 use crate::loops::{Ending, LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
+use crate::text::redact::Redacted;
 
 const CONTEXTS_REMEMBERED: usize = 6;
 
@@ -229,7 +230,7 @@ impl Change<'_> {
 
     pub(super) fn hand_over(&mut self, supervisor: Process, summary: String) {
         let current = &mut self.current;
-        current.earlier_contexts.push(summary);
+        current.earlier_contexts.push(Redacted::new(&summary));
         let forgotten = current.earlier_contexts.len().saturating_sub(CONTEXTS_REMEMBERED);
         current.earlier_contexts.drain(..forgotten);
         (current.process, current.awaits_context) = (Some(supervisor), true);

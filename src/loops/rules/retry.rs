@@ -8,6 +8,7 @@ use crate::loops::waking::{Outage, Purpose, Wake};
 use crate::loops::{LoopState, Pause};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::duration;
+use crate::text::redact::Redacted;
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30 * 60);
 
@@ -35,8 +36,8 @@ impl Change<'_> {
             self.current.owes_notice = false;
             return self.note(Happening::Retry { retry_at: at }, reset.map(|_| "a usage limit"));
         };
-        let detail = self.current.detail.iter().cloned().chain([obstacle]);
-        self.current.detail = Some(detail.collect::<Vec<_>>().join("; "));
+        let detail = self.current.detail.iter().map(ToString::to_string).chain([obstacle]);
+        self.current.detail = Some(Redacted::new(&detail.collect::<Vec<_>>().join("; ")));
     }
 
     /// `None` unless the loop is paused by an outage, and may be retried.

@@ -18,6 +18,7 @@ use crate::sys::file;
 use crate::sys::lock::Lock;
 use crate::sys::process::Process;
 use crate::sys::record::{self, Record};
+use crate::text::redact::Redacted;
 
 #[derive(Serialize, Deserialize)]
 pub struct OldLoop {
@@ -25,7 +26,7 @@ pub struct OldLoop {
     workspace_root: PathBuf,
     spec: Spec,
     status: LoopState,
-    detail: Option<String>,
+    detail: Option<Redacted>,
     started_at: Timestamp,
     updated_at: Timestamp,
     continuations: u32,

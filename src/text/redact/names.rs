@@ -1,0 +1,156 @@
+//! The names under which secrets are kept, such as `DB_PASSWORD` and `apiKey`.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::look;
+
+/// Each name that [`Kind::of`] knows has one of these.
+const STEMS: [&str; 12] =
+    ["pass", "pw", "secret", "token", "key", "cred", "auth", "sess", "sig", "salt", "sid", "_pat"];
+const MAX_NAME_BYTES: usize = 80;
+/// These may end a name and leave its meaning as it is, as in `SECRET_KEY_BASE`.
+const TRAILERS: &str = "base b hex value data string str raw plain text prod production live dev \
+    staging test old new v confirmation";
+/// These make a `key` a secret.
+const SECRET_KEYS: &str = "api access secret private account signing encryption master license \
+    licence auth app client subscription shared service admin";
+/// These make a `key` or a `token` none.
+const PUBLIC: &str = "public pub publishable cache idempotency partition sort foreign object page \
+    continuation host";
+/// These make a `pass` a password, and not a compiler's.
+const ACCOUNTS: &str = "db user admin root smtp mail ftp ssh redis mysql pg proxy auth key store";
+
+/// How much a name promises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// People choose these, so even a plain word may be one.
+    Password,
+    Secret,
+    /// Parsers and models have tokens too.
+    Token,
+    /// Most keys and sessions are no secret.
+    Vague,
+}
+
+pub struct Name<'a> {
+    pub kind: Kind,
+    pub word: &'a str,
+    pub before: &'a str,
+    pub after: &'a str,
+}
+
+impl Kind {
+    fn of(name: &str) -> Option<Self> {
+        let is_in = |list: &str, part: &str| list.split(' ').any(|word| word == part);
+        let parts: Vec<String> = look::parts(name).map(str::to_ascii_lowercase).collect();
+        let mut parts = (parts.iter().rev().map(String::as_str))
+            .skip_while(|part| is_in(TRAILERS, part) || part.starts_with(char::is_numeric));
+        let (last, qualifier) = (parts.next()?, parts.next().unwrap_or_default());
+        let ends_in = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
+        // As in `dbpass` and `apikey`.
+        let qualifier_of =
+            |stem| last.strip_suffix(stem).map(|own| if own.is_empty() { qualifier } else { own });
+        let is_variable = is_upper_case(name) && name != "PASS" && name != "BYPASS";
+        Some(match last {
+            _ if ends_in(&["password", "passwd", "passphrase", "passcode", "passwort"]) => {
+                Self::Password
+            }
+            "requirepass" | "masterauth" | "pwd" | "pw" => Self::Password,
+            _ if let Some(owner) = qualifier_of("pass") => {
+                let is_password = is_variable || name == "pass" || is_in(ACCOUNTS, owner);
+                is_password.then_some(Self::Password)?
+            }
+            _ if is_in(PUBLIC, qualifier) => return None,
+            _ if ends_in(&["secret"]) => Self::Secret,
+            _ if ends_in(&["token", "credential", "credentials", "authorization"]) => Self::Token,
+            _ if qualifier_of("key").is_some_and(|owner| is_in(SECRET_KEYS, owner)) => Self::Secret,
+            _ if ends_in(&["key", "sessionid", "sessid"]) => Self::Vague,
+            "keys" | "tokens" | "secrets" | "auth" | "creds" | "session" | "sid" | "sig"
+            | "signature" | "salt" | "pat" => Self::Vague,
+            _ => return None,
+        })
+    }
+}
+
+fn is_upper_case(name: &str) -> bool {
+    !name.contains(char::is_lowercase)
+}
+
+impl Name<'_> {
+    /// Whether it is spelt as an environment variable is.
+    pub fn is_variable(&self) -> bool {
+        is_upper_case(self.word)
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.word.starts_with('-')
+    }
+
+    /// Whether one of `signs` comes next, after any closing quotes and blanks.
+    pub fn is_followed_by(&self, signs: &[&str]) -> bool {
+        let next =
+            self.after.trim_start_matches(|c: char| c.is_whitespace() || "\"'`*]\\".contains(c));
+        signs.iter().any(|sign| next.starts_with(sign))
+    }
+
+    /// Whether it is a function, or a function's first argument.
+    pub fn is_in_call(&self) -> bool {
+        self.after.starts_with('(') || ["(\"", "('"].iter().any(|it| self.before.ends_with(it))
+    }
+
+    fn near(&self) -> &str {
+        &self.after[..self.after.floor_char_boundary(120)]
+    }
+
+    pub fn is_near_word(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.near().contains(word))
+    }
+
+    /// Whether one of the next few words could be a secret.
+    pub fn is_near_odd_word(&self) -> bool {
+        let is_odd =
+            |word: &str| word.len() >= 6 && (look::is_mixed(word) || look::is_random(word));
+        self.kind != Kind::Vague && self.near().split_whitespace().take(6).any(is_odd)
+    }
+}
+
+/// The names in `text`, in order. `lower` is `text` in ASCII lower case.
+pub fn find<'a>(text: &'a str, lower: &str) -> Vec<Name<'a>> {
+    let mut places = Vec::new();
+    for stem in STEMS {
+        let mut end = 0;
+        for at in memmem::find_iter(lower.as_bytes(), stem) {
+            if at >= end {
+                let place = identifier_around(text.as_bytes(), at);
+                end = place.end;
+                places.push(place);
+            }
+        }
+    }
+    places.sort_unstable_by_key(|place| place.start);
+    places.dedup();
+    let name = |place: Range<usize>| {
+        let word = text[place.clone()].trim_end_matches(['.', '-']);
+        let (before, after) = (&text[..place.start], &text[place.start + word.len()..]);
+        // In prose, "API key" and "public key" are one name.
+        let start = match before.strip_suffix(' ') {
+            Some(earlier) if word.eq_ignore_ascii_case("key") => {
+                earlier.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()
+            }
+            _ => place.start,
+        };
+        let end = place.start + word.len();
+        let kind = Kind::of(&text[start.max(end.saturating_sub(MAX_NAME_BYTES))..end])?;
+        Some(Name { kind, word, before, after })
+    };
+    places.into_iter().filter_map(name).collect()
+}
+
+fn identifier_around(text: &[u8], at: usize) -> Range<usize> {
+    let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
+    let (before, after) = text.split_at(at);
+    at - before.iter().rev().take_while(belongs).count()
+        ..at + after.iter().take_while(belongs).count()
+}

@@ -1,0 +1,218 @@
+//! The places where a secret is expected.
+//!
+//! If a pattern has groups, the one that matches is the candidate. If it has none, the candidate
+//! is the value that follows. Patterns match bytes, and `\w` and `\s` are ASCII.
+//!
+//! To keep the time linear, a pattern must not read far past a match in search of a longer one.
+
+use super::look;
+use super::names::Name;
+use super::verdict::Candidate;
+
+pub struct Rule {
+    pub trigger: Trigger,
+    pub pattern: &'static str,
+    pub is_secret: fn(&Candidate<'_>) -> bool,
+}
+
+/// The cheap test that comes before a pattern is compiled.
+pub enum Trigger {
+    /// The pattern is tried right after each such name.
+    Name(fn(&Name<'_>) -> bool),
+    /// The pattern is searched for if the text has a word from each list, in any case.
+    Words(&'static [&'static str], &'static [&'static str]),
+}
+
+/// One of `$programs`, and later in the same command `$flag`.
+macro_rules! command {
+    ($programs:literal, $flag:literal) => {
+        concat!(r"\b(?:", $programs, r")\b(?:[^\n|;&]|[;&][^&\s]|\\\r?\n)*?[ \t]", $flag)
+    };
+}
+
+pub const RULES: &[Rule] = &[
+    // DB_PASSWORD=…    "apiKey": "…"    env["TOKEN"] = "…"    Authorization: Basic …
+    Rule {
+        trigger: Trigger::Name(|name| name.is_followed_by(&["=", ":", "?="])),
+        pattern: r#"(?x) ["'`*\]\\]* (?:[\ \t]|\xC2\xA0)*
+            (?: :\ ?&?\w+\ =\  | := | => | \?= | ={1,3} | :(?:\*\*)? )
+            (?:[\ \t]|\xC2\xA0)* (?:[|>]-?\r?\n\ +)?
+            (?: ["']? (?i:bearer|basic|token|bot|apikey)\  )?"#,
+        is_secret: |it| it.suits_its_name(),
+    },
+    // <password>…</password>    <key>Token</key><string>…</string>
+    Rule {
+        trigger: Trigger::Name(|name| name.is_followed_by(&[">", "</key>"])),
+        pattern: r"(?:>|</key>\s*<string>)(?:<!\[CDATA\[)?([^<>\]\n]*)(?:</|\]\])",
+        is_secret: |it| it.suits_its_name(),
+    },
+    // name: DB_PASSWORD, value: …    key="Token" value="…"    variable "token" { default = …
+    Rule {
+        trigger: Trigger::Name(|name| {
+            name.is_followed_by(&["value", "Value", ",", "{"])
+                && name.is_near_word(&["value", "Value", "default"])
+        }),
+        pattern: r#"["'\\]*[\s,{]+["'\\]*(?:[Vv]alue|default)["'\\]* *[:=] *"#,
+        is_secret: |it| it.suits_its_name(),
+    },
+    // --password …
+    Rule {
+        trigger: Trigger::Name(|name| name.is_flag() && name.after.starts_with(' ')),
+        pattern: " +",
+        is_secret: |it| it.suits_its_name(),
+    },
+    // define('DB_PASSWORD', '…')    setPassword("…")
+    Rule {
+        trigger: Trigger::Name(|name| name.is_in_call() && name.is_near_odd_word()),
+        pattern: r#"["'], *|\("#,
+        is_secret: |it| it.is_quoted && it.stands_out(),
+    },
+    // the password for staging is …    requirepass …    | token | … |
+    Rule {
+        trigger: Trigger::Name(|name| name.is_near_odd_word()),
+        pattern: r#"["'`*]*[ \t]+(?:(?:for|of|on) (?:[\w.@-]+:? ){1,3}?(?:is|was):? |for [\w.@-]+: |(?:is now|is|was|to|\|):? +)?"#,
+        is_secret: |it| it.stands_out(),
+    },
+    // Bearer …
+    Rule {
+        trigger: Trigger::Words(&["bearer "], &[]),
+        pattern: r"(?i)\bbearer +",
+        is_secret: |it| it.value.len() >= 12 && it.is_odd(),
+    },
+    // Cookie: sessionid=…
+    Rule {
+        trigger: Trigger::Words(&["cookie:", "cookie\"", "cookie'", "--cookie", " -b "], &["="]),
+        pattern: r#"(?i)(?:cookie["']?:?| -b) +["']?([\w.-]+=[^\s;"']*(?:; ?[\w.-]+=[^\s;"']*)*)"#,
+        is_secret: |it| it.has_random_cookie(),
+    },
+    // postgres://user:password@host, where the password may hold / and @
+    Rule {
+        trigger: Trigger::Words(&["://"], &["@"]),
+        pattern: r#"://([^\s/:@"'<>`]*:[^\s@"<>`]*(?:@[^\s@/"'<>`]*)*)@"#,
+        is_secret: |it| it.is_login(),
+    },
+    // https://token@host
+    Rule {
+        trigger: Trigger::Words(&["://"], &["@"]),
+        pattern: r"(?i)https?://([\w.%-]+)@",
+        is_secret: |it| it.is_random(),
+    },
+    // user:password@tcp(host)/db
+    Rule {
+        trigger: Trigger::Words(&["@tcp("], &[]),
+        pattern: r#"\w:([^\s:"']+)@tcp\("#,
+        is_secret: |it| it.is_literal(),
+    },
+    // A webhook's address is its password.
+    Rule {
+        trigger: Trigger::Words(&["://"], &["hook", "hc-ping.com"]),
+        pattern: r"(?x) (?: hooks\.slack\.com/\w+ | hooks\.zapier\.com/hooks/catch | hc-ping\.com
+            | /api/webhooks | /webhookb2 | /hooks | /webhooks? ) / ([\w/@-]+)",
+        is_secret: |it| it.value.len() >= 14 && look::is_random(it.value),
+    },
+    // Telegram's bots
+    Rule {
+        trigger: Trigger::Words(&[":aa"], &[]),
+        pattern: r"\d{6}:(AA[\w-]{30,})",
+        is_secret: |_| true,
+    },
+    // The body of a private key, whole or cut off. A mention of its first line has none.
+    Rule {
+        trigger: Trigger::Words(&["private key"], &["-----"]),
+        pattern: r#"(?x) PRIVATE\ KEY(?:\ BLOCK)?----- (?:
+              ( (?:[\s\w+/="',:.>\#\\()] | \w-\w)* ) -----END
+            | ( (?: (?:[\s"',>\#]|\\+[nr])*
+                    (?:[A-Za-z0-9+/=]{20,} | (?:Proc-Type|DEK-Info):\ [\w,-]+) )+ ) )"#,
+        is_secret: |it| look::longest_run(it.value) >= 12 && look::is_random(it.value),
+    },
+    // A password's hash, as in /etc/shadow
+    Rule {
+        trigger: Trigger::Words(
+            &["$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2"],
+            &[],
+        ),
+        pattern: r"\$(?:2[aby]|[56y]|apr1|argon2\w+)\$([\w./$=,+]{20,})",
+        is_secret: |_| true,
+    },
+    // host:5432:db:user:password, as in .pgpass
+    Rule {
+        trigger: Trigger::Words(&[":5432:", ":*:"], &[]),
+        pattern: r":(?:5432|\*):[\w*-]+:[A-Za-z_][\w-]*:",
+        is_secret: |it| it.is_literal(),
+    },
+    // CREATE USER … IDENTIFIED BY '…'    ConvertTo-SecureString "…"
+    Rule {
+        trigger: Trigger::Words(&["identified ", "password '", "-securestring "], &["'", "\""]),
+        pattern: r"(?i:identified (?:with \w+ )?by|(?:with|encrypted|login) password|-securestring(?: -string)?) +",
+        is_secret: |it| it.is_quoted && it.is_literal(),
+    },
+    // auth=("user", "…")    smtp.login("user", "…")
+    Rule {
+        trigger: Trigger::Words(
+            &["auth=(", "auth(", "login(", "credential(", "credentials("],
+            &[","],
+        ),
+        pattern: r#"(?i)(?:auth=?|login|credentials?)\(["']?[\w.@-]+["']?, *"#,
+        is_secret: |it| it.is_quoted && it.is_odd(),
+    },
+    // curl -u user:password
+    Rule {
+        trigger: Trigger::Words(
+            &["curl ", "http ", "smbclient "],
+            &[" -u", "user ", "user=", " -a ", "--auth "],
+        ),
+        pattern: command!("curl|http|smbclient", "(?:-[uU] ?|--(?:proxy-)?user[ =]|-a |--auth )"),
+        is_secret: |it| it.is_login(),
+    },
+    // mysql -pPASSWORD, where a blank after -p means that it will ask
+    Rule {
+        trigger: Trigger::Words(&["mysql", "mariadb", "7z", "rar "], &[" -p"]),
+        pattern: command!(r"mysql\w*|mariadb|7za?|(?:un)?rar", "-p"),
+        is_secret: |it| it.is_argument(),
+    },
+    // sshpass -p PASSWORD
+    Rule {
+        trigger: Trigger::Words(&["sshpass", "login ", "mongo", "mosquitto_"], &[" -p"]),
+        pattern: command!(
+            r"sshpass|login|mongo(?:sh|dump|restore|export|import)?|mosquitto_[ps]ub",
+            "-[pP] ?"
+        ),
+        is_secret: |it| it.is_argument(),
+    },
+    // sqlcmd -P PASSWORD
+    Rule {
+        trigger: Trigger::Words(&["sqlcmd", "zip ", "ipmitool", "bcp "], &[" -p"]),
+        pattern: command!("sqlcmd|(?:un)?zip|ipmitool|bcp", "-P ?"),
+        is_secret: |it| it.is_argument(),
+    },
+    // redis-cli -a PASSWORD
+    Rule {
+        trigger: Trigger::Words(&["redis-cli", "valkey-cli"], &[" -a "]),
+        pattern: command!("redis-cli|valkey-cli", "-a "),
+        is_secret: |it| it.is_argument(),
+    },
+    // ldapsearch -w PASSWORD
+    Rule {
+        trigger: Trigger::Words(&["ldap", "-generic-password"], &[" -w "]),
+        pattern: command!("ldap[a-z]+|add-generic-password", "-w "),
+        is_secret: |it| it.is_argument(),
+    },
+    // gh secret set NAME --body VALUE
+    Rule {
+        trigger: Trigger::Words(&["secret set "], &[" -b ", "--body", "--value"]),
+        pattern: command!("secret set", "(?:-b|--body|--value)[ =]"),
+        is_secret: |it| it.is_argument(),
+    },
+    // htpasswd -b FILE USER PASSWORD
+    Rule {
+        trigger: Trigger::Words(&["htpasswd -"], &[]),
+        pattern: r"htpasswd -(?:\w*n\w*b\w*|\w*b\w*n\w*|\w*b\w* \S+) \S+ ",
+        is_secret: |it| it.is_argument(),
+    },
+    // echo PASSWORD | sudo -S
+    Rule {
+        trigger: Trigger::Words(&["sudo -s", "chpasswd", "-stdin", "--with-token"], &["echo "]),
+        pattern: r#"echo (?:-n )?["']?([^\s"'|]+)["']? *\| *(?:sudo -S|(?:sudo )?chpasswd|[\w ./:-]+(?:-stdin|--with-token))"#,
+        is_secret: |it| it.is_argument(),
+    },
+];

@@ -1,0 +1,123 @@
+//! Whether what a rule has found is a secret, by its look and the name beside it.
+
+use super::look;
+use super::names::{Kind, Name};
+
+/// These look like passwords, and often stand next to that word.
+const ALGORITHMS: [&str; 9] =
+    ["sha1", "sha2", "sha5", "sha-", "scram-", "argon2", "pbkdf2", "base64", "oauth2"];
+
+pub struct Candidate<'a> {
+    /// For a rule that starts at a name.
+    pub name: Option<&'a Name<'a>>,
+    /// What the rule matched before the value.
+    pub lead: &'a str,
+    pub value: &'a str,
+    pub is_quoted: bool,
+    pub after: &'a str,
+}
+
+impl Candidate<'_> {
+    /// Whether it is written out here, and is no reference, stand-in or code.
+    pub fn is_literal(&self) -> bool {
+        let Self { value, is_quoted, .. } = *self;
+        // A quote before a blank closes a string, as in `input("Password: ") or "…"`.
+        let is_between_strings = value.starts_with([' ', ')', ',', ';']);
+        let is_flag = value.starts_with('-') && !look::is_random(value);
+        value.len() >= 4
+            && !is_between_strings
+            && !look::is_stand_in(value)
+            && !look::is_location(value)
+            && (is_quoted || !(is_flag || look::is_code(value)))
+    }
+
+    pub fn is_random(&self) -> bool {
+        self.is_literal() && look::is_random(self.value) && look::longest_run(self.value) >= 8
+    }
+
+    /// Whether it is unlike any word.
+    pub fn is_odd(&self) -> bool {
+        let Self { value, .. } = *self;
+        let is_mixed = value.len() >= 6 && look::is_mixed(value) && !value.contains(' ');
+        self.is_random() || (self.is_literal() && is_mixed)
+    }
+
+    /// For a value that is plainly given to its name. The less the name promises, the more the
+    /// value must.
+    pub fn suits_its_name(&self) -> bool {
+        let Some(name) = self.name.filter(|_| self.is_literal()) else { return false };
+        let is_exported = name.is_variable() && self.lead == "=";
+        let is_basic_login = self.lead.to_ascii_lowercase().ends_with("basic ");
+        let is_chosen = || (is_exported || self.is_quoted) && !self.is_label();
+        match name.kind {
+            Kind::Password => self.is_odd() || is_chosen() || self.is_plain_setting(name),
+            Kind::Secret => self.is_odd() || is_chosen(),
+            Kind::Token => self.is_odd() || is_basic_login || (is_exported && is_chosen()),
+            Kind::Vague => {
+                let is_id = look::is_uuid(self.value) && !name.is_variable();
+                self.value.len() >= 16 && self.is_random() && !is_id
+            }
+        }
+    }
+
+    /// For a value that merely stands near its name, in a call or a sentence.
+    pub fn stands_out(&self) -> bool {
+        match self.name.map(|name| name.kind) {
+            Some(Kind::Password) => {
+                let lower = self.value.to_ascii_lowercase();
+                self.is_odd() && !ALGORITHMS.iter().any(|name| lower.starts_with(name))
+            }
+            Some(Kind::Secret | Kind::Token) => self.value.len() >= 16 && self.is_random(),
+            Some(Kind::Vague) | None => false,
+        }
+    }
+
+    /// For what follows a program's flag for a password. With docker, `-p` gives ports.
+    pub fn is_argument(&self) -> bool {
+        let is_ports = self.value.split(':').all(|port| port.parse::<u16>().is_ok());
+        self.is_literal() && !(is_ports && self.value.contains(':'))
+    }
+
+    /// For `user:password`.
+    pub fn is_login(&self) -> bool {
+        let Some((_, password)) = self.value.split_once([':', '%']) else { return false };
+        let port = password.split(['/', '?', '#']).next().unwrap_or_default();
+        let is_address = port.len() < password.len() && port.parse::<u16>().is_ok();
+        let is_name = ["password", "pass", "secret", "token"].contains(&&*password.to_lowercase());
+        !(password.is_empty() && !look::is_random(self.value)
+            || is_address
+            || is_name
+            || self.after.starts_with("@sha256:")
+            || self.value.contains(super::MARK)
+            || look::is_stand_in(password))
+    }
+
+    /// For `name=value; name=value`.
+    pub fn has_random_cookie(&self) -> bool {
+        let mut values = self.value.split(';').filter_map(|cookie| cookie.split_once('='));
+        values.any(|(_, value)| look::is_random(value) && !look::is_stand_in(value))
+    }
+
+    /// A message about a secret, or the name of its field or variable.
+    fn is_label(&self) -> bool {
+        let is_constant = self.value.contains('_') && !self.value.contains(char::is_lowercase);
+        let is_sentence = self.value.contains(' ') && self.value.starts_with(char::is_uppercase);
+        let mentions_secret = look::parts(self.value).any(|part| {
+            ["password", "secret", "token", "key"].iter().any(|it| part.eq_ignore_ascii_case(it))
+        });
+        is_constant || is_sentence || mentions_secret
+    }
+
+    /// As in `password: swordfish`. A type has a capital, a variable an underscore or a comma
+    /// after it, and a sentence goes on.
+    fn is_plain_setting(&self, name: &Name<'_>) -> bool {
+        let rest = self.after.trim_start_matches([' ', '\t', '\r']);
+        let is_alone = rest.is_empty() || rest.starts_with(['\n', '#', '<', '&']);
+        let is_plain = self.value.chars().all(|c| c.is_lowercase() || c.is_numeric() || c == '-');
+        (is_alone || name.is_flag() && !name.before.ends_with("the "))
+            && is_plain
+            && self.value.len() >= 6
+            && !self.lead.contains("==")
+            && !self.is_label()
+    }
+}

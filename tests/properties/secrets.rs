@@ -1,0 +1,210 @@
+//! Redaction, against a corpus and on random text.
+//!
+//! The corpus holds no credential, so that no scanner flags it. `‹a36›` becomes a secret of 36
+//! letters and digits (see [`Sample::draw`]), `{a36}` the same but no secret, `{}` nothing, and
+//! `⏎` a newline. Run with `--nocapture` for the figures.
+
+use claude_hooks::pure::{excerpt, redact};
+use fastrand::Rng;
+use proptest::prelude::*;
+
+const CREDENTIALS: &str = include_str!("corpus/credentials.txt");
+const ORDINARY: &str = include_str!("corpus/ordinary.txt");
+const DRAWS: u64 = 20;
+/// A secret has leaked if this much of it is left.
+const LEAK_BYTES: usize = 6;
+
+#[derive(Default)]
+struct Sample {
+    text: String,
+    secrets: Vec<String>,
+}
+
+impl Sample {
+    fn of(template: &str, seed: u64) -> Self {
+        let (mut sample, mut rng) = (Self::default(), Rng::with_seed(seed));
+        for piece in template.replace("{}", "").split_inclusive(['›', '}']) {
+            let slot = piece.strip_suffix(['›', '}']).and_then(|it| it.rsplit_once(['‹', '{']));
+            match slot.and_then(|(before, code)| Some((before, Self::draw(code, &mut rng)?))) {
+                Some((before, drawn)) => {
+                    sample.text.extend([before, &drawn]);
+                    sample.secrets.extend(piece.ends_with('›').then_some(drawn));
+                }
+                None => sample.text.push_str(piece),
+            }
+        }
+        assert!(!sample.text.contains('‹'), "{template}");
+        Self { text: sample.text.replace('⏎', "\n"), ..sample }
+    }
+
+    /// `w` is a word and `p` a password as people make them. The rest are alphabets.
+    fn draw(code: &str, rng: &mut Rng) -> Option<String> {
+        let word = |rng: &mut Rng| {
+            rng.choice(["marmalade", "walrus", "lantern", "thistle", "pumpkin", "granite"]).unwrap()
+        };
+        let ranges = match code {
+            "w" => return Some(word(rng).into()),
+            "p" => {
+                let (word, number, random) =
+                    (word(rng), rng.u32(10..3000), Self::draw("a14", rng)?);
+                return rng.choice([
+                    format!("{word}{number}"),
+                    format!("{}{}{number}!", word[..1].to_uppercase(), &word[1..]),
+                    format!("{}_{number}", word.replace('a', "4").replace('e', "3")),
+                    random,
+                ]);
+            }
+            _ => match code.get(..1)? {
+                "a" => "azAZ09",
+                "b" => "azAZ09++//",
+                "u" => "azAZ09--__",
+                "l" => "azAZ",
+                "s" => "az09",
+                "U" => "AZ27",
+                "h" => "af09",
+                "d" => "09",
+                _ => return None,
+            },
+        };
+        let alphabet: Vec<u8> = ranges.as_bytes().chunks(2).flat_map(|it| it[0]..=it[1]).collect();
+        let length: usize = code[1..].parse().ok()?;
+        Some((0..length).map(|_| char::from(*rng.choice(&alphabet).unwrap())).collect())
+    }
+
+    fn leaks_into(&self, text: &str) -> bool {
+        let starts = |secret: &String| 0..(secret.len() + 1).saturating_sub(LEAK_BYTES);
+        (self.secrets.iter())
+            .any(|secret| starts(secret).any(|at| text.contains(&secret[at..at + LEAK_BYTES])))
+    }
+}
+
+fn templates(corpus: &str) -> Vec<&str> {
+    corpus.lines().filter(|line| !line.starts_with("##")).collect()
+}
+
+/// The percentage of draws that go wrong. The first of each line is printed.
+fn percent_wrong(corpus: &str, is_wrong: fn(&Sample, &str) -> bool) -> f64 {
+    let (templates, mut wrong) = (templates(corpus), 0);
+    assert!(templates.len() >= 80);
+    for (line, template) in (0..).zip(&templates) {
+        let samples = (0..DRAWS).map(|draw| Sample::of(template, line * DRAWS + draw));
+        let failed: Vec<_> = samples.filter(|it| is_wrong(it, &redact(&it.text))).collect();
+        if let Some(first) = failed.first() {
+            println!(
+                "{:2} of {DRAWS}: {template}\n       => {:?}",
+                failed.len(),
+                redact(&first.text)
+            );
+        }
+        wrong += failed.len();
+    }
+    let percent = 100.0 * wrong as f64 / (templates.len() as f64 * DRAWS as f64);
+    println!("{} lines, {wrong} draws wrong: {percent:.1}%", templates.len());
+    percent
+}
+
+#[test]
+fn at_least_95_percent_of_credentials_are_caught() {
+    assert!(percent_wrong(CREDENTIALS, |sample, redacted| sample.leaks_into(redacted)) <= 5.0);
+}
+
+#[test]
+fn at_most_3_percent_of_ordinary_lines_are_damaged() {
+    assert!(percent_wrong(ORDINARY, |sample, redacted| sample.text != redacted) <= 3.0);
+}
+
+/// The percentages leave room for a miss. These must never be one.
+#[test]
+fn only_the_secret_goes() {
+    for template in [
+        "mysql -u root -p‹p› shop",
+        "os.environ[\"MAIL_API_KEY\"] = \"‹h32›\"",
+        "<password>‹p›</password>",
+        "SECRET_KEY_BASE=‹h128› rails s",
+        r#"{\"password\":\"‹p›\",\"a\":1}"#,
+        "https://example.org/?token=‹h32›&page=2",
+        "Password=‹p›;Encrypt=true",
+        "(token: ‹a400›), next",
+        "PRIMARY_KEY=user_id, password: String, sk-1234-fix-login, /sk-2024-storefront-web/",
+        "It starts with -----BEGIN PRIVATE{} KEY----- and then fails. Never touch billing.",
+        "-----BEGIN PRIVATE{} KEY-----‹b64›⏎and the rest stays",
+    ] {
+        let Sample { text, secrets } = Sample::of(template, 1);
+        let blanked = secrets.iter().fold(text.clone(), |text, it| text.replace(it, "[redacted]"));
+        assert_eq!(redact(&text), blanked);
+    }
+    for (template, blanked) in [
+        ("curl -u name:‹p› example.org", "curl -u [redacted] example.org"),
+        ("https://me:‹a8›/‹a8›@example.org/a", "https://[redacted]@example.org/a"),
+        ("-H 'Cookie: sessionid=‹s32›' -v", "-H 'Cookie: [redacted]' -v"),
+        (
+            "https://hooks.slack.com/services/T1/B2/‹a24›",
+            "https://hooks.slack.com/services/[redacted]",
+        ),
+    ] {
+        assert_eq!(redact(&Sample::of(template, 1).text), blanked);
+    }
+}
+
+/// In quadratic time, this would not end.
+#[test]
+fn a_long_run_of_near_misses_is_read_to_its_end() {
+    for piece in [
+        "token=",
+        "sk-",
+        "key",
+        "://a:",
+        "mysql ",
+        "mysql -p ",
+        "bearer ",
+        "password \"",
+        "echo a ",
+        "PRIVATE KEY-----",
+        "cookie: a=b; ",
+        "password>",
+        "/hooks/",
+        "pass=$a&",
+    ] {
+        let token = Sample::of(" -p @ |sudo -S ://⏎ghp_‹a36›", 1);
+        let text = piece.repeat(200_000 / piece.len()) + &token.text;
+        assert!(redact(&text).ends_with("\n[redacted]"), "{piece}");
+    }
+}
+
+const NEAR_MISSES: &str = "(token|--secret|PASSWORD|key|Bearer|https|://|@|:|=|\"|'| |\\*|\\\\|é|😀|\u{a0}\
+    |“|sk-|eyJ|\\.|/|A1b2|xQ7zK9|word|\n|mysql -p|curl -u |<|>|;|&|\\(|Cookie: | is |\\[redacted]){0,40}";
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_second_redaction_changes_nothing(text in NEAR_MISSES) {
+        let once = redact(&text);
+        prop_assert_eq!(redact(&once), &*once);
+    }
+
+    #[test]
+    fn near_misses_keep_their_plain_ending(text in NEAR_MISSES) {
+        let text = text + "\nThe end";
+        prop_assert!(redact(&text).ends_with("\nThe end"));
+    }
+
+    #[test]
+    fn plain_words_stay(
+        text in "((the|token|password|secret|key|is|bearer|login|mysql|reset|für|密码|42)[,.]?[ \n]){0,30}",
+    ) {
+        prop_assert_eq!(redact(&text), &*text);
+    }
+
+    #[test]
+    fn a_token_is_gone_wherever_it_stands_or_is_cut(
+        prefix in "ghp_|sk-|xoxb-|AKIA|eyJ",
+        body in "7[A-Za-z0-9]{35}",
+        before in "(\\PC{0,20}[ \n=(\"/é])?",
+        after in "\\PC{0,20}",
+        limit in 4..200_usize,
+    ) {
+        let redacted = excerpt(&format!("{before}{prefix}{body}{after}"), limit);
+        prop_assert!(!redacted.contains(&body[..8]), "{redacted}");
+    }
+}
