@@ -24,6 +24,7 @@ use crate::session::Store;
 use crate::status::{Observer, StatusView};
 use crate::sys::record::Unreadable;
 use crate::sys::{clock, log};
+use crate::text::redact::Redacted;
 
 struct Service {
     observer: Arc<Mutex<Observer>>,
@@ -133,6 +134,7 @@ impl From<anyhow::Error> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (StatusCode::INTERNAL_SERVER_ERROR, format!("{:#}\n", self.0)).into_response()
+        let cause = String::from(Redacted::new(&format!("{:#}\n", self.0)));
+        (StatusCode::INTERNAL_SERVER_ERROR, cause).into_response()
     }
 }

@@ -64,7 +64,7 @@ fn what_the_user_and_the_agent_say_is_redacted_everywhere() {
     let home = home_with("");
     let test = home.project_file("tests/test_a.py", "def test_a(): pass\n");
     let session = home.looping("/persist go --check true");
-    session.prompt(&planted("prompt"));
+    session.prompt_mid_turn(&planted("prompt"));
     std::fs::remove_file(test).unwrap();
     session.work(DONE);
     session.work(&planted("answer"));
@@ -126,6 +126,17 @@ fn what_an_older_release_stored_is_served_and_sent_redacted() {
     let record = home.loop_folder().join("loop.json");
     write(&record, read(&record).replace(" OLD", &planted("")));
     assert_redacted(&served(&home), &["message", "blocked"]);
+}
+
+#[test]
+fn the_service_does_not_quote_a_secret_from_a_damaged_record() {
+    let home = home_with("");
+    let _session = home.looping("/persist go");
+    let path = format!("/loops/{}", home.last_loop()["id"].as_str().unwrap());
+    let record = home.loop_folder().join("loop.json");
+    let damage = format!(r#""continuations":"{}""#, planted("damaged"));
+    write(&record, read(&record).replace(r#""continuations":0"#, &damage));
+    assert_redacted(&Service::start(&home, &[]).get(&path, &[]).text(), &["damaged"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::MARK;
 
 /// What people write where a secret would go.
-const STAND_INS: [&str; 12] = [
+const STAND_INS: [&str; 13] = [
     "your",
     "xxxx",
     "****",
@@ -16,12 +16,16 @@ const STAND_INS: [&str; 12] = [
     "replace",
     "${",
     "{{",
+    "%s",
 ];
 /// What code, schemas and messages put after the name of a secret.
 const KEYWORDS: &str = "true false null none undefined string text bytes boolean number integer \
     varchar required optional missing invalid incorrect wrong expired empty unset hidden value \
     input enabled disabled include inherit omit same-origin default example test todo unknown \
     option argument parameter switch instead";
+
+const EXTENSIONS: [&str; 12] =
+    ["pem", "key", "crt", "p12", "jks", "json", "yml", "yaml", "toml", "txt", "env", "age"];
 
 /// The runs of digits and of letters, with camel case taken apart: `get`, `HTTP`, `Code`, `2`.
 pub fn parts(text: &str) -> impl Iterator<Item = &str> {
@@ -73,6 +77,8 @@ pub fn longest_run(value: &str) -> usize {
 
 /// Whether it mixes letters with digits or symbols, as passwords do and words do not.
 pub fn is_mixed(value: &str) -> bool {
+    // These make a reference or a pointer of a word.
+    let value = value.trim_start_matches(['&', '*']);
     value.contains(char::is_alphabetic)
         && value.contains(|c: char| c.is_ascii_digit() || "!@#$%^&*+".contains(c))
 }
@@ -100,7 +106,9 @@ pub fn is_stand_in(value: &str) -> bool {
 /// Whether it says where something is: a path or a URL.
 pub fn is_location(value: &str) -> bool {
     let is_base64 = || longest_run(value) >= 12 && is_random(value) && !value.contains(['.', '-']);
+    let is_file = value.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end));
     value.contains("://")
+        || is_file
         || ["./", "../", "~/", "arn:"].iter().any(|start| value.starts_with(start))
         || (value.starts_with('/') && !is_base64())
 }

@@ -7,8 +7,7 @@ use memchr::memmem;
 use super::look;
 
 /// Each name that [`Kind::of`] knows has one of these.
-const STEMS: [&str; 12] =
-    ["pass", "pw", "secret", "token", "key", "cred", "auth", "sess", "sig", "salt", "sid", "_pat"];
+const STEMS: &str = "pass pw psk secret token key cred auth sess sig salt sid _pat appid";
 const MAX_NAME_BYTES: usize = 80;
 /// These may end a name and leave its meaning as it is, as in `SECRET_KEY_BASE`.
 const TRAILERS: &str = "base b hex value data string str raw plain text prod production live dev \
@@ -16,11 +15,12 @@ const TRAILERS: &str = "base b hex value data string str raw plain text prod pro
 /// These make a `key` a secret.
 const SECRET_KEYS: &str = "api access secret private account signing encryption master license \
     licence auth app client subscription shared service admin";
-/// These make a `key` or a `token` none.
+/// These make a `key`, a `token` or a `secret` none.
 const PUBLIC: &str = "public pub publishable cache idempotency partition sort foreign object page \
-    continuation host";
-/// These make a `pass` a password, and not a compiler's.
-const ACCOUNTS: &str = "db user admin root smtp mail ftp ssh redis mysql pg proxy auth key store";
+    continuation host gpg existing use has is";
+/// These make a `pass` no password.
+const OTHER_PASSES: &str = "by com sur tres encom over under multi single first second last next \
+    one two render compiler lint test tests should must all low high band";
 
 /// How much a name promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,14 +52,14 @@ impl Kind {
         // As in `dbpass` and `apikey`.
         let qualifier_of =
             |stem| last.strip_suffix(stem).map(|own| if own.is_empty() { qualifier } else { own });
-        let is_variable = is_upper_case(name) && name != "PASS" && name != "BYPASS";
         Some(match last {
             _ if ends_in(&["password", "passwd", "passphrase", "passcode", "passwort"]) => {
                 Self::Password
             }
-            "requirepass" | "masterauth" | "pwd" | "pw" => Self::Password,
+            "requirepass" | "masterauth" | "pwd" | "pw" | "psk" | "creds" => Self::Password,
             _ if let Some(owner) = qualifier_of("pass") => {
-                let is_password = is_variable || name == "pass" || is_in(ACCOUNTS, owner);
+                // Test runners print `PASS`.
+                let is_password = name != "PASS" && !is_in(OTHER_PASSES, owner);
                 is_password.then_some(Self::Password)?
             }
             _ if is_in(PUBLIC, qualifier) => return None,
@@ -67,21 +67,17 @@ impl Kind {
             _ if ends_in(&["token", "credential", "credentials", "authorization"]) => Self::Token,
             _ if qualifier_of("key").is_some_and(|owner| is_in(SECRET_KEYS, owner)) => Self::Secret,
             _ if ends_in(&["key", "sessionid", "sessid"]) => Self::Vague,
-            "keys" | "tokens" | "secrets" | "auth" | "creds" | "session" | "sid" | "sig"
-            | "signature" | "salt" | "pat" => Self::Vague,
+            "keys" | "tokens" | "secrets" | "auth" | "session" | "sid" | "sig" | "signature"
+            | "salt" | "pat" | "appid" => Self::Vague,
             _ => return None,
         })
     }
 }
 
-fn is_upper_case(name: &str) -> bool {
-    !name.contains(char::is_lowercase)
-}
-
 impl Name<'_> {
     /// Whether it is spelt as an environment variable is.
     pub fn is_variable(&self) -> bool {
-        is_upper_case(self.word)
+        !self.word.contains(char::is_lowercase)
     }
 
     pub fn is_flag(&self) -> bool {
@@ -119,7 +115,7 @@ impl Name<'_> {
 /// The names in `text`, in order. `lower` is `text` in ASCII lower case.
 pub fn find<'a>(text: &'a str, lower: &str) -> Vec<Name<'a>> {
     let mut places = Vec::new();
-    for stem in STEMS {
+    for stem in STEMS.split(' ') {
         let mut end = 0;
         for at in memmem::find_iter(lower.as_bytes(), stem) {
             if at >= end {

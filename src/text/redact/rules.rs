@@ -70,8 +70,24 @@ pub const RULES: &[Rule] = &[
     // the password for staging is …    requirepass …    | token | … |
     Rule {
         trigger: Trigger::Name(|name| name.is_near_odd_word()),
-        pattern: r#"["'`*]*[ \t]+(?:(?:for|of|on) (?:[\w.@-]+:? ){1,3}?(?:is|was):? |for [\w.@-]+: |(?:is now|is|was|to|\|):? +)?"#,
+        pattern: r#"["'`*]*[ \t]+(?:(?:for|of|on) (?:[\w.@-]+:? ){1,3}?(?:is|was):? |for [\w.@-]+: |(?:is now|is|are|was|to|\|):? +)?"#,
         is_secret: |it| it.stands_out(),
+    },
+    // password: Some("…")
+    Rule {
+        trigger: Trigger::Name(|name| {
+            name.is_followed_by(&["=", ":"]) && name.is_near_word(&["(\"", "('"])
+        }),
+        pattern: r#"["']? *[:=] *(?:new )?[\w:.]+\("#,
+        is_secret: |it| it.is_quoted && it.stands_out(),
+    },
+    // the token is: ⏎ …
+    Rule {
+        trigger: Trigger::Name(|name| {
+            name.is_near_word(&[":\n", ":\r"]) && name.is_near_odd_word()
+        }),
+        pattern: r"(?: is)?:\r?\n\s*",
+        is_secret: |it| it.stands_out() && !it.after.starts_with(':'),
     },
     // Bearer …
     Rule {
@@ -116,6 +132,15 @@ pub const RULES: &[Rule] = &[
         pattern: r"\d{6}:(AA[\w-]{30,})",
         is_secret: |_| true,
     },
+    // Mailchimp's keys end in their data centre.
+    Rule {
+        trigger: Trigger::Words(
+            &["-us1", "-us2", "-us3", "-us4", "-us5", "-us6", "-us7", "-us8", "-us9"],
+            &[],
+        ),
+        pattern: r"\b([0-9a-f]{32})-us\d",
+        is_secret: |_| true,
+    },
     // The body of a private key, whole or cut off. A mention of its first line has none.
     Rule {
         trigger: Trigger::Words(&["private key"], &["-----"]),
@@ -153,6 +178,12 @@ pub const RULES: &[Rule] = &[
             &[","],
         ),
         pattern: r#"(?i)(?:auth=?|login|credentials?)\(["']?[\w.@-]+["']?, *"#,
+        is_secret: |it| it.is_quoted && it.is_odd(),
+    },
+    // connect("host", "root", "…")    getConnection(url, "user", "…")
+    Rule {
+        trigger: Trigger::Words(&["connect(", "connection("], &[","]),
+        pattern: r#"(?i)connect(?:ion)?\([^\s,()]+, *["'][\w.@-]+["'], *"#,
         is_secret: |it| it.is_quoted && it.is_odd(),
     },
     // curl -u user:password
@@ -196,6 +227,24 @@ pub const RULES: &[Rule] = &[
         trigger: Trigger::Words(&["ldap", "-generic-password"], &[" -w "]),
         pattern: command!("ldap[a-z]+|add-generic-password", "-w "),
         is_secret: |it| it.is_argument(),
+    },
+    // snmpwalk -c COMMUNITY
+    Rule {
+        trigger: Trigger::Words(&["snmp"], &[" -c "]),
+        pattern: command!("snmp[a-z]+", "-c "),
+        is_secret: |it| it.is_odd(),
+    },
+    // sqlplus USER/PASSWORD@db
+    Rule {
+        trigger: Trigger::Words(&["sqlplus ", "expdp ", "impdp ", "jdbc:oracle:"], &["/"]),
+        pattern: r"(?:(?:sqlplus|expdp|impdp) (?:-\w+ )?|jdbc:oracle:\w+:)\w+/([^\s@]+)",
+        is_secret: |it| it.is_argument(),
+    },
+    // net user NAME PASSWORD
+    Rule {
+        trigger: Trigger::Words(&["net user ", "rabbitmqctl "], &[]),
+        pattern: r"\b(?:net user|rabbitmqctl (?:add_user|change_password)) [\w.-]+ ",
+        is_secret: |it| it.is_odd(),
     },
     // gh secret set NAME --body VALUE
     Rule {

@@ -24,6 +24,7 @@ const PREFIXES: [(&[&str], usize); 7] = [
         &[
             "sk_", "rk_live_", "rk_test_", "whsec_", "shpat_", "shpss_", "sq0atp-", "sq0csp-",
             "SG.", "xoxa-", "xoxb-", "xoxc-", "xoxp-", "xoxr-", "xoxs-", "xapp-", "xkeysib-",
+            "key-",
         ],
         13,
     ),

@@ -63,10 +63,7 @@ impl Candidate<'_> {
     /// For a value that merely stands near its name, in a call or a sentence.
     pub fn stands_out(&self) -> bool {
         match self.name.map(|name| name.kind) {
-            Some(Kind::Password) => {
-                let lower = self.value.to_ascii_lowercase();
-                self.is_odd() && !ALGORITHMS.iter().any(|name| lower.starts_with(name))
-            }
+            Some(Kind::Password) => self.is_odd() && !self.is_label() && !self.is_part_of_prose(),
             Some(Kind::Secret | Kind::Token) => self.value.len() >= 16 && self.is_random(),
             Some(Kind::Vague) | None => false,
         }
@@ -98,12 +95,22 @@ impl Candidate<'_> {
         values.any(|(_, value)| look::is_random(value) && !look::is_stand_in(value))
     }
 
+    /// An algorithm, an address, or a measure such as `12-character`.
+    fn is_part_of_prose(&self) -> bool {
+        let lower = self.value.to_ascii_lowercase();
+        ALGORITHMS.iter().any(|name| lower.starts_with(name))
+            || lower.split_once('@').is_some_and(|(_, host)| host.contains('.'))
+            || lower.split_once('-').is_some_and(|(number, _)| number.parse::<u16>().is_ok())
+    }
+
     /// A message about a secret, or the name of its field or variable.
     fn is_label(&self) -> bool {
         let is_constant = self.value.contains('_') && !self.value.contains(char::is_lowercase);
         let is_sentence = self.value.contains(' ') && self.value.starts_with(char::is_uppercase);
         let mentions_secret = look::parts(self.value).any(|part| {
-            ["password", "secret", "token", "key"].iter().any(|it| part.eq_ignore_ascii_case(it))
+            ["password", "passwd", "secret", "token", "key"]
+                .iter()
+                .any(|it| part.eq_ignore_ascii_case(it))
         });
         is_constant || is_sentence || mentions_secret
     }
