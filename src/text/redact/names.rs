@@ -22,6 +22,9 @@ const PUBLIC: &str = "public pub publishable cache idempotency partition sort fo
 const OTHER_PASSES: &str = "by com sur tres encom over under multi single first second last next \
     one two render compiler lint test tests should must all low high band";
 
+/// These stand between a name and its value.
+const LINKS: [&str; 7] = ["is", "are", "was", "to", "now", "Basic", "Token"];
+
 /// How much a name promises.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -104,11 +107,17 @@ impl Name<'_> {
         words.iter().any(|word| self.near().contains(word))
     }
 
-    /// Whether one of the next few words could be a secret.
+    /// Whether a word that could be a secret comes next, or soon after "is", a colon or the like.
     pub fn is_near_odd_word(&self) -> bool {
         let is_odd =
             |word: &str| word.len() >= 6 && (look::is_mixed(word) || look::is_random(word));
-        self.kind != Kind::Vague && self.near().split_whitespace().take(6).any(is_odd)
+        let leads_on = |word: &str| {
+            !word.ends_with(char::is_alphanumeric)
+                || LINKS.contains(&word.trim_start_matches(['"', '\'']))
+        };
+        let words = || self.near().split_whitespace().take(7);
+        let mut pairs = std::iter::once("").chain(words()).zip(words());
+        self.kind != Kind::Vague && pairs.any(|(before, word)| leads_on(before) && is_odd(word))
     }
 }
 
