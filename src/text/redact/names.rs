@@ -1,0 +1,161 @@
+//! The names under which secrets are kept, such as `DB_PASSWORD` and `apiKey`.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::look;
+
+/// Each name that [`Kind::of`] knows has one of these.
+const STEMS: &str = "pass pw psk secret token key cred auth sess sig salt sid _pat appid";
+const MAX_NAME_BYTES: usize = 80;
+/// These may end a name and leave its meaning as it is, as in `SECRET_KEY_BASE`.
+const TRAILERS: &str = "base b hex value data string str raw plain text prod production live dev \
+    staging test old new v confirmation";
+/// These make a `key` a secret.
+const SECRET_KEYS: &str = "api access secret private account signing encryption master license \
+    licence auth app client subscription shared service admin";
+/// These make a `key`, a `token` or a `secret` none.
+const PUBLIC: &str = "public pub publishable cache idempotency partition sort foreign object page \
+    continuation host gpg existing use has is";
+/// These make a `pass` no password.
+const OTHER_PASSES: &str = "by com sur tres encom over under multi single first second last next \
+    one two render compiler lint test tests should must all low high band";
+
+/// These stand between a name and its value.
+const LINKS: [&str; 7] = ["is", "are", "was", "to", "now", "Basic", "Token"];
+
+/// How much a name promises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// People choose these, so even a plain word may be one.
+    Password,
+    Secret,
+    /// Parsers and models have tokens too.
+    Token,
+    /// Most keys and sessions are no secret.
+    Vague,
+}
+
+pub struct Name<'a> {
+    pub kind: Kind,
+    pub word: &'a str,
+    pub before: &'a str,
+    pub after: &'a str,
+}
+
+impl Kind {
+    fn of(name: &str) -> Option<Self> {
+        let is_in = |list: &str, part: &str| list.split(' ').any(|word| word == part);
+        let parts: Vec<String> = look::parts(name).map(str::to_ascii_lowercase).collect();
+        let mut parts = (parts.iter().rev().map(String::as_str))
+            .skip_while(|part| is_in(TRAILERS, part) || part.starts_with(char::is_numeric));
+        let (last, qualifier) = (parts.next()?, parts.next().unwrap_or_default());
+        let ends_in = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
+        // As in `dbpass` and `apikey`.
+        let qualifier_of =
+            |stem| last.strip_suffix(stem).map(|own| if own.is_empty() { qualifier } else { own });
+        Some(match last {
+            _ if ends_in(&["password", "passwd", "passphrase", "passcode", "passwort"]) => {
+                Self::Password
+            }
+            "requirepass" | "masterauth" | "pwd" | "pw" | "psk" | "creds" => Self::Password,
+            _ if let Some(owner) = qualifier_of("pass") => {
+                // Test runners print `PASS`.
+                let is_password = name != "PASS" && !is_in(OTHER_PASSES, owner);
+                is_password.then_some(Self::Password)?
+            }
+            _ if is_in(PUBLIC, qualifier) => return None,
+            _ if ends_in(&["secret"]) => Self::Secret,
+            _ if ends_in(&["token", "credential", "credentials", "authorization"]) => Self::Token,
+            _ if qualifier_of("key").is_some_and(|owner| is_in(SECRET_KEYS, owner)) => Self::Secret,
+            _ if ends_in(&["key", "sessionid", "sessid"]) => Self::Vague,
+            "keys" | "tokens" | "secrets" | "auth" | "session" | "sid" | "sig" | "signature"
+            | "salt" | "pat" | "appid" => Self::Vague,
+            _ => return None,
+        })
+    }
+}
+
+impl Name<'_> {
+    /// Whether it is spelt as an environment variable is.
+    pub fn is_variable(&self) -> bool {
+        !self.word.contains(char::is_lowercase)
+    }
+
+    pub fn is_flag(&self) -> bool {
+        self.word.starts_with('-')
+    }
+
+    /// Whether one of `signs` comes next, after any closing quotes and blanks.
+    pub fn is_followed_by(&self, signs: &[&str]) -> bool {
+        let next =
+            self.after.trim_start_matches(|c: char| c.is_whitespace() || "\"'`*]\\".contains(c));
+        signs.iter().any(|sign| next.starts_with(sign))
+    }
+
+    /// Whether it is a function, or a function's first argument.
+    pub fn is_in_call(&self) -> bool {
+        self.after.starts_with('(') || ["(\"", "('"].iter().any(|it| self.before.ends_with(it))
+    }
+
+    fn near(&self) -> &str {
+        &self.after[..self.after.floor_char_boundary(120)]
+    }
+
+    pub fn is_near_word(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.near().contains(word))
+    }
+
+    /// Whether a word that could be a secret comes next, or soon after "is", a colon or the like.
+    pub fn is_near_odd_word(&self) -> bool {
+        let is_odd =
+            |word: &str| word.len() >= 6 && (look::is_mixed(word) || look::is_random(word));
+        let leads_on = |word: &str| {
+            !word.ends_with(char::is_alphanumeric)
+                || LINKS.contains(&word.trim_start_matches(['"', '\'']))
+        };
+        let words = || self.near().split_whitespace().take(7);
+        let mut pairs = std::iter::once("").chain(words()).zip(words());
+        self.kind != Kind::Vague && pairs.any(|(before, word)| leads_on(before) && is_odd(word))
+    }
+}
+
+/// The names in `text`, in order. `lower` is `text` in ASCII lower case.
+pub fn find<'a>(text: &'a str, lower: &str) -> Vec<Name<'a>> {
+    let mut places = Vec::new();
+    for stem in STEMS.split(' ') {
+        let mut end = 0;
+        for at in memmem::find_iter(lower.as_bytes(), stem) {
+            if at >= end {
+                let place = identifier_around(text.as_bytes(), at);
+                end = place.end;
+                places.push(place);
+            }
+        }
+    }
+    places.sort_unstable_by_key(|place| place.start);
+    places.dedup();
+    let name = |place: Range<usize>| {
+        let word = text[place.clone()].trim_end_matches(['.', '-']);
+        let (before, after) = (&text[..place.start], &text[place.start + word.len()..]);
+        // In prose, "API key" and "public key" are one name.
+        let start = match before.strip_suffix(' ') {
+            Some(earlier) if word.eq_ignore_ascii_case("key") => {
+                earlier.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()
+            }
+            _ => place.start,
+        };
+        let end = place.start + word.len();
+        let kind = Kind::of(&text[start.max(end.saturating_sub(MAX_NAME_BYTES))..end])?;
+        Some(Name { kind, word, before, after })
+    };
+    places.into_iter().filter_map(name).collect()
+}
+
+fn identifier_around(text: &[u8], at: usize) -> Range<usize> {
+    let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
+    let (before, after) = text.split_at(at);
+    at - before.iter().rev().take_while(belongs).count()
+        ..at + after.iter().take_while(belongs).count()
+}
