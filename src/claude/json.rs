@@ -38,6 +38,12 @@ impl<'a> Object<'a> {
         self.raw().filter_map(|(_, value)| Self::parse(value.as_bytes()).ok())
     }
 
+    /// The objects in a list. An item of another type spoils none of them.
+    pub fn list(&self, key: &str) -> impl DoubleEndedIterator<Item = Self> + use<'a> {
+        let items: Vec<&'a RawValue> = self.get(key).unwrap_or_default();
+        items.into_iter().filter_map(|item| Self::parse(item.get().as_bytes()).ok())
+    }
+
     /// Empty if the field is not an object.
     pub fn object(&self, key: &str) -> Self {
         self.get(key).unwrap_or_default()

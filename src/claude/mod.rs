@@ -2,6 +2,7 @@
 
 pub mod api_error;
 pub mod background;
+pub mod conversation;
 pub mod dialog;
 pub mod env;
 pub mod event;

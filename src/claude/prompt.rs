@@ -8,6 +8,10 @@ const HAND_OFF_MESSAGE: &str = "claude-hooks cache hand-off:";
 /// What the sleeper says when it wakes a session for its loop. The prompt's hook adds the rest.
 pub const LOOP_WAKE: &str = "the user's loop goes on.";
 
+/// What `claude-hooks run` puts before the user's task, and before their message at a resume.
+pub const RUN_LEAD_IN: &str = "Work on this until it is done:";
+pub const RESUME_LEAD_IN: &str = "Carry on with the loop's task.";
+
 /// Who wrote a prompt. All but the first are machines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Author {

@@ -35,7 +35,7 @@ pub fn run(Args { selection, command }: &Args) -> Result<()> {
         }
         Command::Show => {
             let note = selection
-                .one(&store, load, |note| (&note.workspace_root, note.written_at))?
+                .one(&Note::latest(&store), load, |note| (&note.workspace_root, note.written_at))?
                 .context("there is no such hand-off note; `claude-hooks handoff list` shows all")?;
             if selection.json { output::json(&note) } else { output::say(&note.text) }
         }

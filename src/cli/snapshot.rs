@@ -7,6 +7,7 @@ use super::output;
 use super::stored::{Selection, readable};
 use crate::claude::SessionId;
 use crate::session::Store;
+use crate::session::latest::{Latest, Stored};
 use crate::snapshot::{Snapshot, SnapshotFiles, wording};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::table::table;
@@ -86,7 +87,9 @@ fn list(store: &Store, selection: &Selection) -> Result<()> {
 
 fn show(store: &Store, selection: &Selection, number: Option<u32>) -> Result<()> {
     let load = |id: &SessionId| SnapshotFiles::of(store, id).latest();
-    let latest = selection.one(store, load, |it| (&it.workspace_root, it.taken_at))?;
+    let latest = selection.one(&Latest { store, of: Stored::Snapshot }, load, |it| {
+        (&it.workspace_root, it.taken_at)
+    })?;
     let snapshot = match (latest, number) {
         (Some(latest), Some(number)) => {
             SnapshotFiles::of(store, &latest.session_id).load(number)?

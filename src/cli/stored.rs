@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{current_dir, output};
 use crate::claude::{SessionId, env};
 use crate::session::Store;
+use crate::session::latest::Latest;
 use crate::sys;
 use crate::sys::clock::Timestamp;
 
@@ -31,7 +32,7 @@ impl Selection {
     /// `origin` gives a record's workspace root and time.
     pub fn one<T>(
         &self,
-        store: &Store,
+        latest: &Latest<'_>,
         load: impl Fn(&SessionId) -> Result<Option<T>>,
         origin: impl Fn(&T) -> (&PathBuf, Timestamp),
     ) -> Result<Option<T>> {
@@ -41,16 +42,8 @@ impl Selection {
         {
             return Ok(Some(record));
         }
-        let mut records = self.sessions(store).filter_map(|id| readable(load(&id)));
-        let Some(prefix) = &self.session else {
-            let cwd = current_dir()?;
-            let project = env::workspace_root(&cwd);
-            let here = |record: &T| {
-                let (root, _) = origin(record);
-                cwd.starts_with(root) || root.starts_with(&project)
-            };
-            return Ok(records.filter(here).max_by_key(|record| origin(record).1));
-        };
+        let Some(prefix) = &self.session else { return in_project(latest, load, origin) };
+        let mut records = self.sessions(latest.store).filter_map(|id| readable(load(&id)));
         let (first, second) = (records.next(), records.next());
         anyhow::ensure!(
             second.is_none(),
@@ -58,6 +51,42 @@ impl Selection {
         );
         Ok(first)
     }
+}
+
+/// The latest record from a session that began in this project, or in a folder above it.
+fn in_project<T>(
+    latest: &Latest<'_>,
+    load: impl Fn(&SessionId) -> Result<Option<T>>,
+    origin: impl Fn(&T) -> (&PathBuf, Timestamp),
+) -> Result<Option<T>> {
+    let cwd = current_dir()?;
+    let project = env::workspace_root(&cwd);
+    let is_here = |record: &T| {
+        let (root, _) = origin(record);
+        cwd.starts_with(root) || root.starts_with(&project)
+    };
+    // The outer `None` means that the pointers are missing or out of date.
+    let by_pointers = || {
+        let pointed_to = |id: &SessionId| load(id).ok()?.filter(is_here);
+        let within = latest.within(&project)?.session_id;
+        let above = cwd.ancestors().filter_map(|folder| latest.at(folder));
+        let above = above.filter(|id| Some(id) != within.as_ref()).filter_map(|id| pointed_to(&id));
+        let inside = match &within {
+            Some(id) => Some(pointed_to(id)?),
+            None => None,
+        };
+        Some(above.chain(inside).max_by_key(|record| origin(record).1))
+    };
+    Ok(by_pointers().unwrap_or_else(|| {
+        let all = latest.store.sessions().filter_map(|id| Some((readable(load(&id))?, id)));
+        let found = all.filter(|(it, _)| is_here(it)).max_by_key(|(it, _)| origin(it).1);
+        let (record, id) = found.unzip();
+        if latest.store.sessions_dir().is_dir() {
+            // If this fails, the next call searches again.
+            let _ = latest.remember(&project, id);
+        }
+        record
+    }))
 }
 
 /// One record that cannot be read is reported, and hides no other.

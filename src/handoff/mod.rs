@@ -88,11 +88,17 @@ fn restore(call: &mut Call<'_>) -> Result<()> {
     };
     let cleared = &origin.session_id;
     let _lock = store.lock(cleared)?;
-    if let Some(mut note) = Note::load(store, cleared)?.filter(is_current) {
-        note.mark(NoteState::Restored, store)?;
-        log::decision("hand-off", "restored", None);
-        call.reply.tell(wording::restored_line(&note, call.now));
-        call.reply.instruct(wording::restored_context(&note, call.now));
+    let Some(mut note) = Note::load(store, cleared)? else { return Ok(()) };
+    match note.state {
+        NoteState::Current => {
+            note.mark(NoteState::Restored, store)?;
+            log::decision("hand-off", "restored", None);
+            call.reply.tell(wording::restored_line(&note, call.now));
+            call.reply.instruct(wording::restored_context(&note, call.now));
+        }
+        // The user was told that `/clear` would start from it.
+        NoteState::Outdated => call.reply.tell(wording::not_restored(&note, call.now)),
+        NoteState::Restored => {}
     }
     Ok(())
 }

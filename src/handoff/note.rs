@@ -1,6 +1,5 @@
 //! A session's latest hand-off note, and how a project finds it.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -8,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
 use crate::session::Store;
+use crate::session::latest::{Latest, Stored};
 use crate::sys::clock::Timestamp;
 use crate::sys::file::Durability;
 use crate::sys::record::{self, Record, UnknownFields};
-use crate::text;
 
 pub const MAX_BYTES: usize = 64 << 10;
 
@@ -41,18 +40,6 @@ impl Record for Note {
     const DURABILITY: Durability = Durability::Synced;
 }
 
-#[derive(Serialize, Deserialize)]
-struct Pointer {
-    session_id: SessionId,
-}
-
-impl Record for Pointer {}
-
-fn pointer_path(store: &Store, workspace_root: &Path) -> PathBuf {
-    let name = text::fingerprint(workspace_root.as_os_str().as_bytes());
-    store.projects_dir().join(format!("{name}.json"))
-}
-
 impl Note {
     pub fn path(store: &Store, id: &SessionId) -> PathBuf {
         store.session_dir(id).join("handoff.json")
@@ -62,18 +49,18 @@ impl Note {
         Ok(record::load(&Self::path(store, id))?)
     }
 
+    pub fn latest(store: &Store) -> Latest<'_> {
+        Latest { store, of: Stored::Note }
+    }
+
     pub fn latest_in_project(store: &Store, workspace_root: &Path) -> Result<Option<Self>> {
-        match record::load::<Pointer>(&pointer_path(store, workspace_root))? {
-            Some(pointer) => Self::load(store, &pointer.session_id),
-            None => Ok(None),
-        }
+        Self::latest(store).at(workspace_root).map_or(Ok(None), |id| Self::load(store, &id))
     }
 
     /// Saves a new note, as its project's latest.
     pub fn publish(&self, store: &Store) -> Result<()> {
         record::save(&Self::path(store, &self.session_id), self)?;
-        let session_id = self.session_id.clone();
-        record::save(&pointer_path(store, &self.workspace_root), &Pointer { session_id })
+        Self::latest(store).set(&self.workspace_root, &self.session_id)
     }
 
     pub fn mark(&mut self, state: NoteState, store: &Store) -> Result<()> {

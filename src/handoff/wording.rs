@@ -47,6 +47,15 @@ pub fn restored_line(note: &Note, now: Timestamp) -> String {
     )
 }
 
+pub fn not_restored(note: &Note, now: Timestamp) -> String {
+    format!(
+        "claude-hooks: not starting from the hand-off note written {} ago, as you have worked \
+         since. Read it with {}.",
+        age(note, now),
+        command(note)
+    )
+}
+
 pub fn restored_context(note: &Note, now: Timestamp) -> String {
     format!(
         "Before /clear, the previous session left this hand-off note, {} ago. It is background, \

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
 use crate::claude::run_flags::RunFlags;
 use crate::claude::{env, traces};
 use crate::loops::{Ending, Loop, LoopState};
@@ -9,11 +10,11 @@ use crate::session::Store;
 
 /// The lead-in keeps a task that starts with a slash from being read as a command.
 pub fn first_prompt(task: &str) -> String {
-    format!("Work on this until it is done:\n\n{task}")
+    format!("{RUN_LEAD_IN}\n\n{task}")
 }
 
 pub fn resuming_prompt(message: &str) -> String {
-    format!("Carry on with the loop's task.\n\n{message}").trim_end().into()
+    format!("{RESUME_LEAD_IN}\n\n{message}").trim_end().into()
 }
 
 /// Has Claude Code go on with the conversation that `stored` ran in. If the user cleared

@@ -3,6 +3,7 @@
 pub mod activity;
 mod call;
 pub mod idle;
+pub mod latest;
 mod live;
 pub mod own_files;
 pub mod prune;

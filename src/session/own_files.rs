@@ -12,7 +12,8 @@ use crate::sys::file;
 pub const LOOP_ID_LENGTH: usize = 12;
 const FINGERPRINT_LENGTH: usize = 64;
 const TRAIL: &str = "trail-v1.jsonl";
-const RECORDS_IN_SESSION: [&str; 4] = ["loop", "queued-loop", "handoff", "scheduled"];
+const RECORDS_IN_SESSION: [&str; 5] =
+    ["loop", "queued-loop", "handoff", "scheduled", "held-requests"];
 const OTHERS_IN_SESSION: [&str; 4] = ["task.md", "runs.jsonl", "runs.1.jsonl", TRAIL];
 const LOGS: [&str; 4] = ["log.jsonl", "log.1.jsonl", "errors.jsonl", "errors.1.jsonl"];
 

@@ -101,7 +101,7 @@ impl Store {
         self.root.join("pruned")
     }
 
-    /// Holds, for each project, which session wrote its latest hand-off.
+    /// Holds, for each project, which session wrote its latest hand-off and snapshot.
     pub fn projects_dir(&self) -> PathBuf {
         self.root.join("projects")
     }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::record::OpenLoop;
+use super::open_loop::OpenLoop;
 use super::repository::{Checkout, Repository};
+use super::trail::Trail;
 use super::{Snapshot, comm, files, project, trail};
 use crate::claude::work;
 use crate::loops;
@@ -17,10 +18,11 @@ const VARIABLES: [&str; 5] = ["USER", "PWD", "SHELL", "NODE_VERSION", "NPM_VERSI
 
 pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapshot> {
     let (cwd, live) = (&call.event.cwd, &call.session.live);
-    let mut work = trail::read(&files(call).trail(), live.transcript.as_deref());
+    let Trail { requests, mut work } = trail::read(&files(call).trail(), &call.session);
     work.todos.extend(work::open_tasks(&live.session_id));
     let current = loops::find::in_session(&call.session.store, &live.session_id).ok().flatten();
     let open = current.filter(|found| !found.state.is_ended() && call.config.settings.loop_enable);
+    let open = open.filter(|open| !open.runs_elsewhere(&live.into()));
     let variable = |name: &str| Some((name.into(), sys::var(name)?));
     let mut snapshot = Snapshot {
         session_id: live.session_id.clone(),
@@ -29,8 +31,9 @@ pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapsho
         trigger: trigger.into(),
         cwd: cwd.clone(),
         workspace_root: live.workspace_root.clone(),
+        requests,
         work,
-        open_loop: open.filter(|open| !open.runs_elsewhere(&live.into())).map(OpenLoop::of),
+        open_loop: None,
         git: None,
         manifests: Vec::new(),
         todo_file: None,
@@ -41,11 +44,17 @@ pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapsho
         summary: None,
         unknown: Default::default(),
     };
+    let store = call.session.store.clone();
+    let mut look_around = || {
+        add_workspace(&mut snapshot);
+        let Snapshot { cwd, skipped, .. } = &mut snapshot;
+        snapshot.open_loop = open.as_ref().map(|open| OpenLoop::of(open, &store, cwd, skipped));
+    };
     // A full disk can keep the lock from being released; then it is held, rather than lose all.
     if call.session.save().is_ok() {
-        call.session.run_unlocked(|| add_workspace(&mut snapshot))?;
+        call.session.run_unlocked(look_around)?;
     } else {
-        add_workspace(&mut snapshot);
+        look_around();
     }
     snapshot.redacted()
 }

@@ -1,5 +1,6 @@
 //! Fitting sections of text into a fixed number of characters.
 
+use super::requests;
 use crate::text;
 
 /// Less than this says nothing useful.
@@ -14,6 +15,8 @@ pub struct Section {
     pub more: usize,
     /// The percentage of the room that it gets before any section gets more.
     pub share: usize,
+    /// The user's words are cut by their worth. All else is cut from the end.
+    pub is_requests: bool,
 }
 
 impl Section {
@@ -29,6 +32,15 @@ impl Section {
         };
         let mut text = format!("\n{}\n", self.title);
         let mut used = length(&text);
+        if self.is_requests {
+            let free = room.saturating_sub(used + length(&rest(0)));
+            let kept = quote_requests(&self.items, free);
+            return if kept.is_empty() {
+                String::new()
+            } else {
+                text + &kept.join("\n") + &rest(kept.len())
+            };
+        }
         let mut shown = 0;
         for item in &self.items {
             let free = room.saturating_sub(used + length(&rest(shown + 1)));
@@ -51,8 +63,35 @@ impl Section {
     }
 }
 
+/// Each is quoted, and has room for a blank line to part it from the next.
+fn quote_requests(all: &[String], room: usize) -> Vec<String> {
+    let chosen = requests::choose(all, room, |text| length(&quote(text)) + 1);
+    if chosen.is_empty() && room >= LEAST_ROOM / 3 {
+        return requests::best(all).map(|best| shorten(&quote(best), room)).into_iter().collect();
+    }
+    chosen.iter().map(|request| quote(request)).collect()
+}
+
+/// The texts that make up a digest, and for each whether it is the user's words.
+pub struct Digest(Vec<(String, bool)>);
+
+impl Digest {
+    pub fn whole(&self) -> String {
+        self.join(true)
+    }
+
+    pub fn without_requests(&self) -> String {
+        self.join(false)
+    }
+
+    fn join(&self, with_requests: bool) -> String {
+        let parts = self.0.iter().filter(|(_, is_requests)| with_requests || !is_requests);
+        parts.map(|(text, _)| text.as_str()).collect::<String>().trim_end().into()
+    }
+}
+
 /// `sections` come most important first, and the last ones give way.
-pub fn fit(preamble: &str, sections: &[Section], room: usize) -> String {
+pub fn fit(preamble: &str, sections: &[Section], room: usize) -> Digest {
     let preamble = start(preamble, room);
     let mut free = room - length(preamble);
     let mut texts = vec![String::new(); sections.len()];
@@ -64,7 +103,8 @@ pub fn fit(preamble: &str, sections: &[Section], room: usize) -> String {
             free -= length(text);
         }
     }
-    format!("{preamble}{}", texts.concat()).trim_end().into()
+    let parts = texts.into_iter().zip(sections.iter().map(|section| section.is_requests));
+    Digest(std::iter::once((preamble.into(), false)).chain(parts).collect())
 }
 
 /// Every line is marked, and no tag can close, so the text cannot pass for ours or the host's.
@@ -80,7 +120,7 @@ fn shorten(quoted: &str, room: usize) -> String {
 }
 
 /// As Claude Code counts, which is never less than a person would.
-fn length(text: &str) -> usize {
+pub fn length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
@@ -102,12 +142,15 @@ mod tests {
 
     fn section() -> impl Strategy<Value = Section> {
         let items = prop::collection::vec("x[a-z😀\n</ ]{0,300}", 1..6);
-        (items, 0..2000_usize, 0..30_usize).prop_map(|(items, more, share)| Section {
-            title: "Title:".into(),
-            items,
-            more,
-            share,
-        })
+        (items, 0..2000_usize, 0..30_usize, any::<bool>()).prop_map(
+            |(items, more, share, is_requests)| Section {
+                title: "Title:".into(),
+                items,
+                more,
+                share,
+                is_requests,
+            },
+        )
     }
 
     proptest! {
@@ -118,7 +161,7 @@ mod tests {
             sections in prop::collection::vec(section(), 1..8),
             room in 500..9000_usize,
         ) {
-            let digest = fit("Title:\n", &sections, room);
+            let digest = fit("Title:\n", &sections, room).whole();
             prop_assert!(length(&digest) <= room && !digest.contains("</"));
             prop_assert!(digest.contains("> x"));
             for line in digest.lines().filter(|line| !["", "Title:"].contains(line)) {

@@ -5,9 +5,13 @@ mod capture;
 mod comm;
 pub mod digest;
 mod files;
+mod held;
+mod open_loop;
 mod project;
 mod record;
 mod repository;
+mod requests;
+mod standing;
 mod trail;
 pub mod wording;
 
@@ -22,6 +26,8 @@ pub use record::Snapshot;
 use crate::claude::event::{Author, Kind, Start, Tool};
 use crate::claude::work::WorkStep;
 use crate::session::Call;
+use crate::session::latest::{Latest, Stored};
+use crate::session::turn::Position;
 use crate::sys::{clock, log};
 use crate::text::redact;
 
@@ -30,6 +36,11 @@ const LONGEST_COMPACTION: Duration = Duration::from_secs(900);
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
+    // Before the prompt is noted, which the model has anyway.
+    let given = match call.position.begins_turn() && !call.reply.is_refusal() {
+        true => held::give(call),
+        false => Ok(()),
+    };
     match &event.kind {
         Kind::PostTool(Tool { step: Some(edit @ WorkStep::Edit(_)), .. }) => remember(call, edit),
         // A subagent has a context and a to-do list of its own.
@@ -44,11 +55,15 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
             save(call, &mut snapshot)?;
         }
         Kind::SessionStart { source: Start::Compact, .. } => restore(call)?,
+        Kind::SessionStart { source: Start::Fork, .. } => inherit(call)?,
+        Kind::Stop(_) if call.position == Position::Within || call.reply.continues() => {
+            held::forget(call);
+        }
         Kind::SessionStart { .. } => files(call).prune(&call.config.settings),
         Kind::PostCompact { summary } => add_summary(call, summary)?,
         _ => {}
     }
-    Ok(())
+    given
 }
 
 fn files(call: &Call<'_>) -> SnapshotFiles {
@@ -62,10 +77,23 @@ fn remember(call: &Call<'_>, step: &WorkStep) {
     }
 }
 
+/// A fork's transcript can start from a summary. What came before is in its parent's snapshot.
+fn inherit(call: &Call<'_>) -> Result<()> {
+    let Some(origin) = &call.origin else { return Ok(()) };
+    match SnapshotFiles::of(&call.session.store, &origin.session_id).latest()? {
+        Some(snapshot) => trail::start_from(&files(call).trail(), snapshot.requests, snapshot.work),
+        None => Ok(()),
+    }
+}
+
 fn save(call: &Call<'_>, snapshot: &mut Snapshot) -> Result<()> {
     let files = files(call);
     files.add(snapshot)?;
     files.prune(&call.config.settings);
+    let latest = Latest { store: &call.session.store, of: Stored::Snapshot };
+    if let Err(error) = latest.set(&snapshot.workspace_root, &snapshot.session_id) {
+        log::error(&format!("snapshot: {error:#}"));
+    }
     log::decision("snapshot", "saved", None);
     Ok(())
 }
@@ -82,7 +110,7 @@ fn pending(call: &mut Call<'_>) -> Option<Snapshot> {
 /// If nothing was saved, it is tried again here, where the user can be told why it fails.
 /// The model gets its digest either way.
 fn restore(call: &mut Call<'_>) -> Result<()> {
-    let (snapshot, saved) = match pending(call) {
+    let (mut snapshot, saved) = match pending(call) {
         Some(snapshot) => (snapshot, Ok(())),
         None => {
             let mut snapshot = capture::take(call, "unknown", &Value::Null)?;
@@ -90,10 +118,20 @@ fn restore(call: &mut Call<'_>) -> Result<()> {
             (snapshot, saved)
         }
     };
+    // The transcript lagged when the snapshot was taken, and has caught up by now.
+    let requests = trail::settle(&files(call).trail(), &call.session).requests;
+    if snapshot.requests != requests {
+        snapshot.requests = requests;
+        let _ = saved.is_ok().then(|| files(call).replace(&snapshot));
+    }
     let path = saved.is_ok().then(|| files(call).path(snapshot.number));
     let room = call.config.settings.digest_chars.0 as usize;
     let preamble = wording::preamble(path.as_deref());
-    call.reply.instruct(digest::fit(&preamble, &wording::sections(&snapshot), room));
+    let digest = digest::fit(&preamble, &wording::sections(&snapshot), room);
+    held::forget(call);
+    let rest = digest.without_requests();
+    let is_held = saved.is_ok() && held::hold(call, &snapshot, room - digest::length(&rest));
+    call.reply.instruct(if is_held { rest } else { digest.whole() });
     call.reply.tell(match saved {
         Ok(()) => wording::restored(&snapshot),
         Err(error) => wording::not_saved(&error),

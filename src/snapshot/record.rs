@@ -1,4 +1,4 @@
-//! A snapshot as it is stored, and as `snapshot show --json` prints open.
+//! A snapshot as it is stored, and as `snapshot show --json` prints it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::comm::AgentTask;
+use super::open_loop::OpenLoop;
 use super::project::{Manifest, TodoFile};
 use super::repository::Repository;
-use super::trail::Trail;
+use super::trail::{Requests, Work};
 use crate::claude::SessionId;
-use crate::loops::{Loop, wording};
 use crate::sys::clock::Timestamp;
 use crate::sys::record::{Record, UnknownFields};
 use crate::text::redact;
@@ -31,7 +31,9 @@ pub struct Snapshot {
     pub cwd: PathBuf,
     pub workspace_root: PathBuf,
     #[serde(flatten)]
-    pub work: Trail,
+    pub requests: Requests,
+    #[serde(flatten)]
+    pub work: Work,
     #[serde(rename = "loop")]
     pub open_loop: Option<OpenLoop>,
     pub git: Option<Repository>,
@@ -53,42 +55,15 @@ impl Record for Snapshot {
     const INDENTED: bool = true;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct OpenLoop {
-    pub name: String,
-    pub round: u32,
-    /// The reason, if it is paused.
-    pub paused: Option<String>,
-    pub task: String,
-    pub criteria: Option<String>,
-    pub check: Option<String>,
-    pub goal: Option<String>,
-    pub how_to_finish: String,
-}
-
-impl OpenLoop {
-    pub fn of(open: Loop) -> Self {
-        Self {
-            name: open.name(),
-            round: open.round(),
-            paused: open.state.reason().map(String::from),
-            how_to_finish: wording::model::how_to_finish(&open.spec),
-            goal: open.spec.goal.filter(|goal| !goal.is_empty()),
-            task: open.spec.task,
-            criteria: open.spec.criteria,
-            check: open.spec.check,
-        }
-    }
-}
-
 impl Snapshot {
     /// Redacts and bounds every string, so that no field can be forgotten.
     pub(super) fn redacted(self) -> Result<Self> {
         let mut fields = serde_json::to_value(&self)?;
         redact_all(&mut fields);
-        // It names the folder, whatever it looks like.
-        fields["session_id"] = self.session_id.as_str().into();
-        Ok(serde_json::from_value(fields)?)
+        // A snapshot is found by these, whatever they look like.
+        let Self { session_id, cwd, workspace_root, .. } = self;
+        fields["session_id"] = session_id.as_str().into();
+        Ok(Self { cwd, workspace_root, ..serde_json::from_value(fields)? })
     }
 }
 

@@ -9,31 +9,83 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::claude::history;
+use super::requests;
+use super::standing;
+use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
 use crate::claude::work::{Todo, WorkStep};
+use crate::claude::{conversation, history};
+use crate::session::Session;
 use crate::sys::file::{self, Durability};
 use crate::sys::tail::Tail;
-use crate::text::redact::excerpt;
+use crate::text::{self, redact::excerpt};
 
 const LATEST_REQUESTS: usize = 3;
 const MAX_REQUEST_BYTES: usize = 8 << 10;
+/// Beyond this, the requests are thinned out as the digest would thin them.
+const ALL_REQUESTS_BYTES: usize = 192 << 10;
 const MAX_FILES: usize = 1000;
 const MAX_TODOS: usize = 200;
 const MAX_ITEM_BYTES: usize = 400;
 /// Above what the limits let a folded file hold.
-const FOLD_AT: u64 = 640 << 10;
+const FOLD_AT: u64 = 800 << 10;
 /// An edit that was noted this near to the end is not noted again.
 const RECENT_BYTES: u64 = 8 << 10;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Default, PartialEq)]
 pub struct Trail {
-    pub first_request: Option<String>,
-    /// Those after the first, latest first.
-    pub latest_requests: Vec<String>,
+    pub requests: Requests,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Work {
     /// Latest first.
     pub edited_files: Vec<String>,
     /// The agent's open items.
     pub todos: Vec<Todo>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requests {
+    first_request: Option<String>,
+    /// Those after the first, latest first.
+    latest_requests: Vec<String>,
+    /// Oldest first. The first release kept only the two fields above.
+    #[serde(default)]
+    requests: Vec<String>,
+}
+
+impl Requests {
+    /// One that was made again stands where it was last made. The first also keeps its place.
+    fn new(made: Vec<String>) -> Self {
+        let first_request = made.first().cloned();
+        let mut latest_requests = latest_distinct(made, usize::MAX);
+        latest_requests.pop_if(|oldest| Some(&*oldest) == first_request.as_ref());
+        let all: Vec<String> =
+            first_request.iter().chain(latest_requests.iter().rev()).cloned().collect();
+        latest_requests.truncate(LATEST_REQUESTS);
+        Self { first_request, latest_requests, requests: thinned(all) }
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> Vec<String> {
+        if !self.requests.is_empty() {
+            return self.requests.clone();
+        }
+        self.first_request.iter().chain(self.latest_requests.iter().rev()).cloned().collect()
+    }
+}
+
+/// The first and the latest stay whole.
+fn thinned(mut all: Vec<String>) -> Vec<String> {
+    if all.len() > 1 + LATEST_REQUESTS {
+        let middle = 1..all.len() - LATEST_REQUESTS;
+        let stored_bytes =
+            |text: &str| line(&WorkStep::Request(text.into())).map_or(0, |it| it.len());
+        let kept = requests::choose(&all[middle.clone()], ALL_REQUESTS_BYTES, stored_bytes);
+        all.splice(middle, kept);
+    }
+    all
 }
 
 impl Trail {
@@ -47,22 +99,14 @@ impl Trail {
                 WorkStep::Todos(open) => todos = open,
             }
         }
-        let first_request = requests.first().cloned();
-        let later = requests.into_iter().skip_while(|text| Some(text) == first_request.as_ref());
-        let latest_requests = latest_distinct(later.collect(), LATEST_REQUESTS);
-        Self {
-            first_request,
-            latest_requests,
-            edited_files: latest_distinct(edits, MAX_FILES),
-            todos,
-        }
+        let work = Work { edited_files: latest_distinct(edits, MAX_FILES), todos };
+        Self { requests: Requests::new(requests), work }
     }
 
     fn unfold(&self) -> impl Iterator<Item = WorkStep> {
-        let requests = self.first_request.iter().chain(self.latest_requests.iter().rev());
-        (requests.cloned().map(WorkStep::Request))
-            .chain(self.edited_files.iter().rev().cloned().map(WorkStep::Edit))
-            .chain([WorkStep::Todos(self.todos.clone())])
+        (self.requests.all().into_iter().map(WorkStep::Request))
+            .chain(self.work.edited_files.iter().rev().cloned().map(WorkStep::Edit))
+            .chain((!self.work.todos.is_empty()).then(|| WorkStep::Todos(self.work.todos.clone())))
     }
 
     fn save(&self, path: &Path) -> Result<()> {
@@ -79,12 +123,30 @@ fn latest_distinct(items: Vec<String>, most: usize) -> Vec<String> {
 
 /// `step`, fit to be stored.
 fn tidy(step: &WorkStep) -> WorkStep {
-    let item = |todo: &Todo| Todo { text: excerpt(&todo.text, MAX_ITEM_BYTES), ..*todo };
+    let item = |todo: &Todo| Todo {
+        text: excerpt(&todo.text, MAX_ITEM_BYTES),
+        in_progress: todo.in_progress,
+        owner: None,
+    };
     match step {
-        WorkStep::Request(text) => WorkStep::Request(excerpt(text.trim(), MAX_REQUEST_BYTES)),
+        WorkStep::Request(text) => WorkStep::Request(tidy_request(text)),
         WorkStep::Edit(path) => WorkStep::Edit(excerpt(path, MAX_ITEM_BYTES)),
         WorkStep::Todos(open) => WorkStep::Todos(open.iter().take(MAX_TODOS).map(item).collect()),
     }
+}
+
+fn tidy_request(text: &str) -> String {
+    let typed = [RUN_LEAD_IN, RESUME_LEAD_IN].iter().find_map(|ours| text.strip_prefix(ours));
+    let typed = typed.unwrap_or(text).trim();
+    if typed.len() <= MAX_REQUEST_BYTES {
+        return excerpt(typed, MAX_REQUEST_BYTES);
+    }
+    // What is asked about a long paste often comes after it. The cut follows the redaction,
+    // since half of a secret is not recognised.
+    let half = (MAX_REQUEST_BYTES - 1) / 2;
+    let end = text::clip_start(typed, 2 * MAX_REQUEST_BYTES);
+    let end = excerpt(&end, 4 * MAX_REQUEST_BYTES);
+    format!("{}\n{}", excerpt(typed, half), text::clip_start(&end, half))
 }
 
 /// The newline goes first, so that a line cut short does not spoil the next.
@@ -112,22 +174,50 @@ pub fn append(path: &Path, step: &WorkStep) -> Result<()> {
     if size > FOLD_AT { Trail::fold(steps(path)).save(path) } else { Ok(()) }
 }
 
-/// The trail so far. One that missed the session's start, as after a fork, is filled in
-/// from the transcript.
-pub fn read(path: &Path, transcript: Option<&Path>) -> Trail {
-    let noted = Trail::fold(steps(path));
-    let Some(transcript) = transcript else { return noted };
-    let first = history::first_request(transcript).map(|text| tidy(&WorkStep::Request(text)));
-    let noted_first = noted.first_request.clone().map(WorkStep::Request);
-    if noted_first.is_some() && (first.is_none() || first == noted_first) {
-        return noted;
+/// Gives a fork what its parent had at its last compaction. The to-dos have moved on since.
+pub fn start_from(path: &Path, requests: Requests, work: Work) -> Result<()> {
+    let inherited = Trail { requests, work: Work { todos: Vec::new(), ..work } };
+    if path.exists() { Ok(()) } else { inherited.save(path) }
+}
+
+/// The trail so far, put right by the transcript: without what was withdrawn or a machine's,
+/// and with what no hook saw, as before a fork.
+pub fn read(path: &Path, session: &Session) -> Trail {
+    let mut work = steps(path);
+    let Some(transcript) = session.live.transcript.as_deref() else { return Trail::fold(work) };
+    let noted = work.extract_if(.., |step| matches!(step, WorkStep::Request(_)));
+    let mut noted: Vec<String> = (noted.filter_map(|step| match step {
+        WorkStep::Request(text) => Some(text),
+        _ => None,
+    }))
+    .collect();
+
+    let first = conversation::first_request(transcript).map(|text| tidy_request(&text));
+    let saw_start = first.as_ref().is_some_and(|first| standing::includes(&noted, first));
+    let missed = first.filter(|_| !saw_start);
+    let mut written = conversation::recent_prompts(transcript);
+    // In case the transcript does not mark it.
+    written.retain(|prompt| !prompt.stands || !session.has_scheduled(&prompt.text));
+    written.iter_mut().for_each(|prompt| prompt.text = tidy_request(&prompt.text));
+    if let Some(first) = missed {
+        noted.insert(0, first.clone());
+        written.insert(0, conversation::Prompt { text: first, stands: true });
     }
-    let recent = history::recent_steps(transcript);
-    let earlier = first.into_iter().chain(recent.iter().map(tidy));
-    let whole = Trail::fold(earlier.chain(steps(path)).collect());
-    // If this fails, the transcript is read again next time.
-    let _ = whole.save(path);
-    whole
+    let requests = standing::requests(noted, &written).into_iter().map(WorkStep::Request);
+    let unseen = if saw_start { Vec::new() } else { history::recent_work(transcript) };
+    Trail::fold(requests.chain(unseen.iter().map(tidy)).chain(work).collect())
+}
+
+/// As [`read`], and stores the result, which a later compaction may be too far away to find.
+/// Only for when the transcript has caught up: a prompt that was withdrawn and sent again must
+/// be in it twice.
+pub fn settle(path: &Path, session: &Session) -> Trail {
+    let settled = read(path, session);
+    if settled != Trail::default() || path.exists() {
+        // If this fails, the transcript is still there to be read again.
+        let _ = settled.save(path);
+    }
+    settled
 }
 
 #[cfg(test)]
@@ -138,7 +228,7 @@ mod tests {
     use super::*;
 
     fn step() -> impl Strategy<Value = WorkStep> {
-        let todo = "[a-c]".prop_map(|text| Todo { text, in_progress: false });
+        let todo = "[a-c]".prop_map(|text| Todo { text, ..Todo::default() });
         prop_oneof![
             "[a-f]".prop_map(WorkStep::Request),
             "[a-f]".prop_map(WorkStep::Edit),
@@ -150,16 +240,14 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
-        fn folding_early_keeps_the_first_and_the_last_of_everything(
+        fn folding_early_loses_nothing(
             early in prop::collection::vec(step(), 0..30),
             late in prop::collection::vec(step(), 0..30),
         ) {
             let at_once = Trail::fold([early.clone(), late.clone()].concat());
             let in_two = Trail::fold(Trail::fold(early).unfold().chain(late).collect());
-            prop_assert_eq!(in_two.latest_requests.first(), at_once.latest_requests.first());
-            prop_assert_eq!(in_two.first_request, at_once.first_request);
-            prop_assert_eq!(in_two.edited_files, at_once.edited_files);
-            prop_assert_eq!(in_two.todos, at_once.todos);
+            prop_assert_eq!(in_two.requests, at_once.requests);
+            prop_assert_eq!(in_two.work, at_once.work);
         }
     }
 }

@@ -245,15 +245,19 @@ fn clear_starts_from_the_note_once() {
 }
 
 #[test]
-fn clear_starts_empty_after_more_work_or_when_switched_off() {
+fn after_more_work_clear_only_says_where_the_note_is_and_switched_off_it_says_nothing() {
     let home = after("1");
-    let session = handed_off(&home);
-    session.prompt("one more thing");
-    assert!(session.clear().1.is_silent());
-
-    let session = handed_off(&home);
-    session.send("Stop", json!({ "prompt_id": "a-shell-command" }));
-    assert!(session.clear().1.is_silent());
+    let more_work: [fn(&Session) -> Reply; _] = [
+        |session| session.prompt("one more thing"),
+        |session| session.send("Stop", json!({ "prompt_id": "a-shell-command" })),
+    ];
+    for work in more_work {
+        let session = handed_off(&home);
+        work(&session);
+        let (_, reply) = session.clear();
+        assert_contains(reply.message(), &format!("handoff show --session {}", session.id));
+        assert_eq!(reply.context(), "");
+    }
 
     let session = handed_off(&home);
     home.user_config("handoff.restore_on_clear = false");

@@ -31,7 +31,7 @@ fn edit(session: &Session, name: &str) {
     session.tool("Edit", json!({ "file_path": session.home.project().join(name) }));
 }
 
-fn folder(session: &Session) -> PathBuf {
+pub fn folder(session: &Session) -> PathBuf {
     session.home.state().join("sessions").join(&session.id)
 }
 
@@ -40,7 +40,7 @@ fn numbers(home: &Home) -> Vec<u64> {
     rows.as_array().unwrap().iter().map(|row| row["number"].as_u64().unwrap()).collect()
 }
 
-fn typed(text: &str) -> Value {
+pub fn typed(text: &str) -> Value {
     json!({ "type": "user", "message": { "role": "user", "content": text } })
 }
 
@@ -67,8 +67,7 @@ fn the_digest_holds_the_work_most_important_first() {
     let mut rest = reply.context();
     for part in [
         path.to_str().unwrap(),
-        "> /persist now the till",
-        "> Rewrite the basket.\n> Keep the API.",
+        "> Rewrite the basket.\n> Keep the API.\n\n> /persist now the till",
         "[[LOOP_DONE]]",
         "> criteria: it adds up",
         "> [in progress] count coins\n> [pending] print a receipt",
@@ -126,19 +125,20 @@ fn the_start_survives_a_huge_transcript_compactions_and_a_resume() {
     edit(&session, "early.rs");
     assert_eq!(read(&trail), noted, "a second edit writes nothing");
     File::options().write(true).open(session.transcript()).unwrap().set_len(1 << 30).unwrap();
-    for round in 0..90 {
-        session.prompt(&format!("wish {round} {}", "and more ".repeat(1000)));
-        if round % 30 == 0 {
+    for round in 0..120 {
+        session.prompt(&format!("wish {round} {}", "and more ".repeat(900)));
+        if round == 0 {
             compact(&session);
         }
     }
-    assert!(trail.metadata().unwrap().len() < 200_000, "the trail is folded");
+    assert!(trail.metadata().unwrap().len() < 400_000, "the trail is folded");
     session.end("other");
 
     let resumed = Session::with_id(&home, &session.id);
     resumed.start("resume");
+    resumed.prompt("go on");
     let reply = compact(&resumed);
-    for part in ["> wish 89 and more", "> the first wish\n", "> early.rs"] {
+    for part in ["> wish 119 and more", "> the first wish\n", "> early.rs"] {
         assert_contains(reply.context(), part);
     }
 }
@@ -164,6 +164,7 @@ fn a_session_older_than_the_hooks_is_read_from_its_transcripts_ends() {
         session.append_transcript(&line);
     }
     session.prompt("then paint");
+    session.append_transcript(&typed("then paint"));
 
     for _ in 0..2 {
         let stored = snapshot(&session);
@@ -185,7 +186,7 @@ fn a_digest_keeps_its_size_and_counts_what_it_cuts() {
     let reply = compact(&session);
     let digest = reply.context();
     assert!((3800..=4000).contains(&digest.encode_utf16().count()), "{digest}");
-    assert_contains(digest, "more characters)");
+    assert_contains(digest, "[…]");
     let listed = digest.lines().filter(|line| line.starts_with("> ?? ")).count();
     assert_contains(digest, &format!("(and {} more)", 700 - listed));
 

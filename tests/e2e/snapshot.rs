@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::support::{
-    Answer, Kind, Lab, Release, assert_contains, assert_lacks, each_release_and_oldest, until,
-    write,
+    Answer, Kind, Lab, Release, Request, Terminal, assert_contains, assert_lacks,
+    each_release_and_oldest, until, write,
 };
 
 each_release_and_oldest!(
@@ -12,6 +12,8 @@ each_release_and_oldest!(
     a_manual_compaction_shows_one_line_and_keeps_the_to_do_list,
     a_fork_keeps_the_first_request_and_the_edits,
     a_compaction_goes_ahead_when_nothing_can_be_saved,
+    a_rule_from_the_second_prompt_outlasts_forty_prompts_and_two_compactions,
+    what_was_rewound_just_before_a_compaction_stays_gone,
 );
 
 const DIGEST: &str = "claude-hooks snapshot of the work";
@@ -64,7 +66,7 @@ fn a_manual_compaction_shows_one_line_and_keeps_the_to_do_list(release: Release)
 
     let after = lab.model.request(5).conversation();
     assert_eq!(after.matches(DIGEST).count(), 1);
-    assert_contains(&after, "The user's first request:\n> plan the salad");
+    assert_contains(&after, "override earlier ones:\n> plan the salad");
     assert_contains(&after, "Your open to-do items:\n> [pending] peel plums\n\n");
     assert_eq!(lab.json(&["snapshot", "show"])["trigger"], "manual");
 }
@@ -104,4 +106,97 @@ fn a_compaction_goes_ahead_when_nothing_can_be_saved(release: Release) {
     terminal.wait_for("claude-hooks: no snapshot was saved: cannot create");
     assert_eq!(terminal.count("no snapshot was saved"), 1);
     assert_lacks(lab.model.requests_of(Kind::Compaction)[0].said(), "claude-hooks");
+}
+
+/// Answers each request with its number, so that a test can wait for the turn.
+fn numbered(request: &Request) -> Answer {
+    Answer::text(format!("answer {}.", request.number))
+}
+
+fn say(terminal: &Terminal, number: usize, prompt: &str) {
+    terminal.submit(prompt);
+    terminal.wait_for(&format!("answer {number}."));
+    until("the turn to end", || !terminal.shows("esc to interrupt"));
+}
+
+fn a_rule_from_the_second_prompt_outlasts_forty_prompts_and_two_compactions(release: Release) {
+    const RULE: &str = "Never touch the billing tests.";
+    let mut lab = Lab::installed(release, |request| match request.number {
+        39 => numbered(request).usage(json!({ "input_tokens": 985_000 })),
+        _ => numbered(request),
+    });
+    lab.set_env("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "200000");
+    let terminal = lab.terminal(&[]);
+    let chore = |number| {
+        format!(
+            "Chore {number}: open the next module of the shop, mend the warnings that the compiler \
+             gives for it, and then tell me in a few words what was wrong there."
+        )
+    };
+    for number in 1..=40 {
+        let prompt = match number {
+            1 => "hi".into(),
+            2 => RULE.into(),
+            _ if number % 5 == 0 => "ok".into(),
+            _ => chore(number),
+        };
+        say(&terminal, number, &prompt);
+        if number == 20 {
+            terminal.submit("/compact");
+            terminal.wait_for("snapshot 1 restored");
+        }
+    }
+
+    assert_eq!(lab.model.requests_of(Kind::Compaction).len(), 2);
+    assert_contains(lab.model.request(21).conversation(), &format!("> {RULE}"));
+    let last = lab.model.request(40).conversation();
+    assert_eq!(last.matches(RULE).count(), 1, "{last}");
+    assert_contains(&last, &format!("override earlier ones:\n> {RULE}\n\n> Chore 3:"));
+    assert_contains(&last, &format!("> {}", chore(39)));
+    assert_lacks(&last, "> ok\n");
+}
+
+fn what_was_rewound_just_before_a_compaction_stays_gone(release: Release) {
+    let lab = Lab::installed(release, numbered);
+    let terminal = lab.terminal(&[]);
+    for (number, prompt) in (1..).zip(["Mend the basket", "Keep the API", "Drop the orders table"])
+    {
+        say(&terminal, number, prompt);
+    }
+    terminal.submit("/rewind");
+    terminal.wait_for("(current)");
+    terminal.press(&["Up"]);
+    terminal.answer("(current)", "Enter");
+    terminal.answer("Restore conversation", "Enter");
+    terminal.submit("/compact");
+    terminal.wait_for("snapshot 1 restored");
+    terminal.submit("go on");
+
+    let after = lab.model.request(4).conversation();
+    assert_contains(&after, "> Mend the basket\n\n> Keep the API");
+    assert_lacks(&after, "orders table");
+    assert_lacks(lab.text(&["snapshot", "show"]), "orders table");
+}
+
+#[test]
+fn a_teams_to_do_list_is_kept_also_after_clear() {
+    let mut lab = Lab::installed(Release::NEW, |request| match request.number {
+        1 => Answer::tool("TaskCreate", json!({ "subject": "wash pears", "description": "all" })),
+        2 => Answer::tool("TaskUpdate", json!({ "taskId": "1", "owner": "bob" })),
+        _ => numbered(request),
+    });
+    lab.set_env("CLAUDE_CODE_ENABLE_TODO_TOOLS", "1");
+    lab.set_env("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1");
+    let terminal = lab.terminal(&[]);
+    say(&terminal, 3, "plan the salad");
+    for number in [4, 6] {
+        say(&terminal, number, "anything else?");
+        terminal.submit("/compact");
+        terminal.wait_for("snapshot 1 restored");
+        say(&terminal, number + 1, "go on");
+        let after = lab.model.request(number + 1).conversation();
+        assert_contains(&after, "Your open to-do items:\n> [pending, with bob] wash pears");
+        terminal.submit("/clear");
+        until("the screen to clear", || !terminal.shows("snapshot 1 restored"));
+    }
 }

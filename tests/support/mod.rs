@@ -67,7 +67,7 @@ pub fn uuid() -> String {
 }
 
 /// Sets each field of `extra` in `object`.
-fn merge(object: &mut serde_json::Value, extra: serde_json::Value) {
+pub fn merge(object: &mut serde_json::Value, extra: serde_json::Value) {
     let serde_json::Value::Object(extra) = extra else { panic!("not an object: {extra}") };
     object.as_object_mut().unwrap().extend(extra);
 }
