@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::requests::GAP;
 use crate::claude::conversation::Prompt;
 
 /// The two spell a prompt's blank space differently.
@@ -17,9 +18,20 @@ pub fn includes(requests: &[String], wanted: &str) -> bool {
     requests.iter().any(|request| key(request) == wanted)
 }
 
+/// A request that was thinned out in the trail would not be recognised in the transcript.
+fn made_whole(request: String, written: &[Prompt]) -> String {
+    if !request.contains(GAP.trim()) {
+        return request;
+    }
+    let parts: Vec<&str> = request.split(GAP.trim()).map(str::trim).collect();
+    let sources = written.iter().filter(|it| parts.iter().all(|part| it.text.contains(part)));
+    sources.max_by_key(|source| source.stands).map_or(request, |source| source.text.clone())
+}
+
 /// `noted`, less what `written` shows only as withdrawn or a machine's, and with what only
 /// `written` has. All are oldest first.
 pub fn requests(noted: Vec<String>, written: &[Prompt]) -> Vec<String> {
+    let noted: Vec<String> = noted.into_iter().map(|it| made_whole(it, written)).collect();
     let keys = |stands: bool| -> HashSet<String> {
         written.iter().filter(|it| it.stands == stands).map(|it| key(&it.text)).collect()
     };
@@ -61,6 +73,14 @@ mod tests {
             |c: char| Prompt { text: c.to_lowercase().collect(), stands: c.is_lowercase() };
         let written: Vec<Prompt> = written.chars().map(prompt).collect();
         requests(noted.chars().map(String::from).collect(), &written).concat()
+    }
+
+    #[test]
+    fn a_thinned_request_is_still_recognised() {
+        let written = [("Keep it. All of it.", true), ("Drop it. Now.", false)];
+        let written = written.map(|(text, stands)| Prompt { text: text.into(), stands });
+        let noted = vec!["Keep it. […]".into(), "[…] Now.".into()];
+        assert_eq!(requests(noted, &written), ["Keep it. All of it."]);
     }
 
     #[test]
