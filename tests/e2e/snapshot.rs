@@ -164,8 +164,7 @@ fn what_was_rewound_just_before_a_compaction_stays_gone(release: Release) {
         say(&terminal, number, prompt);
     }
     terminal.submit("/rewind");
-    terminal.wait_for("(current)");
-    terminal.press(&["Up"]);
+    terminal.answer("❯ (current)", "Up");
     terminal.answer("(current)", "Enter");
     terminal.answer("Restore conversation", "Enter");
     terminal.submit("/compact");

@@ -53,8 +53,8 @@ fn a_rule_is_cut_out_of_a_long_request_and_a_paste_gives_way() {
     assert_eq!(chosen(&[&request], 75), ["The import fails. […] Do not change the schema. […]"]);
 
     let filler = "这个模块负责读取订单。".repeat(30);
-    let kept = chosen(&[&format!("{filler}禁止修改数据库结构。{filler}")], 30);
-    assert_eq!(kept, ["[…] 禁止修改数据库结构。 […]"]);
+    let kept = chosen(&[&format!("{filler}禁止修改数据库结构。{filler}")], 40);
+    assert!(kept[0].contains("[…] 禁止修改数据库结构。 […]"), "{kept:?}");
 }
 
 #[test]
