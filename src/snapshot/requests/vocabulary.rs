@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-/// A language a line. Each entry is a word or a pair of words, and those that lift a rule count.
+/// Grouped by language. Each entry is a word or a pair of words, and those that lift a rule count.
 const RULES: &str = "\
     never, always, don't, dont, do not, must, mustn't, should not, shouldn't, avoid, remember, \
     forbidden, not allowed, off limits, make sure, from now, going forward, every time, whenever, \
