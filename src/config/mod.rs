@@ -77,6 +77,15 @@ impl Config {
     pub fn days_to_keep(&self) -> u32 {
         if self.is_in_doubt("state") { u32::MAX } else { self.settings.keep_days.0 }
     }
+
+    /// Likewise for `snapshot.keep`, which a project's file can set too.
+    pub fn snapshots_to_keep(&self) -> usize {
+        let is_unread = self.problems.iter().any(|problem| problem.loss == Loss::ProjectFile);
+        match is_unread || self.is_in_doubt("snapshot") {
+            true => usize::MAX,
+            false => self.settings.snapshot_keep.0 as usize,
+        }
+    }
 }
 
 impl Settings {

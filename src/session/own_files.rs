@@ -11,8 +11,11 @@ use crate::sys::file;
 
 pub const LOOP_ID_LENGTH: usize = 12;
 const FINGERPRINT_LENGTH: usize = 64;
-const TRAIL: &str = "trail-v1.jsonl";
-const RECORDS_IN_SESSION: [&str; 4] = ["loop", "queued-loop", "handoff", "scheduled"];
+/// Its lines carry no version, so its name does.
+pub const TRAIL: &str = "trail-v1.jsonl";
+pub const SNAPSHOTS: &str = "snapshots";
+const RECORDS_IN_SESSION: [&str; 5] =
+    ["loop", "queued-loop", "handoff", "scheduled", "held-requests"];
 const OTHERS_IN_SESSION: [&str; 4] = ["task.md", "runs.jsonl", "runs.1.jsonl", TRAIL];
 const LOGS: [&str; 4] = ["log.jsonl", "log.1.jsonl", "errors.jsonl", "errors.1.jsonl"];
 
@@ -68,7 +71,7 @@ pub fn of_session(folder: &Path) -> Own {
             || name.starts_with(UNSAVED_STOP)
             || is_temporary(name)
     };
-    let subfolders = ["snapshots", "loops"].map(|name| folder.join(name));
+    let subfolders = [SNAPSHOTS, "loops"].map(|name| folder.join(name));
     let numbered = subfolders.iter().flat_map(|folder| file::list(folder)).filter(|path| {
         is_record_named(name(path), |stem| stem.parse::<u64>().is_ok()) || is_temporary(name(path))
     });

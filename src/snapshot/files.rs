@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Snapshot;
 use crate::claude::SessionId;
 use crate::config::Config;
-use crate::session::{Store, prune};
+use crate::session::{Store, own_files, prune};
 use crate::sys::{file, record};
 
 pub struct SnapshotFiles {
@@ -20,13 +20,12 @@ impl SnapshotFiles {
         Self { session: store.session_dir(id) }
     }
 
-    /// Its lines carry no version, so its name does.
     pub(super) fn trail(&self) -> PathBuf {
-        self.session.join("trail-v1.jsonl")
+        self.session.join(own_files::TRAIL)
     }
 
     fn folder(&self) -> PathBuf {
-        self.session.join("snapshots")
+        self.session.join(own_files::SNAPSHOTS)
     }
 
     pub fn path(&self, number: u32) -> PathBuf {
@@ -61,7 +60,7 @@ impl SnapshotFiles {
 
     /// Drops the snapshots that are too many or too old.
     pub(super) fn prune(&self, config: &Config) {
-        for &number in self.numbers().iter().rev().skip(config.settings.snapshot_keep.0 as usize) {
+        for &number in self.numbers().iter().rev().skip(config.snapshots_to_keep()) {
             let _ = fs::remove_file(self.path(number));
         }
         for path in file::list(&self.folder()) {
