@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::PROGRAMS;
-use crate::support::{Home, Session, answer_line, uuid, write};
+use crate::support::{Home, Running, Session, answer_line, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
+const WAKE: &str = "<task-notification>\n</task-notification>\n<system-reminder>\nclaude-hooks wake: write\n</system-reminder>";
 
 pub struct Case {
     pub name: String,
@@ -78,12 +79,18 @@ pub fn of(binary: &Path) -> Vec<Case> {
         tool_event("Tool event that changes nothing", home, 0),
         tool_event("The same, with a config file", &configured(new_home(binary)), 0),
     ];
-    let [lonely, crowded] = [1, 10_000].map(|count| with_ended_loops(outside_git(binary), count));
-    for command in ["loop status", "loop log an-old-task"] {
+    let ended = [1, 10_000].map(|count| with_ended_loops(outside_git(binary), count));
+    let stored = [1, 10_000].map(|count| with_snapshots_and_notes(outside_git(binary), count));
+    for (command, [lonely, crowded], crowd) in [
+        ("loop status", &ended, "ended loops"),
+        ("loop log an-old-task", &ended, "ended loops"),
+        ("snapshot show", &stored, "sessions"),
+        ("handoff show", &stored, "sessions"),
+    ] {
         let words: Vec<&str> = binary.to_str().into_iter().chain(command.split(' ')).collect();
-        let plain = Case::program(&format!("`{command}`"), &lonely, &words);
-        let name = format!("`{command}`, 10,000 ended loops");
-        let variant = Case::program(&name, &crowded, &words).against(&plain.name);
+        let plain = Case::program(&format!("`{command}`"), lonely, &words);
+        let name = format!("`{command}`, 10,000 {crowd}");
+        let variant = Case::program(&name, crowded, &words).against(&plain.name);
         cases.extend([plain, variant.slow()]);
     }
     for turn_event in [prompt, stop, stop_in_loop] {
@@ -93,7 +100,7 @@ pub fn of(binary: &Path) -> Vec<Case> {
             ..turn_event(session).against(&plain.name)
         };
         let variants = [
-            variant("10,000 old sessions", with_transcript(&crowded, 0)),
+            variant("10,000 old sessions", with_transcript(&ended[1], 0)),
             variant("1 GB transcript", with_transcript(home, 1 << 30)),
         ];
         cases.push(plain);
@@ -206,18 +213,39 @@ fn with_ended_loops(home: Home, count: usize) -> Home {
     model.end("other");
     // The first release has no ids, and no folder but the session's.
     let loop_id = home.last_loop()["id"].as_str().unwrap_or("no-id").to_owned();
-    let paths = home.sh(&format!("find {} -type f", home.state().display()));
-    let paths = paths.lines().filter(|path| path.contains(&model.id) || path.contains(&loop_id));
-    let text = |path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into();
-    let files: Vec<(&str, String)> = paths.map(|path| (path, text(path))).collect();
-    for id in std::iter::repeat_with(uuid).take(count - 1) {
-        let rename = |text: &str| text.replace(&model.id, &id).replace(&loop_id, &id[24..]);
-        files.iter().for_each(|(path, content)| drop(write(rename(path), rename(content))));
-    }
+    multiply(&home, &model.id, &loop_id, count);
     // With a loop to show, `loop status` also looks up the time zone.
     home.session().prompt("/persist a task that is paused");
     home.sh("sync");
     home
+}
+
+fn with_snapshots_and_notes(home: Home, count: usize) -> Home {
+    home.user_config("[handoff]\nafter = 1");
+    let model = home.session();
+    model.send("PreCompact", json!({ "trigger": "auto" }));
+    model.prompt("hello");
+    model.stop("hi");
+    let stop = model.event("Stop", json!({})).to_string();
+    Running::start(&mut model.command(&["--sleeper"]), stop).finish().failure(2);
+    model.prompt(WAKE);
+    model.stop("Aim: mend the lexer.");
+    model.end("other");
+    multiply(&home, &model.id, "no-id", count);
+    home.sh("sync");
+    home
+}
+
+/// Copies a session's files and its loop's under new ids, until there are `count` of each.
+fn multiply(home: &Home, session_id: &str, loop_id: &str, count: usize) {
+    let paths = home.sh(&format!("find {} -type f", home.state().display()));
+    let paths = paths.lines().filter(|path| path.contains(session_id) || path.contains(loop_id));
+    let text = |path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into();
+    let files: Vec<(&str, String)> = paths.map(|path| (path, text(path))).collect();
+    for id in std::iter::repeat_with(uuid).take(count - 1) {
+        let rename = |text: &str| text.replace(session_id, &id).replace(loop_id, &id[24..]);
+        files.iter().for_each(|(path, content)| drop(write(rename(path), rename(content))));
+    }
 }
 
 fn pre_compact(home: Home) -> [Case; 2] {

@@ -58,7 +58,10 @@ impl Sweep<'_> {
     fn remove_unused_sessions(&self) {
         for id in self.store.sessions().take_while(|_| self.has_time()) {
             let folder = self.store.session_dir(&id);
-            if [&folder, &folder.join(own_files::SNAPSHOTS)].iter().any(|it| self.may_have_leftovers(it)) {
+            if [&folder, &folder.join(own_files::SNAPSHOTS)]
+                .iter()
+                .any(|it| self.may_have_leftovers(it))
+            {
                 remove_leftovers(own_files::temporaries_of_session(&folder));
             }
             // The folder's own time rules out most sessions, but an append does not renew it.

@@ -113,6 +113,16 @@ fn only_a_persons_requests_and_successful_edits_count() {
 }
 
 #[test]
+fn no_snapshot_is_dropped_while_a_mistake_may_hide_how_many_to_keep() {
+    let home = Home::new();
+    home.user_config("[snapshot]\nkeep = 1");
+    home.project_file("claude-hooks.toml", "[snapshot\nkeep = 50");
+    let session = home.session();
+    (0..2).for_each(|_| drop(compact(&session)));
+    assert!(folder(&session).join("snapshots/1.json").exists());
+}
+
+#[test]
 fn the_start_survives_a_huge_transcript_compactions_and_a_resume() {
     let home = Home::new();
     home.user_config("[snapshot]\nkeep = 1");
