@@ -1,6 +1,6 @@
 //! `cargo bench --bench hook`: what a call of the hook costs, as a whole process.
 //!
-//! `RELEASED=/path/to/claude-hooks` times that binary too, in the same run.
+//! `BESIDE=/path/one:/path/two` times those binaries too, in the same run.
 
 #![allow(clippy::unwrap_used, reason = "a panic fails the benchmark")]
 
@@ -29,8 +29,13 @@ fn main() {
     cases.extend(cases::of(&own));
     cases.extend(cases::with_budget(&own));
     let own_cases = cases.len();
-    let released = std::env::var("RELEASED").map(|path| installed(&home, &path, "released"));
-    cases.extend(released.iter().flat_map(|path| cases::of(path)));
+    let mut tables = vec![(BINARY.to_owned(), 0..own_cases)];
+    let beside = std::env::var("BESIDE").unwrap_or_default();
+    for path in beside.split_terminator(':') {
+        let first = cases.len();
+        cases.extend(cases::of(&installed(&home, path, &first.to_string())));
+        tables.push((path.into(), first..cases.len()));
+    }
 
     // Interleaved and shuffled, so that drift and warm caches fall on every case alike.
     let mut samples = vec![Vec::new(); cases.len()];
@@ -44,23 +49,24 @@ fn main() {
     }
     let results: Vec<Sample> = samples.into_iter().map(summarize).collect();
 
-    println!(
-        "| Case | Median | Ratio | To | Peak memory | To the released |\n|---|--:|--:|---|--:|--:|"
-    );
-    for (case, result) in cases.iter().zip(&results).take(own_cases) {
-        let unit = cases.iter().position(|other| other.name == case.compared_to).unwrap();
-        let mut released = cases.iter().zip(&results).skip(own_cases);
-        let released = released.find(|(other, _)| other.name == case.name);
-        let to_released = released.map(|(_, other)| result.time.div_duration_f64(other.time));
-        println!(
-            "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB | {} |",
-            case.name,
-            result.time.as_secs_f64() * 1000.0,
-            result.time.div_duration_f64(results[unit].time),
-            case.compared_to,
-            result.peak_kib as f64 / 1024.0,
-            to_released.map(|ratio| format!("{ratio:.2}×")).unwrap_or_default(),
-        );
+    for (binary, rows) in tables {
+        println!("\n{binary}\n\n| Case | Median | Ratio | To | Peak memory | This build to it |");
+        println!("|---|--:|--:|---|--:|--:|");
+        let named = |name: &str, index: &usize| cases[*index].name == name;
+        for index in rows.clone() {
+            let (case, result) = (&cases[index], results[index]);
+            let unit = rows.clone().chain(0..own_cases).find(|it| named(&case.compared_to, it));
+            let own = (0..own_cases).find(|it| named(&case.name, it));
+            println!(
+                "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB | {:.2}× |",
+                case.name,
+                result.time.as_secs_f64() * 1000.0,
+                result.time.div_duration_f64(results[unit.unwrap()].time),
+                case.compared_to,
+                result.peak_kib as f64 / 1024.0,
+                results[own.unwrap()].time.div_duration_f64(result.time),
+            );
+        }
     }
     waiting_sleeper(&home);
 }
