@@ -3,6 +3,7 @@
 use crate::support::*;
 
 each_release_and_oldest!(
+    old_on_request:
     an_idle_session_is_woken_once_and_clear_starts_from_the_note,
     clear_or_a_kill_leaves_no_sleeper,
     a_headless_run_is_neither_delayed_nor_changed,

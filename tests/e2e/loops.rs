@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::*;
 
 each_release_and_oldest!(
+    old_on_request:
     a_twelve_round_loop_shows_a_line_per_round,
     each_kind_of_header_runs_headless,
     a_loop_without_tools_stalls_or_meets_the_cap,

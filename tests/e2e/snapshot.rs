@@ -8,6 +8,7 @@ use crate::support::{
 };
 
 each_release_and_oldest!(
+    old_on_request:
     a_loop_goes_on_from_the_digest_after_an_automatic_compaction,
     a_manual_compaction_shows_one_line_and_keeps_the_to_do_list,
     a_fork_keeps_the_first_request_and_the_edits,

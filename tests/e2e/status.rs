@@ -157,7 +157,9 @@ fn dialogs_escapes_and_errors_show_without_flicker(release: Release) {
     ask(&mut status, "ASK ME", QUESTION, "question");
     answer_dialog(&terminal, QUESTION, "Enter");
     terminal.wait_for("that is all");
-    status.expect_via(&["busy"], "idle");
+    // That release's own file calls the question a permission prompt, and lags behind the answer.
+    let lag: &[&str] = if release == Release::OLDEST { &["permission"] } else { &[] };
+    status.expect_via(&[lag, &["busy"]].concat(), "idle");
     let before = status.session();
     assert_eq!(before["source"], "hook");
     assert_eq!(

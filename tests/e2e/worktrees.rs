@@ -6,6 +6,7 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release!(
+    old_on_request:
     the_check_follows_the_agent_into_a_worktree,
     a_worktree_that_a_hook_puts_beside_the_repository_is_checked
 );

@@ -45,9 +45,18 @@ impl Release {
 }
 
 /// Makes a test per release out of each named `fn(Release)`: `name::new` and `name::old`.
+///
+/// After `old_on_request:`, the second needs `--include-ignored`. Each start of Claude Code takes
+/// seconds of CPU, so that is for tests of what seldom differs between releases.
 #[allow(unused_macros, reason = "only the end-to-end tests use it")]
 macro_rules! each_release {
-    ($($test:ident),+ $(,)?) => {$(
+    (old_on_request: $($test:ident),+ $(,)?) => {
+        $($crate::support::each_release!(@one $test #[ignore = "runs with --include-ignored"]);)+
+    };
+    ($($test:ident),+ $(,)?) => {
+        $($crate::support::each_release!(@one $test);)+
+    };
+    (@one $test:ident $(#[$on_old:meta])?) => {
         mod $test {
             #[test]
             fn new() {
@@ -55,20 +64,27 @@ macro_rules! each_release {
             }
 
             #[test]
+            $(#[$on_old])?
             fn old() {
                 super::$test($crate::support::Release::OLD);
             }
         }
-    )+};
+    };
 }
 pub(crate) use each_release;
 
 /// As [`each_release`], and with `oldest::name`.
 #[allow(unused_macros, reason = "only the end-to-end tests use it")]
 macro_rules! each_release_and_oldest {
+    (old_on_request: $($test:ident),+ $(,)?) => {
+        $crate::support::each_release!(old_on_request: $($test),+);
+        $crate::support::each_release_and_oldest!(@oldest $($test),+);
+    };
     ($($test:ident),+ $(,)?) => {
         $crate::support::each_release!($($test),+);
-
+        $crate::support::each_release_and_oldest!(@oldest $($test),+);
+    };
+    (@oldest $($test:ident),+) => {
         mod oldest {$(
             #[test]
             fn $test() {
