@@ -8,7 +8,8 @@ use crate::PROGRAMS;
 use crate::support::{Home, Running, Session, answer_line, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
-const WAKE: &str = "<task-notification>\n</task-notification>\n<system-reminder>\nclaude-hooks wake: write\n</system-reminder>";
+/// In the words of the first release, which later ones know too.
+const WAKE: &str = "<task-notification>\n</task-notification>\n<system-reminder>\nclaude-hooks cache hand-off: write\n</system-reminder>";
 
 pub struct Case {
     pub name: String,
