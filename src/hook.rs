@@ -5,7 +5,6 @@ mod invocation;
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
-use std::time::Instant;
 
 use anyhow::Result;
 
@@ -15,7 +14,8 @@ use crate::claude::event::{self, Event, Kind, Start};
 use crate::claude::reply::Reply;
 use crate::config::Config;
 use crate::session::{Call, Session, Store, prune};
-use crate::sys::{self, clock, log, stdin};
+use crate::sys::stdin::{self, Input};
+use crate::sys::{self, clock, log};
 use crate::{handoff, loops, notify, report, snapshot, status, wake};
 
 /// Exits 0 whatever happens. Only the sleeper exits otherwise, to wake the model.
@@ -30,15 +30,13 @@ pub fn bare() -> Option<ExitCode> {
     if std::io::stdin().is_terminal() {
         return None;
     }
-    let started = Instant::now();
     let input = stdin::read_json(event::MAX_BYTES, stdin::USUAL_PATIENCE);
-    let is_late = started.elapsed() >= stdin::USUAL_PATIENCE;
-    let is_event =
-        is_late || input.as_ref().map_or(true, |input| input.trim_ascii_start().starts_with(b"{"));
-    is_event.then(|| answer(&Invocation::bare(), input))
+    let may_be_event =
+        |input: &Input| input.is_late || input.bytes.trim_ascii_start().starts_with(b"{");
+    input.as_ref().map_or(true, may_be_event).then(|| answer(&Invocation::bare(), input))
 }
 
-fn answer(invocation: &Invocation, input: Result<Vec<u8>>) -> ExitCode {
+fn answer(invocation: &Invocation, input: Result<Input>) -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         // The panic's own message could quote a prompt.
         let place = panic.location().map(ToString::to_string);
@@ -46,7 +44,7 @@ fn answer(invocation: &Invocation, input: Result<Vec<u8>>) -> ExitCode {
         std::process::exit(0);
     }));
     env::adopt_parent();
-    input.and_then(|input| run(invocation, &input)).unwrap_or_else(|error| {
+    input.and_then(|input| run(invocation, &input.bytes)).unwrap_or_else(|error| {
         log::error(&format!("{error:#}"));
         ExitCode::SUCCESS
     })

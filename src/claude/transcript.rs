@@ -44,9 +44,7 @@ impl Usage {
 
     /// `lines` are the transcript's, last first.
     pub fn from_lines(lines: impl Iterator<Item = Vec<u8>>) -> Option<Self> {
-        let mut lines = lines
-            .filter_map(|line| Line::parse(&line))
-            .take_while(|line| !matches!(line, Line::Compaction));
+        let mut lines = since_compaction(lines);
         let last = lines.find_map(Line::into_answer)?;
         let mut asked_at = None;
         let mut cache_lifetime = last.cache_lifetime;
@@ -79,6 +77,16 @@ impl Usage {
         let percent = self.context_tokens.saturating_mul(100) / window.max(1);
         percent.min(100) as u8
     }
+}
+
+fn since_compaction(lines: impl Iterator<Item = Vec<u8>>) -> impl Iterator<Item = Line> {
+    lines.filter_map(|line| Line::parse(&line)).take_while(|line| !matches!(line, Line::Compaction))
+}
+
+/// As in [`Usage`], reading no further back than the last answer.
+pub fn context_size(path: &Path) -> Option<u64> {
+    let last = since_compaction(Tail::open(path, REACH).ok()?).find_map(Line::into_answer)?;
+    Some(last.context_tokens)
 }
 
 /// False if there is no use in waiting for it.

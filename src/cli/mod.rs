@@ -46,6 +46,7 @@ pub struct Globals {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Start, inspect and stop loops
     #[command(visible_alias = "persist")]

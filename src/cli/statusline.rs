@@ -16,7 +16,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let input = Input::read(&stdin::read_json(status_line::MAX_BYTES, stdin::USUAL_PATIENCE)?)?;
+    let json = stdin::read_json(status_line::MAX_BYTES, stdin::USUAL_PATIENCE)?.bytes;
+    let input = Input::read(&json)?;
     let now = clock::now();
     let held =
         input.session_id.and_then(|id| find::in_session(&Store::locate().ok()?, &id).ok()?);

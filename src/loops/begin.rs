@@ -43,7 +43,7 @@ pub fn draft(
 
     let reflog_bytes = Checkout::around(&seat.workspace_root).map_or(0, |it| it.reflog_length());
     let mut draft = Loop::draft(id, spec, seat, clock::now());
-    draft.evidence =
+    *draft.evidence =
         Evidence { start: survey.clone(), latest: survey, reflog_bytes, ..Evidence::default() };
     draft.caveats = caveats;
     Ok(draft)

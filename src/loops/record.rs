@@ -92,7 +92,7 @@ pub struct Loop {
     #[serde(default)]
     pub sequel: Sequel,
     #[serde(default)]
-    pub evidence: Evidence,
+    pub evidence: Box<Evidence>,
     /// What the line that starts it has to warn of.
     #[serde(default)]
     pub caveats: Vec<String>,
@@ -234,7 +234,7 @@ impl Loop {
             is_unanswered: false,
             last_message: None,
             sequel: Sequel::Any,
-            evidence: Evidence::default(),
+            evidence: Box::default(),
             caveats: Vec::new(),
             earlier_contexts: Vec::new(),
             is_from_run: false,

@@ -1,4 +1,4 @@
-//! Whether text from a session may be served. Every view and report passes through here.
+//! Whether text from a session may be served. It is asked for every view and report.
 
 use std::path::PathBuf;
 

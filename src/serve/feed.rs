@@ -127,7 +127,9 @@ impl Shared {
     ) -> Result<()> {
         let mut last = None;
         while self.is_wanted() {
-            let view = self.disclosure.of_view(watcher.view()?);
+            let view = watcher.view()?;
+            let has_text = self.disclosure.serves_text();
+            let view = if has_text { view } else { view.without_text() };
             *last_failure = None;
             if last.as_ref() != Some(&view) {
                 let event = format!("data: {}\n\n", serde_json::to_string(&view)?);
@@ -138,7 +140,7 @@ impl Shared {
             }
             last = Some(view);
             // Nothing announces that `status.details` is off, and a new client gets the last view.
-            watcher.wait(&[], self.disclosure.serves_text().then_some(HEARTBEAT))?;
+            watcher.wait(&[], has_text.then_some(HEARTBEAT))?;
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ use crate::session::Store;
 use crate::status::{Observer, StatusView};
 use crate::sys::record::Unreadable;
 use crate::sys::{clock, log};
-use crate::text::redact::Redacted;
+use crate::text::redact::redact;
 
 struct Service {
     observer: Arc<Mutex<Observer>>,
@@ -134,7 +134,7 @@ impl From<anyhow::Error> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let cause = String::from(Redacted::new(&format!("{:#}\n", self.0)));
+        let cause = redact(&format!("{:#}\n", self.0)).into_owned();
         (StatusCode::INTERNAL_SERVER_ERROR, cause).into_response()
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::claude::SessionId;
+use crate::sys::file::Durability;
 use crate::sys::record::{self, Record};
 use crate::text;
 
@@ -26,7 +27,10 @@ pub struct Pointer {
     pub session_id: Option<SessionId>,
 }
 
-impl Record for Pointer {}
+impl Record for Pointer {
+    // A search of all sessions makes up for one that is lost.
+    const DURABILITY: Durability = Durability::Volatile;
+}
 
 pub struct Latest<'a> {
     pub store: &'a Store,

@@ -39,6 +39,7 @@ pub struct Args {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Start a loop in a session, from its next stop
     Start(Box<LoopFlags>),

@@ -28,10 +28,11 @@ const SURVEY_TIME: Duration = Duration::from_secs(120);
 type Undisturbed<T> = Option<(T, LockedLoop)>;
 
 /// Looks at the work. No command of the user's runs, so nothing needs to be stopped.
-pub fn survey(call: &mut Call<'_>, locked: LockedLoop) -> Result<Undisturbed<Survey>> {
+pub fn survey(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<Undisturbed<Survey>> {
     if locked.get().evidence.start.is_empty() {
         return Ok(Some((Survey::default(), locked)));
     }
+    locked.commit().context(user::CANNOT_GO_ON)?;
     let current = locked.into_inner();
     let surveyor = Surveyor {
         evidence: &LoopFolder::of(&call.session.store, &current.id).evidence(),
@@ -41,7 +42,7 @@ pub fn survey(call: &mut Call<'_>, locked: LockedLoop) -> Result<Undisturbed<Sur
         started_at: current.started_at,
         time_limit: SURVEY_TIME.min(call.time_left(call.config.settings.stop_timeout.0) / 4),
     };
-    let Evidence { start, latest, .. } = &current.evidence;
+    let Evidence { start, latest, .. } = &*current.evidence;
     let survey =
         call.session.run_unlocked(|| surveyor.survey(start, latest)).context(user::CANNOT_GO_ON)?;
     let Some(locked) = relock(call, &current)? else { return Ok(None) };

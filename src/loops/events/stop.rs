@@ -9,7 +9,7 @@ use super::{answer, commands, count, fresh, hold, own_loop, seat, send, silence}
 use crate::claude::background::Background;
 use crate::claude::env::{self, Host};
 use crate::claude::event::{PermissionMode, Stop};
-use crate::claude::transcript::{self, Usage};
+use crate::claude::transcript;
 use crate::loops::meter::Whose;
 use crate::loops::progress::{self, Headway, Rut};
 use crate::loops::rules::{Action, Effect, News, Round, Sender};
@@ -26,7 +26,7 @@ use crate::{text, workspace};
 
 /// Of the agent's last message, no more than this is ever kept.
 const MAX_MESSAGE_BYTES: usize = 4000;
-const CONTEXT_FULL_PERCENT: u8 = 95;
+const CONTEXT_FULL_PERCENT: u64 = 95;
 
 pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
     queue::catch_up(call)?;
@@ -44,7 +44,6 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
     // A loop that was halted during this round has had all of it.
     if locked.get().runs_at(&seat(call)) || !locked.get().announced {
         count(call, &mut locked, Whose::All);
-        locked.commit().context(user::CANNOT_GO_ON)?;
     }
     let (sender, action) = if !locked.get().runs_at(&seat(call)) {
         (Sender::Machine, Action::Announce)
@@ -108,10 +107,8 @@ fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
 
 fn is_context_full(call: &Call<'_>) -> bool {
     let (event, live) = (call.event, &call.session.live);
-    let percent = event
-        .context_window
-        .and_then(|window| Some(Usage::read(event.transcript.as_deref()?)?.percent_of(window)));
-    percent >= Some(CONTEXT_FULL_PERCENT)
+    let used = || transcript::context_size(event.transcript.as_deref()?);
+    event.context_window.is_some_and(|window| used() >= Some(window / 100 * CONTEXT_FULL_PERCENT))
         && (live.turn.compaction == Compaction::Failed || !env::auto_compacts(&live.workspace_root))
 }
 

@@ -25,12 +25,13 @@ use crate::sys::lock::Lock;
 use crate::sys::log;
 use crate::sys::process::Process;
 
-/// A loop under its lock.
+/// A loop under its lock. The records are boxed, since every call that hands this on has a copy
+/// on its stack, and each new page of stack is a fault.
 pub struct LockedLoop {
     store: Store,
-    current: Loop,
+    current: Box<Loop>,
     /// As it is on disk. `None` for a draft.
-    saved: Option<Loop>,
+    saved: Option<Box<Loop>>,
     unsaved_entries: Vec<HistoryEntry>,
     workers_to_stop: Vec<Process>,
     _lock: Lock,
@@ -47,15 +48,16 @@ impl LockedLoop {
     pub fn open(store: &Store, id: &LoopId) -> Result<Option<Self>> {
         let folder = LoopFolder::of(store, id);
         let Some(lock) = Lock::if_present(&folder.path, PATIENCE)? else { return Ok(None) };
-        Ok(folder.load()?.map(|saved| Self::new(store, saved.clone(), Some(saved), lock)))
+        let saved = folder.load()?.map(Box::new);
+        Ok(saved.map(|saved| Self::new(store, saved.clone(), Some(saved), lock)))
     }
 
     pub fn for_draft(store: &Store, draft: Loop) -> Result<Self> {
         let lock = Lock::acquire(&LoopFolder::of(store, &draft.id).path, PATIENCE)?;
-        Ok(Self::new(store, draft, None, lock))
+        Ok(Self::new(store, draft.into(), None, lock))
     }
 
-    fn new(store: &Store, current: Loop, saved: Option<Loop>, lock: Lock) -> Self {
+    fn new(store: &Store, current: Box<Loop>, saved: Option<Box<Loop>>, lock: Lock) -> Self {
         let (unsaved_entries, workers_to_stop) = Default::default();
         Self { store: store.clone(), current, saved, unsaved_entries, workers_to_stop, _lock: lock }
     }
@@ -65,14 +67,14 @@ impl LockedLoop {
     }
 
     pub fn into_inner(self) -> Loop {
-        self.current
+        *self.current
     }
 
     /// Changes the loop in memory. None of the effects may be performed before [`Self::commit`].
     pub fn apply(&mut self, input: Input, settings: &Settings, now: Timestamp) -> Response {
         let Outcome { after, entries, effects, refusal } =
             rules::advance(&self.current, input, settings, now);
-        self.current = after;
+        *self.current = after;
         self.unsaved_entries.extend(entries);
         self.workers_to_stop.extend(effects.iter().filter_map(|effect| match effect {
             Effect::StopWorker(worker) => Some(worker.clone()),

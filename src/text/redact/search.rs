@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use memchr::memmem;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input};
@@ -34,9 +33,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
 }
 
 fn is_triggered(rule: &Rule, lower: &str, names: &[Name<'_>]) -> bool {
-    let has_any = |words: &[&str]| {
-        words.iter().any(|word| memmem::find(lower.as_bytes(), word.as_bytes()).is_some())
-    };
+    let has_any = |words: &[&str]| words.iter().any(|word| lower.contains(word));
     match rule.trigger {
         Trigger::Name(is_wanted) => names.iter().any(is_wanted),
         Trigger::Words(first, second) => has_any(first) && (second.is_empty() || has_any(second)),
