@@ -26,6 +26,7 @@ use crate::claude::lineage::{self, Origin, Passage};
 use crate::claude::{SessionId, env};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
+use crate::sys::process::Process;
 use crate::sys::record::{self, Record, Unreadable};
 use crate::sys::{file, log};
 
@@ -57,16 +58,16 @@ impl Session {
         let mut damage = Vec::new();
         let saved = or_set_aside(record::load::<Live>(&path), &mut damage)?;
 
-        let process = env::process();
         let restarts = |live: &Live| {
             let starts =
                 matches!(event.kind, Kind::SessionStart { source, .. } if source != Start::Compact);
+            let is_alive = live.process.as_ref().is_some_and(Process::is_alive);
             // A pid can come round again, and `/resume` can return to a session.
-            (process.is_some() && live.process != process) || (starts && live.ended.is_some())
+            (!is_alive && env::process().is_some()) || (starts && live.ended.is_some())
         };
         let live = match saved.clone().filter(|live| !restarts(live)) {
             Some(live) => live,
-            None => Live::new(event, process, root, now),
+            None => Live::new(event, env::process(), root, now),
         };
         Ok(Self { store, live, damage, path, saved, replaced: None, lock: Some(lock) })
     }

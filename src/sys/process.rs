@@ -76,6 +76,11 @@ impl Stat {
     }
 }
 
+/// A zombie does not count.
+fn start_of(pid: u32) -> Option<u64> {
+    Stat::of(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X')).map(|stat| stat.start)
+}
+
 /// The file that process `pid` runs.
 pub fn program_of(pid: u32) -> Option<PathBuf> {
     std::fs::read_link(in_proc(pid, "exe")).ok()
@@ -87,10 +92,9 @@ pub fn read_own_binary() -> std::io::Result<Vec<u8>> {
 }
 
 impl Process {
-    /// The process that has this pid now. A zombie does not count.
+    /// The process that has this pid now.
     pub fn find(pid: u32) -> Option<Self> {
-        let Stat { start, .. } = Stat::of(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X'))?;
-        Some(Self { pid, start, boot: BOOT_ID.clone(), namespace: *NAMESPACE })
+        Some(Self { pid, start: start_of(pid)?, boot: BOOT_ID.clone(), namespace: *NAMESPACE })
     }
 
     pub fn current() -> Option<Self> {
@@ -149,7 +153,7 @@ impl Process {
     }
 
     pub fn is_alive(&self) -> bool {
-        Self::find(self.pid).as_ref() == Some(self)
+        start_of(self.pid) == Some(self.start) && self.boot == *BOOT_ID
     }
 
     /// Whether it is on the other side of a sandbox or a container, where its pid means nothing.
@@ -160,7 +164,7 @@ impl Process {
 
     /// Unlike `!is_alive()`, this is false for one that cannot be seen from here.
     pub fn has_ended(&self) -> bool {
-        !self.is_out_of_sight() && !self.is_alive()
+        !self.is_alive() && !self.is_out_of_sight()
     }
 
     /// A descriptor that becomes readable when this process ends. `None` if it has
