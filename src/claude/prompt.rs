@@ -1,7 +1,7 @@
 //! What Claude Code wraps around a prompt, and what that says about its author.
 
 /// Our `rewakeMessage` in `modules/hooks.json`, by which a wake is recognised.
-pub const WAKE_MESSAGE: &str = "claude-hooks wake:";
+const WAKE_MESSAGE: &str = "claude-hooks wake:";
 /// The same, in a registration of revision 1.
 const HAND_OFF_MESSAGE: &str = "claude-hooks cache hand-off:";
 

@@ -15,7 +15,7 @@ use crate::sys::clock::{self, Timestamp};
 use crate::sys::tail::Tail;
 
 pub const LONG_CACHE: Duration = Duration::from_secs(3600);
-pub const SHORT_CACHE: Duration = Duration::from_secs(300);
+const SHORT_CACHE: Duration = Duration::from_secs(300);
 /// A line is written within this time, as a rule within 100 ms.
 pub const LAG: Duration = Duration::from_millis(800);
 /// How far to read from either end. A single line can be hundreds of KiB.

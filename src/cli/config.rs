@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Globals, current_dir, output};
 use crate::config::{Config, keys};
+use crate::loops::setting;
 use crate::text::table::table;
 
 #[derive(clap::Subcommand)]
@@ -36,7 +37,15 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
 
 fn problems(config: &Config) -> Vec<String> {
     let mistakes = config.problems.iter().filter(|problem| problem.is_mistake());
-    mistakes.map(ToString::to_string).collect()
+    mistakes.map(ToString::to_string).chain(bad_globs(config)).collect()
+}
+
+/// Every hook loads the config, so loading does not compile them.
+fn bad_globs(config: &Config) -> impl Iterator<Item = String> {
+    let causes = config.settings.protect.iter().filter_map(|glob| setting::glob(glob).err());
+    let origin = config.origin("loop.protect");
+    causes
+        .map(move |cause| format!("{origin}: no loop can start: {}", cause.of_key("loop.protect")))
 }
 
 /// The settings that wait for the user's trust.

@@ -58,18 +58,18 @@ impl Sweep<'_> {
     fn remove_unused_sessions(&self) {
         for id in self.store.sessions().take_while(|_| self.has_time()) {
             let folder = self.store.session_dir(&id);
+            // The folder's own time rules out most sessions, but an append does not renew it.
+            // Removing a leftover does, so this is asked first.
+            let is_unused = self.has_expired(&folder)
+                && !self.running.contains(&id)
+                && file::list(&folder).all(|entry| self.has_expired(&entry));
             if [&folder, &folder.join(own_files::SNAPSHOTS)]
                 .iter()
                 .any(|it| self.may_have_leftovers(it))
             {
                 remove_leftovers(own_files::temporaries_of_session(&folder));
             }
-            // The folder's own time rules out most sessions, but an append does not renew it.
-            if self.has_expired(&folder)
-                && !self.running.contains(&id)
-                && file::list(&folder).all(|entry| self.has_expired(&entry))
-                && let Ok(_lock) = Lock::acquire(&folder, Duration::ZERO)
-            {
+            if is_unused && let Ok(_lock) = Lock::acquire(&folder, Duration::ZERO) {
                 let own = own_files::of_session(&folder);
                 own.records.iter().for_each(|record| drop(file::remove(record)));
                 own.folders.iter().for_each(|folder| drop(fs::remove_dir(folder)));

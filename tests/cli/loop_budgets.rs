@@ -277,3 +277,17 @@ fn an_agent_that_passes_the_deadline_is_told_to_wind_up() {
     assert_contains(read_file(&session).context(), "its deadline has passed. Wind up now");
     assert!(read_file(&session).is_silent());
 }
+
+#[test]
+fn a_round_is_counted_whether_or_not_it_takes_a_checkpoint() {
+    for setup in ["true", "rm -r .git"] {
+        let home = Home::new();
+        home.sh(setup);
+        let session = home.looping("/persist go");
+        for (message, expected) in [("more", 10), ("[[LOOP_BLOCKED: no key]]", 20)] {
+            session.spend(10);
+            session.stop(message);
+            assert_eq!(tokens(&home), expected, "{setup}");
+        }
+    }
+}

@@ -72,6 +72,17 @@ fn the_check_runs_after_a_newly_ticked_item_and_not_otherwise() {
 }
 
 #[test]
+fn a_plan_that_is_put_back_has_finished_no_item() {
+    let home = with_plan();
+    let session = started(&home, "/persist go --plan plan.md --check false");
+    for step in ["mv plan.md away.md", "mv away.md plan.md"] {
+        home.sh(step);
+        session.work("Tidying.");
+    }
+    assert_eq!(outcomes(&home, "check"), [""; 0]);
+}
+
+#[test]
 fn in_a_worktree_its_copy_of_the_plan_counts() {
     let home = with_plan();
     home.sh("git add . && git commit -qm plan");

@@ -74,6 +74,18 @@ fn pruning_removes_what_kills_have_left_of_writes() {
 }
 
 #[test]
+fn a_leftover_does_not_keep_an_old_session() {
+    let (home, session) = started("/persist go");
+    session.kill();
+    let folder = home.state().join("sessions").join(&session.id);
+    write(folder.join(".tmpA1b2C3"), "{\"version\":1,\"sess");
+    age_everything(&home);
+
+    home.session();
+    assert!(!folder.exists());
+}
+
+#[test]
 fn what_is_only_named_like_a_temporary_file_is_left_alone() {
     let (home, _session) = started("/persist go");
     let foreign = [

@@ -231,7 +231,7 @@ impl Change<'_> {
         let (before, now) =
             (self.current.evidence.latest.plan.as_ref()?, round.survey.plan.as_ref()?);
         let title = || before.next.as_ref().map(|next| next.title.clone()).unwrap_or_default();
-        (now.done > before.done).then(title)
+        (before.problem.is_none() && now.done > before.done).then(title)
     }
 
     fn send_back(&mut self, round: Round, nudge: Option<Stall>, finished_item: Option<String>) {

@@ -16,7 +16,7 @@ use std::borrow::Cow;
 
 pub use redacted::Redacted;
 
-pub const MARK: &str = "[redacted]";
+const MARK: &str = "[redacted]";
 /// How far past a cut the text is read, since half of a secret is not recognised.
 const LOOK_AHEAD_BYTES: usize = 1024;
 
