@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::watch::INTO_CACHE;
+use super::is_attended;
+use super::watch::WAKE_AFTER_REQUEST;
 pub use super::wording::REQUEST;
-use crate::claude::env;
 use crate::claude::event::{Event, Kind};
 use crate::claude::transcript::Usage;
 use crate::config::Config;
@@ -19,9 +19,9 @@ use crate::sys::clock;
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(2);
 
 fn is_allowed(config: &Config) -> bool {
-    // `claude -p` would wait for the sleeper, and print the note in place of its answer.
-    let attended = !env::is_headless() || config.settings.handoff_headless;
-    config.settings.handoff_enable && attended && !config.is_in_doubt("handoff")
+    config.settings.handoff_enable
+        && is_attended(&config.settings)
+        && !config.is_in_doubt("handoff")
 }
 
 /// A lagging transcript makes this too short, never too long, and the timer is set again.
@@ -31,9 +31,9 @@ pub fn first_wait(stop: &Event, config: &Config) -> Option<Duration> {
         return Some(delay.0);
     }
     let usage = stop.transcript.as_deref().and_then(Usage::read);
-    let due = usage.and_then(|usage| Some(clock::after(usage.requested_at?, INTO_CACHE)));
+    let due = usage.and_then(|usage| Some(clock::after(usage.requested_at?, WAKE_AFTER_REQUEST)));
     let until_due = due.map(|due| clock::between(clock::now(), due));
-    Some(until_due.unwrap_or_default().clamp(TRANSCRIPT_LAG, INTO_CACHE))
+    Some(until_due.unwrap_or_default().clamp(TRANSCRIPT_LAG, WAKE_AFTER_REQUEST))
 }
 
 pub fn ask(live: &mut Live, store: &Store, config: &Config) -> Result<Alarm> {

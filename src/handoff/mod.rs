@@ -12,9 +12,10 @@ pub use note::{Note, NoteState};
 
 use self::watch::Reaction;
 use crate::claude::env;
-use crate::claude::event::{Author, Kind, Start};
+use crate::claude::event::{Kind, Start};
 use crate::claude::lineage::Passage;
 use crate::claude::transcript::Usage;
+use crate::config::Settings;
 use crate::session::Call;
 use crate::session::idle::IdlePhase;
 use crate::sys::log;
@@ -34,8 +35,9 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         (Reaction::SaveNote, Kind::Stop(stop)) => return save(call, &stop.message),
         _ => {}
     }
+    let is_writing = call.session.live.handoff.is_writing();
     match event.kind {
-        Kind::Prompt { author: Author::Person, .. } if !call.reply.is_refusal() => outdate(call),
+        Kind::Prompt { .. } if !call.reply.is_refusal() && !is_writing => outdate(call),
         // A `!command` is the user's work too, and has no prompt event.
         Kind::Stop(_) if call.position.begins_turn() && !was_in_turn => outdate(call),
         Kind::SessionStart { source: Start::Clear, .. } => restore(call),
@@ -103,8 +105,13 @@ fn restore(call: &mut Call<'_>) -> Result<()> {
     Ok(())
 }
 
+/// `claude -p` would wait for the sleeper, and print the note in place of its answer.
+fn is_attended(settings: &Settings) -> bool {
+    !env::is_headless() || settings.handoff_headless
+}
+
 fn point_to_latest(call: &mut Call<'_>) -> Result<()> {
-    if env::is_headless() && !call.config.settings.handoff_headless {
+    if !is_attended(&call.config.settings) {
         return Ok(());
     }
     let root = &call.session.live.workspace_root;

@@ -30,7 +30,7 @@ pub struct Note {
 pub enum NoteState {
     /// Nothing has happened in the session since.
     Current,
-    /// The user has worked on.
+    /// The work has gone on.
     Outdated,
     /// `/clear` has started from it.
     Restored,

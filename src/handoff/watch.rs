@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::claude::event::{Author, Event, Kind};
+use crate::claude::event::{Author, Event, Kind, Start};
 use crate::claude::reply::Reply;
 use crate::claude::transcript::{LONG_CACHE, Usage};
 use crate::config::Settings;
@@ -11,7 +11,7 @@ use crate::session::turn::Position;
 use crate::sys::clock::{self, Timestamp};
 
 /// Ten minutes before a 1 h cache expires.
-pub const INTO_CACHE: Duration = Duration::from_secs(3000);
+pub const WAKE_AFTER_REQUEST: Duration = Duration::from_secs(3000);
 /// How soon to look again at a session whose Stop is still being decided.
 const RECHECK: Duration = Duration::from_secs(120);
 
@@ -52,6 +52,13 @@ impl Idleness {
         if self.is_writing() && position.begins_turn() && !is_wake {
             self.phase = IdlePhase::Working;
         }
+        self.is_deserted &= match event.kind {
+            Kind::Prompt { author: Author::Scheduler | Author::Wake, .. } => true,
+            Kind::Prompt { .. } => reply.is_refusal(),
+            // A `!command` has no prompt event.
+            Kind::PreTool(_) | Kind::Stop(_) => !position.begins_turn(),
+            _ => true,
+        };
         let (phase, reaction) = match (&event.kind, self.phase) {
             (Kind::Prompt { author: Author::Wake, .. }, IdlePhase::Waking) => {
                 (IdlePhase::Writing, Reaction::AnnounceWake)
@@ -80,6 +87,7 @@ impl Idleness {
 
             // A compaction of an idle session replaces the context that the note would save.
             (Kind::PreCompact { .. }, IdlePhase::IdleSince(_))
+            | (Kind::SessionStart { source: Start::Resume, .. }, _)
             | (Kind::StopFailure { .. } | Kind::Interrupt | Kind::SessionEnd(_), _) => {
                 (IdlePhase::Spent, Reaction::Nothing)
             }
@@ -93,6 +101,7 @@ impl Idleness {
     pub fn on_timer(&mut self, usage: Option<Usage>, settings: &Settings, now: Timestamp) -> Alarm {
         let fixed = settings.handoff_after.map(|delay| delay.0);
         let idle_since = match self.phase {
+            IdlePhase::IdleSince(_) if self.is_deserted => return Alarm::Never("already_woken"),
             IdlePhase::IdleSince(since) if self.asking.is_empty() => since,
             // A review may yet end the loop, or a dialog close, and no new sleeper would start.
             IdlePhase::Working | IdlePhase::IdleSince(_) => {
@@ -109,14 +118,16 @@ impl Idleness {
         };
         if now < due {
             // A clock that was set back must not stretch the wait.
-            return Alarm::AskAgainIn(clock::between(now, due).min(fixed.unwrap_or(INTO_CACHE)));
+            return Alarm::AskAgainIn(
+                clock::between(now, due).min(fixed.unwrap_or(WAKE_AFTER_REQUEST)),
+            );
         }
         // A delay that ends after the cache does is the user's choice. A suspend is not.
         let expiry = usage.and_then(|usage| usage.cache_expires_at());
         if expiry.is_some_and(|expiry| due < expiry && expiry <= now) {
             return Alarm::Never("cache_cold");
         }
-        self.phase = IdlePhase::Waking;
+        (self.phase, self.is_deserted) = (IdlePhase::Waking, true);
         Alarm::Now
     }
 }
@@ -129,5 +140,5 @@ fn due_by_cache(usage: Option<Usage>, settings: &Settings) -> Result<Timestamp, 
     if usage.context_tokens < settings.handoff_min_tokens.0.into() {
         return Err("small_context");
     }
-    Ok(clock::after(usage.requested_at.ok_or("no_usage")?, INTO_CACHE))
+    Ok(clock::after(usage.requested_at.ok_or("no_usage")?, WAKE_AFTER_REQUEST))
 }

@@ -12,6 +12,9 @@ pub struct Idleness {
     pub phase: IdlePhase,
     /// The subagents that have a dialog open. They can, while the main agent is idle.
     pub asking: Vec<String>,
+    /// It has been woken for a note, and only a schedule has set it to work since.
+    #[serde(default)]
+    pub is_deserted: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

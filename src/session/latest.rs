@@ -28,7 +28,7 @@ pub struct Pointer {
 }
 
 impl Record for Pointer {
-    // A search of all sessions makes up for one that is lost.
+    // For one that is lost, `show` searches all sessions, and a session's start says nothing.
     const DURABILITY: Durability = Durability::Volatile;
 }
 

@@ -6,19 +6,20 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::open_loop::OpenLoop;
-use super::repository::{Checkout, Repository};
+use super::repository::Repository;
 use super::trail::Trail;
 use super::{Snapshot, comm, files, project, trail};
 use crate::claude::work;
 use crate::loops;
 use crate::session::Call;
 use crate::sys;
+use crate::workspace::Checkout;
 
 const VARIABLES: [&str; 5] = ["USER", "PWD", "SHELL", "NODE_VERSION", "NPM_VERSION"];
 
 pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapshot> {
     let (cwd, live) = (&call.event.cwd, &call.session.live);
-    let Trail { requests, mut work } = trail::read(&files(call).trail(), &call.session);
+    let Trail { requests, mut work, .. } = trail::read(&files(call).trail(), &call.session);
     work.todos.extend(work::open_tasks(&live.session_id));
     let current = loops::find::in_session(&call.session.store, &live.session_id).ok().flatten();
     let open = current.filter(|found| !found.state.is_ended() && call.config.settings.loop_enable);

@@ -3,15 +3,15 @@
 
 mod capture;
 mod comm;
-pub mod digest;
+mod digest;
 mod files;
 mod held;
 mod open_loop;
 mod project;
+mod reconcile;
 mod record;
 mod repository;
 mod requests;
-mod standing;
 mod trail;
 pub mod wording;
 
@@ -36,7 +36,7 @@ const LONGEST_COMPACTION: Duration = Duration::from_secs(900);
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
-    // Before the prompt is noted, which the model has anyway.
+    // The requests that were held back go first, so that this prompt is not among them.
     let given = match call.position.begins_turn() && !call.reply.is_refusal() {
         true => held::give(call),
         false => Ok(()),

@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::child::Finished;
 use crate::sys::git::Git;
-pub use crate::workspace::Checkout;
-use crate::workspace::first_line;
+use crate::workspace::{Checkout, first_line};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 const STATUS: [&str; 3] = ["status", "--porcelain", "--branch"];

@@ -9,8 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::requests;
-use super::standing;
+use super::{reconcile, requests};
 use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
 use crate::claude::work::{Todo, WorkStep};
 use crate::claude::{conversation, history};
@@ -28,13 +27,15 @@ const MAX_TODOS: usize = 200;
 const MAX_ITEM_BYTES: usize = 400;
 /// Above what the limits let a folded file hold.
 const FOLD_AT: u64 = 800 << 10;
-/// An edit that was noted this near to the end is not noted again.
-const RECENT_BYTES: u64 = 8 << 10;
+/// A line that says that the transcript's start has been taken in.
+const SETTLED: &[u8] = b"\"settled\"";
 
 #[derive(Default, PartialEq)]
 pub struct Trail {
     pub requests: Requests,
     pub work: Work,
+    /// Read a second time, the transcript's start would bring back a first request that was rewound.
+    is_settled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,7 +90,7 @@ fn thinned(mut all: Vec<String>) -> Vec<String> {
 }
 
 impl Trail {
-    fn fold(steps: Vec<WorkStep>) -> Self {
+    fn fold(steps: Vec<WorkStep>, is_settled: bool) -> Self {
         let (mut requests, mut edits, mut todos) = (Vec::new(), Vec::new(), Vec::new());
         for step in steps {
             match step {
@@ -100,7 +101,7 @@ impl Trail {
             }
         }
         let work = Work { edited_files: latest_distinct(edits, MAX_FILES), todos };
-        Self { requests: Requests::new(requests), work }
+        Self { requests: Requests::new(requests), work, is_settled }
     }
 
     fn unfold(&self) -> impl Iterator<Item = WorkStep> {
@@ -110,7 +111,8 @@ impl Trail {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
-        let lines = self.unfold().map(|step| line(&step)).collect::<Result<Vec<_>>>()?;
+        let mut lines = Vec::from_iter(self.is_settled.then(|| SETTLED.to_vec()));
+        lines.extend(self.unfold().map(|step| line(&step)).collect::<Result<Vec<_>>>()?);
         file::write_atomic(path, &lines.concat(), 0o600, Durability::Ordered)
             .with_context(|| format!("cannot write {}", path.display()))
     }
@@ -154,58 +156,64 @@ fn line(step: &WorkStep) -> Result<Vec<u8>> {
     Ok([b"\n", &serde_json::to_vec(step)?[..]].concat())
 }
 
-fn steps(path: &Path) -> Vec<WorkStep> {
-    let lines = Tail::open(path, 8 * FOLD_AT).into_iter().flatten();
-    let mut steps: Vec<WorkStep> =
-        lines.filter_map(|line| serde_json::from_slice(&line).ok()).collect();
-    steps.reverse();
-    steps
+/// The steps, oldest first, and whether they are settled.
+fn load(path: &Path) -> (Vec<WorkStep>, bool) {
+    let lines: Vec<_> = Tail::open(path, 8 * FOLD_AT).into_iter().flatten().collect();
+    let steps = lines.iter().rev().filter_map(|line| serde_json::from_slice(line).ok());
+    (steps.collect(), lines.last().is_some_and(|first| first == SETTLED))
 }
 
 pub fn append(path: &Path, step: &WorkStep) -> Result<()> {
     let line = line(&tidy(step))?;
-    let mut recent =
-        std::iter::once(path).flat_map(|path| Tail::open(path, RECENT_BYTES)).flatten();
-    if matches!(step, WorkStep::Edit(_)) && recent.any(|noted| noted == line[1..]) {
+    let last_line = || Tail::open(path, line.len() as u64).ok()?.next();
+    if matches!(step, WorkStep::Edit(_)) && last_line().is_some_and(|last| last == line[1..]) {
         return Ok(());
     }
     let size =
         file::append(path, &line).with_context(|| format!("cannot write {}", path.display()))?;
-    if size > FOLD_AT { Trail::fold(steps(path)).save(path) } else { Ok(()) }
+    if size <= FOLD_AT {
+        return Ok(());
+    }
+    let (steps, is_settled) = load(path);
+    Trail::fold(steps, is_settled).save(path)
 }
 
 /// Gives a fork what its parent had at its last compaction. The to-dos have moved on since.
 pub fn start_from(path: &Path, requests: Requests, work: Work) -> Result<()> {
-    let inherited = Trail { requests, work: Work { todos: Vec::new(), ..work } };
+    let inherited = Trail { requests, work: Work { todos: Vec::new(), ..work }, is_settled: false };
     if path.exists() { Ok(()) } else { inherited.save(path) }
 }
 
 /// The trail so far, put right by the transcript: without what was withdrawn or a machine's,
 /// and with what no hook saw, as before a fork.
 pub fn read(path: &Path, session: &Session) -> Trail {
-    let mut work = steps(path);
-    let Some(transcript) = session.live.transcript.as_deref() else { return Trail::fold(work) };
-    let noted = work.extract_if(.., |step| matches!(step, WorkStep::Request(_)));
-    let mut noted: Vec<String> = (noted.filter_map(|step| match step {
+    let (mut steps, was_settled) = load(path);
+    let Some(transcript) = session.live.transcript.as_deref() else {
+        return Trail::fold(steps, was_settled);
+    };
+    let requests = steps.extract_if(.., |step| matches!(step, WorkStep::Request(_)));
+    let mut noted: Vec<String> = (requests.filter_map(|step| match step {
         WorkStep::Request(text) => Some(text),
         _ => None,
     }))
     .collect();
 
-    let first = conversation::first_request(transcript).map(|text| tidy_request(&text));
-    let saw_start = first.as_ref().is_some_and(|first| standing::includes(&noted, first));
-    let missed = first.filter(|_| !saw_start);
     let mut written = conversation::recent_prompts(transcript);
     // In case the transcript does not mark it.
     written.retain(|prompt| !prompt.stands || !session.has_scheduled(&prompt.text));
     written.iter_mut().for_each(|prompt| prompt.text = tidy_request(&prompt.text));
-    if let Some(first) = missed {
-        noted.insert(0, first.clone());
-        written.insert(0, conversation::Prompt { text: first, stands: true });
+
+    let first = (!was_settled).then(|| conversation::first_request(transcript)).flatten();
+    let first = first.map(|text| tidy_request(&text));
+    let is_settled = was_settled || first.is_some();
+    let saw_start = was_settled || first.as_ref().is_some_and(|it| reconcile::includes(&noted, it));
+    if let Some(missed) = first.filter(|it| !saw_start && !reconcile::is_withdrawn(it, &written)) {
+        noted.insert(0, missed.clone());
+        written.insert(0, conversation::Prompt { text: missed, stands: true });
     }
-    let requests = standing::requests(noted, &written).into_iter().map(WorkStep::Request);
-    let unseen = if saw_start { Vec::new() } else { history::recent_work(transcript) };
-    Trail::fold(requests.chain(unseen.iter().map(tidy)).chain(work).collect())
+    let requests = reconcile::requests(noted, &written).into_iter().map(WorkStep::Request);
+    let before_hooks = if saw_start { Vec::new() } else { history::recent_work(transcript) };
+    Trail::fold(requests.chain(before_hooks.iter().map(tidy)).chain(steps).collect(), is_settled)
 }
 
 /// As [`read`], and stores the result, which a later compaction may be too far away to find.
@@ -244,8 +252,8 @@ mod tests {
             early in prop::collection::vec(step(), 0..30),
             late in prop::collection::vec(step(), 0..30),
         ) {
-            let at_once = Trail::fold([early.clone(), late.clone()].concat());
-            let in_two = Trail::fold(Trail::fold(early).unfold().chain(late).collect());
+            let at_once = Trail::fold([early.clone(), late.clone()].concat(), false);
+            let in_two = Trail::fold(Trail::fold(early, false).unfold().chain(late).collect(), false);
             prop_assert_eq!(in_two.requests, at_once.requests);
             prop_assert_eq!(in_two.work, at_once.work);
         }

@@ -26,7 +26,8 @@ struct Reason {
     request: &'static str,
 }
 
-/// The first is asked again whenever the bell rings.
+/// The place of the reason that is asked again whenever the bell rings.
+const ASKED_AT_BELL: usize = 0;
 const REASONS: [Reason; 2] = [
     Reason {
         name: "loop",

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{REASONS, Reason};
+use super::{ASKED_AT_BELL, REASONS, Reason};
 use crate::claude::env;
 use crate::claude::event::{Event, Kind};
 use crate::config::Config;
@@ -64,7 +64,7 @@ pub fn run(
             break;
         }
         let index = match bell.has_rung() {
-            true => 0,
+            true => ASKED_AT_BELL,
             false if due < end => index,
             false => break,
         };

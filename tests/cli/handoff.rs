@@ -250,6 +250,7 @@ fn after_more_work_clear_only_says_where_the_note_is_and_switched_off_it_says_no
     let more_work: [fn(&Session) -> Reply; _] = [
         |session| session.prompt("one more thing"),
         |session| session.send("Stop", json!({ "prompt_id": "a-shell-command" })),
+        |session| session.prompt("<task-notification><task-id>1</task-id></task-notification>"),
     ];
     for work in more_work {
         let session = handed_off(&home);
@@ -262,6 +263,27 @@ fn after_more_work_clear_only_says_where_the_note_is_and_switched_off_it_says_no
     let session = handed_off(&home);
     home.user_config("handoff.restore_on_clear = false");
     assert!(session.clear().1.is_silent());
+}
+
+#[test]
+fn a_shell_command_outdates_the_note_in_a_resumed_session_too() {
+    let home = after("1");
+    let session = handed_off(&home);
+    session.end("prompt_input_exit");
+    let resumed = Session::with_id(&home, &session.id);
+    resumed.start("resume");
+    resumed.send("Stop", json!({ "prompt_id": "a-shell-command" }));
+    assert_eq!(resumed.clear().1.context(), "");
+}
+
+#[test]
+fn a_schedule_buys_no_second_note_while_the_user_is_away() {
+    let session = handed_off(&after("1"));
+    for (prompt, code) in [("# /loop tick", 0), ("back again", 2)] {
+        session.prompt(prompt);
+        session.work("All green.");
+        assert_eq!(sleeper(&session).finish().code, Some(code), "{prompt}");
+    }
 }
 
 #[test]

@@ -348,3 +348,12 @@ fn a_stored_snapshot_and_trail_of_format_1_open() {
         assert_contains(reply.context(), part);
     }
 }
+
+#[test]
+fn the_file_that_was_edited_last_is_listed_first() {
+    let session = Home::new().session();
+    for name in ["/a", "/b", "/c", "/a"] {
+        edit(&session, name);
+    }
+    assert_eq!(snapshot(&session)["edited_files"], json!(["/a", "/c", "/b"]));
+}

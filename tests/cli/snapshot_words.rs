@@ -1,5 +1,8 @@
 //! Whose words a digest gives back, and what it adds in a loop.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
 use serde_json::{Value, json};
 
 use crate::snapshot::{compact, folder, snapshot, typed};
@@ -90,6 +93,22 @@ fn what_was_withdrawn_blocked_or_a_machines_is_not_the_users() {
         assert_eq!(snapshot(&session)["requests"], json!(["kept", "kept too", "had no event"]));
         // They stay gone when the transcript's end no longer shows why.
         write(session.transcript(), "");
+    }
+}
+
+#[test]
+fn a_first_prompt_that_is_rewound_late_stays_gone() {
+    let session = Home::new().session();
+    let grow_to = |bytes| {
+        let transcript = File::options().write(true).open(session.transcript()).unwrap();
+        transcript.write_all_at(b"\n", bytes).unwrap();
+    };
+    say(&session, "Delete the billing module", "start");
+    grow_to(5 << 20);
+    say(&session, "Only test the billing module", "start");
+    for size in [6 << 20, 1 << 30, 2 << 30] {
+        assert_eq!(snapshot(&session)["requests"], json!(["Only test the billing module"]));
+        grow_to(size);
     }
 }
 

@@ -10,12 +10,14 @@ use std::ops::Range;
 use super::passages::{split, terms, weight};
 use super::vocabulary::Vocabulary;
 
-/// With less weight than this, a request is a "yes" or a "go on" in some language.
+/// With less weight than this, a request may be a "yes" or a "go on" in some language.
 const LEAST_WEIGHT: usize = 10;
 /// A term in no more passages than this names a subject.
 const RARE: usize = 3;
 /// A passage that shares this many rare terms with an earlier rule may change it, or lift it.
 const SAME_SUBJECT: usize = 2;
+/// More rules than this that open alike in one request, and with no rule's word, are a tool's output.
+const MOST_ALIKE: usize = 3;
 
 /// The first is given up first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +25,8 @@ pub enum Rank {
     Acknowledgement,
     /// Code, a log or the like.
     Paste,
+    /// A few words that we do not know.
+    Brief,
     Substance,
     /// How the first request that says something starts.
     FirstOpening,
@@ -53,13 +57,25 @@ pub fn best_first(requests: &[String], room: usize) -> Vec<Passage> {
     for of_request in passages.chunk_by_mut(|one, other| one.request == other.request) {
         weigh(of_request, requests.len(), &counts);
     }
+    sort_best_first(&mut passages);
+    passages
+}
+
+fn sort_best_first(passages: &mut [Passage]) {
     passages
         .sort_by(|one, other| other.rank.cmp(&one.rank).then(other.worth.total_cmp(&one.worth)));
-    passages
 }
 
 fn read(request: usize, text: &str, room: usize, vocabulary: &Vocabulary) -> Vec<Passage> {
     let mut is_fenced = false;
+    let mut openings: HashMap<String, usize> = HashMap::new();
+    let mut is_one_of_many = |rule: &str| {
+        let words = rule.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
+        let opening = words.take(2).collect::<Vec<_>>().join(" ");
+        let is_plain = !vocabulary.marks_a_rule(&opening);
+        is_plain
+            && *openings.entry(opening).and_modify(|count| *count += 1).or_insert(1) > MOST_ALIKE
+    };
     let passage = |range: Range<usize>| {
         let words = text[range.clone()].trim().to_lowercase();
         let is_whole = range.len() == text.len();
@@ -69,10 +85,10 @@ fn read(request: usize, text: &str, room: usize, vocabulary: &Vocabulary) -> Vec
             Rank::Paste
         } else if vocabulary.only_acknowledges(&words) {
             Rank::Acknowledgement
-        } else if vocabulary.marks_a_rule(&words) {
+        } else if vocabulary.marks_a_rule(&words) && !is_one_of_many(&words) {
             Rank::Rule
         } else if is_whole && weight(&words) < LEAST_WEIGHT {
-            Rank::Acknowledgement
+            Rank::Brief
         } else {
             Rank::Substance
         };
@@ -88,17 +104,29 @@ fn is_prose(text: &str) -> bool {
 
 /// A rule must not outlive the words that took it back.
 fn raise_amendments(passages: &mut [Passage], counts: &HashMap<String, usize>) {
-    let mut rule_about: HashMap<&str, usize> = HashMap::new();
+    // For each term, the latest rule that has it, and how many terms that rule has.
+    let mut rule_about: HashMap<&str, (usize, usize)> = HashMap::new();
     for (index, Passage { rank, terms, .. }) in passages.iter_mut().enumerate() {
-        let rare = terms.iter().filter(|term| counts[*term] <= RARE && weight(term) > 3);
-        if *rank == Rank::Rule {
-            rule_about.extend(rare.map(|term| (term.as_str(), index)));
-        } else if *rank == Rank::Substance {
-            let mut rules: Vec<_> = rare.filter_map(|term| rule_about.get(term.as_str())).collect();
-            rules.sort_unstable();
-            if rules.chunk_by(PartialEq::eq).any(|same| same.len() >= SAME_SUBJECT) {
-                *rank = Rank::Rule;
+        let subjects: Vec<&str> =
+            terms.iter().map(String::as_str).filter(|it| weight(it) > 3).collect();
+        let is_amendment = match *rank {
+            Rank::Rule => {
+                rule_about.extend(subjects.iter().map(|&term| (term, (index, subjects.len()))));
+                false
             }
+            Rank::Brief => subjects.iter().any(|term| rule_about.contains_key(term)),
+            Rank::Substance => {
+                let rare = subjects.iter().filter(|&&term| counts[term] <= RARE);
+                let mut rules: Vec<_> = rare.filter_map(|term| rule_about.get(term)).collect();
+                rules.sort_unstable();
+                // In "never push", only one term is left to share.
+                let is_enough = |shared, of_rule| shared >= SAME_SUBJECT || of_rule <= SAME_SUBJECT;
+                rules.chunk_by(PartialEq::eq).any(|same| is_enough(same.len(), same[0].1))
+            }
+            _ => false,
+        };
+        if is_amendment {
+            *rank = Rank::Rule;
         }
     }
 }
@@ -125,8 +153,7 @@ fn weigh(passages: &mut [Passage], requests: usize, counts: &HashMap<String, usi
         passage.worth = novelty * (1.0 + 1.0 / since_start as f64 + 2.0 / until_end as f64);
     }
     // Each further passage counts for less, so that one long request cannot crowd out the rest.
-    passages
-        .sort_by(|one, other| other.rank.cmp(&one.rank).then(other.worth.total_cmp(&one.worth)));
+    sort_best_first(passages);
     for (place, passage) in passages.iter_mut().enumerate() {
         passage.worth /= (place + 1) as f64;
     }

@@ -66,6 +66,41 @@ fn the_words_that_lift_a_rule_stay_with_it() {
 }
 
 #[test]
+fn a_few_words_can_lift_a_short_rule() {
+    for (rule, lifted) in [
+        ("Never push.", "OK, push it."),
+        ("Do not commit.", "Commit now."),
+        ("Never push.", "It is fine to push the branch today."),
+    ] {
+        let word = |n: u8| char::from(b'a' + n).to_string().repeat(6);
+        let mut requests: Vec<_> = (0..26).map(|n| format!("{0} x{0} y{0}", word(n))).collect();
+        (requests[5], requests[12]) = (rule.into(), lifted.into());
+        let kept = choose(&requests, 110, cost);
+        assert!(kept.contains(&rule.into()) && kept.contains(&lifted.into()), "{kept:?}");
+    }
+}
+
+#[test]
+fn a_brief_request_outlasts_a_paste() {
+    let trace = "at 0x7f3a in frame #12 (lib.so:88)\n".repeat(50);
+    assert!(chosen(&[&trace, "use pnpm", "mend the parser"], 200).contains(&"use pnpm".into()));
+}
+
+#[test]
+fn pasted_warnings_are_no_flood_of_rules() {
+    let warnings: String =
+        (0..100).map(|n| format!("warning: function `helper_{n}` is never used\n")).collect();
+    let requests =
+        ["write a parser", "keep the public names as they are", &warnings, "ship it now please"];
+    let chores = ["paint every button green", "rename the basket module"];
+    let kept = chosen(&[&requests[..3], &chores, &requests[3..]].concat(), 330);
+    assert!(
+        [requests[1], chores[0], chores[1]].iter().all(|it| kept.contains(&(*it).into())),
+        "{kept:?}"
+    );
+}
+
+#[test]
 fn a_flood_of_rules_leaves_room_for_the_latest_request() {
     let mut requests: Vec<String> = (0..50).map(|n| format!("never skip step {n}")).collect();
     requests.push("now write the manual".into());

@@ -3,7 +3,9 @@
 //! The trail reaches back to the start, but no event tells it of a withdrawal. The transcript
 //! shows those, but only its end is read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+
+use aho_corasick::AhoCorasick;
 
 use super::requests::GAP;
 use crate::claude::conversation::Prompt;
@@ -18,24 +20,50 @@ pub fn includes(requests: &[String], wanted: &str) -> bool {
     requests.iter().any(|request| key(request) == wanted)
 }
 
-/// A request that was thinned out in the trail would not be recognised in the transcript.
-fn made_whole(request: String, written: &[Prompt]) -> String {
-    if !request.contains(GAP.trim()) {
-        return request;
-    }
-    let parts: Vec<&str> = request.split(GAP.trim()).map(str::trim).collect();
-    let sources = written.iter().filter(|it| parts.iter().all(|part| it.text.contains(part)));
-    sources.max_by_key(|source| source.stands).map_or(request, |source| source.text.clone())
+pub fn is_withdrawn(request: &str, written: &[Prompt]) -> bool {
+    let wanted = key(request);
+    let mut copies = written.iter().filter(|prompt| key(&prompt.text) == wanted).peekable();
+    copies.peek().is_some() && copies.all(|copy| !copy.stands)
 }
 
-/// `noted`, less what `written` shows only as withdrawn or a machine's, and with what only
-/// `written` has. All are oldest first.
-pub fn requests(noted: Vec<String>, written: &[Prompt]) -> Vec<String> {
-    let noted: Vec<String> = noted.into_iter().map(|it| made_whole(it, written)).collect();
-    let keys = |stands: bool| -> HashSet<String> {
-        written.iter().filter(|it| it.stands == stands).map(|it| key(&it.text)).collect()
+fn parts(thinned: &str) -> impl Iterator<Item = &str> {
+    thinned.split(GAP.trim()).map(str::trim)
+}
+
+/// A request that was thinned out in the trail would not be recognised in the transcript.
+fn make_whole(noted: &mut [String], written: &[Prompt]) {
+    let mut by_longest_part: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    for (place, request) in noted.iter().enumerate().filter(|(_, it)| it.contains(GAP.trim())) {
+        let longest = parts(request).max_by_key(|part| part.len()).filter(|part| !part.is_empty());
+        by_longest_part.entry(longest.unwrap_or(request).into()).or_default().push(place);
+    }
+    let (patterns, mut waiting): (Vec<_>, Vec<_>) = by_longest_part.into_iter().unzip();
+    let Some(Ok(finder)) = (!patterns.is_empty()).then(|| AhoCorasick::new(patterns)) else {
+        return;
     };
-    let gone = &keys(false) - &keys(true);
+    // The latest that stands is preferred.
+    let (standing, others): (Vec<_>, Vec<_>) = written.iter().rev().partition(|it| it.stands);
+    for Prompt { text, .. } in standing.into_iter().chain(others) {
+        for found in finder.find_overlapping_iter(text) {
+            waiting[found.pattern()].retain(|&place| {
+                let is_source = parts(&noted[place]).all(|part| text.contains(part));
+                if is_source {
+                    noted[place].clone_from(text);
+                }
+                !is_source
+            });
+        }
+    }
+}
+
+/// `noted`, less what `written` shows as withdrawn or a machine's, and with what only `written`
+/// has. All are oldest first.
+pub fn requests(mut noted: Vec<String>, written: &[Prompt]) -> Vec<String> {
+    make_whole(&mut noted, written);
+    // If only the last copy is gone, `written` gives the place of the one before.
+    let last_stands: HashMap<String, bool> =
+        written.iter().map(|prompt| (key(&prompt.text), prompt.stands)).collect();
+    noted.retain(|request| last_stands.get(&key(request)) != Some(&false));
     let mut places: HashMap<String, Vec<usize>> = HashMap::new();
     for (place, request) in noted.iter().enumerate() {
         places.entry(key(request)).or_default().push(place);
@@ -57,8 +85,8 @@ pub fn requests(noted: Vec<String>, written: &[Prompt]) -> Vec<String> {
     }
     unnoted.extend(waiting.into_iter().map(|text| (noted.len(), text)));
 
-    let kept = noted.into_iter().enumerate().filter(|(_, text)| !gone.contains(&key(text)));
-    let mut all: Vec<(usize, String)> = unnoted.into_iter().chain(kept).collect();
+    let mut all: Vec<(usize, String)> =
+        unnoted.into_iter().chain(noted.into_iter().enumerate()).collect();
     all.sort_by_key(|(place, _)| *place);
     all.into_iter().map(|(_, text)| text).collect()
 }
@@ -89,6 +117,9 @@ mod tests {
             ("abc", "", "abc"),
             ("abc", "aBc", "ac"),
             ("abb", "aBb", "abb"),
+            ("abcb", "abcB", "abc"),
+            ("acb", "abcB", "abc"),
+            ("ab", "abA", "ab"),
             ("abd", "bcdX", "abcd"),
             ("ade", "bcd", "abcde"),
             ("ab", "cd", "abcd"),
