@@ -60,11 +60,15 @@ pub fn is_managed_by_nix() -> bool {
         || std::env::current_exe().is_ok_and(|binary| binary.starts_with("/nix/store"))
 }
 
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected a version such as 2.1.358")]
+pub struct NotAVersion;
+
 impl FromStr for Version {
-    type Err = String;
+    type Err = NotAVersion;
 
     /// Reads `2.1.358`, `v2.1.358-beta` or `2.1.358 (Claude Code)`. `2.1` is the first of its kind.
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, NotAVersion> {
         let bare = text.trim().trim_start_matches(['v', 'V']);
         let numbers = bare.split(|c: char| c.is_whitespace() || c == '-' || c == '+').next();
         numbers
@@ -76,7 +80,7 @@ impl FromStr for Version {
                 [major, minor, patch] => Some(Self([major, minor, patch])),
                 _ => None,
             })
-            .ok_or_else(|| "expected a version such as 2.1.358".into())
+            .ok_or(NotAVersion)
     }
 }
 

@@ -37,15 +37,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
 
 fn problems(config: &Config) -> Vec<String> {
     let mistakes = config.problems.iter().filter(|problem| problem.is_mistake());
-    mistakes.map(ToString::to_string).chain(bad_globs(config)).collect()
-}
-
-/// Every hook loads the config, so loading does not compile them.
-fn bad_globs(config: &Config) -> impl Iterator<Item = String> {
-    let causes = config.settings.protect.iter().filter_map(|glob| setting::glob(glob).err());
-    let origin = config.origin("loop.protect");
-    causes
-        .map(move |cause| format!("{origin}: no loop can start: {}", cause.of_key("loop.protect")))
+    mistakes.map(ToString::to_string).chain(setting::bad_globs(config)).collect()
 }
 
 /// The settings that wait for the user's trust.

@@ -22,7 +22,7 @@ pub struct Args {
     skill_only: bool,
 }
 
-/// What `install` and `uninstall` share.
+// Shared with `uninstall`. A doc comment would replace the description of both.
 #[derive(clap::Args)]
 pub struct TargetFlags {
     /// For every user of this host, in /etc/claude-code; needs root

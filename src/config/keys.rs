@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use self::Looser::{Different, Higher, Lower, Shorter};
 use self::Scope::{Command, Host, Project, Trusted};
-use super::value::{Count, Delay, Effort, Folder, Patience, Setting, Timeout, Tokens};
+use super::value::{Count, Delay, Effort, Folder, Patience, Setting, Timeout, Tokens, Unfit};
 
 /// Which files may set a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,11 +53,10 @@ macro_rules! settings {
         const KEYS: &[(&str, Scope)] = &[$(($key, $scope),)*];
 
         impl Settings {
-            /// On a bad value, returns what was expected instead.
-            pub(super) fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
+            pub(super) fn set(&mut self, key: &str, value: &Value) -> Result<(), Unfit> {
                 match key {
                     $($key => self.$field = Setting::read(value)?,)*
-                    _ => return Err("no such key".into()),
+                    _ => return Err(Unfit::NoSuchKey),
                 }
                 Ok(())
             }

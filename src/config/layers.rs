@@ -196,7 +196,7 @@ impl Config {
         }
         match self.settings.set(key, value) {
             Ok(()) => self.origins.push((key, origin)),
-            Err(expected) => self.report(origin, Loss::Value(key), format!("`{key}`: {expected}")),
+            Err(unfit) => self.report(origin, Loss::Value(key), format!("`{key}`: {unfit}")),
         }
     }
 

@@ -12,6 +12,9 @@ use std::path::PathBuf;
 pub use keys::Settings;
 pub use layers::project_file;
 
+use crate::sys;
+use crate::sys::clock::Timestamp;
+
 /// Switches off every feature that is not locked.
 pub const DISABLE_VARIABLE: &str = "CLAUDE_HOOKS_DISABLE";
 
@@ -59,6 +62,11 @@ impl Config {
     pub fn origin(&self, key: &str) -> &Origin {
         let latest = self.origins.iter().rfind(|(set, _)| *set == key);
         latest.map_or(&Origin::Default, |(_, origin)| origin)
+    }
+
+    /// Whether the value of `key` comes from a file that has changed since then.
+    pub fn was_written_since(&self, key: &str, since: Timestamp) -> bool {
+        matches!(self.origin(key), Origin::File { path, .. } if sys::file::changed_at(path) > Some(since))
     }
 
     pub fn is_locked(&self, key: &str) -> bool {

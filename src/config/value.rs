@@ -9,17 +9,41 @@ use serde_json::Value;
 use crate::sys::{self, paths};
 use crate::text::{duration, tokens};
 
+/// Why a value does not suit its key.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unfit {
+    #[error("no such key")]
+    NoSuchKey,
+    #[error("expected true or false")]
+    NotASwitch,
+    #[error("expected text in quotes")]
+    NotText,
+    #[error(r#"expected a list of texts in quotes, such as ["a", "b"]"#)]
+    NotAList,
+    #[error("expected a path that starts with / or ~/")]
+    NotAPath,
+    #[error("expected a whole number from {0} to {1}")]
+    NotACount(u32, u32),
+    #[error(r#"expected seconds or a duration such as "10m", from 1s to {}"#, duration::show(*.0))]
+    NotASpan(Duration),
+    #[error("{0}, or 0")]
+    NorZero(Box<Unfit>),
+    #[error("expected one of {}", .0.join(", "))]
+    NotAChoice(&'static [&'static str]),
+    #[error(transparent)]
+    NotTokens(#[from] tokens::BadAmount),
+}
+
 pub trait Setting: Sized {
-    /// On a bad value, says what was expected.
-    fn read(value: &Value) -> Result<Self, String>;
+    fn read(value: &Value) -> Result<Self, Unfit>;
     fn show(&self) -> Value;
 }
 
 impl Setting for bool {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         let spelled = || sys::yes_or_no(value.as_str()?);
         let read = value.as_bool().or_else(spelled);
-        read.ok_or_else(|| "expected true or false".into())
+        read.ok_or(Unfit::NotASwitch)
     }
 
     fn show(&self) -> Value {
@@ -28,8 +52,8 @@ impl Setting for bool {
 }
 
 impl Setting for String {
-    fn read(value: &Value) -> Result<Self, String> {
-        let text = value.as_str().ok_or("expected text in quotes")?;
+    fn read(value: &Value) -> Result<Self, Unfit> {
+        let text = value.as_str().ok_or(Unfit::NotText)?;
         Ok(text.trim().into())
     }
 
@@ -40,11 +64,10 @@ impl Setting for String {
 
 /// A single text is a list of one.
 impl Setting for Vec<String> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let texts: Result<Self, _> = items.iter().map(String::read).collect();
-        let texts =
-            texts.map_err(|_| "expected a list of texts in quotes, such as [\"a\", \"b\"]")?;
+        let texts = texts.map_err(|_| Unfit::NotAList)?;
         Ok(texts.into_iter().filter(|text| !text.is_empty()).collect())
     }
 
@@ -55,7 +78,7 @@ impl Setting for Vec<String> {
 
 /// An empty string unsets what an earlier layer set.
 impl<T: Setting> Setting for Option<T> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         match value.as_str().map(str::trim) {
             Some("") => Ok(None),
             _ => T::read(value).map(Some),
@@ -68,12 +91,12 @@ impl<T: Setting> Setting for Option<T> {
 }
 
 impl Setting for PathBuf {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         let text = String::read(value)?;
         match text.strip_prefix("~/") {
             Some(rest) => Ok(paths::home().unwrap_or_else(|| "~".into()).join(rest)),
             None if text.starts_with('/') => Ok(text.into()),
-            None => Err("expected a path that starts with / or ~/".into()),
+            None => Err(Unfit::NotAPath),
         }
     }
 
@@ -92,12 +115,12 @@ fn whole_number(value: &Value) -> Option<u64> {
 pub struct Count<const MIN: u32, const MAX: u32>(pub u32);
 
 impl<const MIN: u32, const MAX: u32> Setting for Count<MIN, MAX> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         whole_number(value)
             .and_then(|number| u32::try_from(number).ok())
             .filter(|number| (MIN..=MAX).contains(number))
             .map(Self)
-            .ok_or_else(|| format!("expected a whole number from {MIN} to {MAX}"))
+            .ok_or(Unfit::NotACount(MIN, MAX))
     }
 
     fn show(&self) -> Value {
@@ -122,15 +145,12 @@ impl<const MAX: u64> Span<MAX> {
 }
 
 impl<const MAX: u64> Setting for Span<MAX> {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         whole_number(value)
             .or_else(|| Some(duration::parse(value.as_str()?).ok()?.as_secs()))
             .filter(|seconds| (1..=MAX).contains(seconds))
             .map(Self::secs)
-            .ok_or_else(|| {
-                let longest = duration::show(Self::LONGEST);
-                format!("expected seconds or a duration such as \"10m\", from 1s to {longest}")
-            })
+            .ok_or(Unfit::NotASpan(Self::LONGEST))
     }
 
     fn show(&self) -> Value {
@@ -143,11 +163,11 @@ impl<const MAX: u64> Setting for Span<MAX> {
 pub struct Patience(pub Duration);
 
 impl Setting for Patience {
-    fn read(value: &Value) -> Result<Self, String> {
+    fn read(value: &Value) -> Result<Self, Unfit> {
         if whole_number(value) == Some(0) || value == "0s" {
             return Ok(Self(Duration::ZERO));
         }
-        Timeout::read(value).map(|span| Self(span.0)).map_err(|expected| expected + ", or 0")
+        Timeout::read(value).map(|span| Self(span.0)).map_err(|unfit| Unfit::NorZero(unfit.into()))
     }
 
     fn show(&self) -> Value {
@@ -160,8 +180,8 @@ impl Setting for Patience {
 pub struct Tokens(pub u64);
 
 impl Setting for Tokens {
-    fn read(value: &Value) -> Result<Self, String> {
-        tokens::parse(&value.as_str().map_or_else(|| value.to_string(), String::from)).map(Self)
+    fn read(value: &Value) -> Result<Self, Unfit> {
+        Ok(Self(tokens::parse(&value.as_str().map_or_else(|| value.to_string(), String::from))?))
     }
 
     fn show(&self) -> Value {
@@ -186,10 +206,10 @@ macro_rules! choice {
         }
 
         impl Setting for $name {
-            fn read(value: &Value) -> Result<Self, String> {
+            fn read(value: &Value) -> Result<Self, Unfit> {
                 match String::read(value)?.to_ascii_lowercase().as_str() {
                     $($word => Ok(Self::$variant),)*
-                    _ => Err(format!("expected one of {}", [$($word),*].join(", "))),
+                    _ => Err(Unfit::NotAChoice(&[$($word),*])),
                 }
             }
 

@@ -61,7 +61,7 @@ impl<'a> Control<'a> {
     /// Applies `action` and stores the outcome.
     pub fn send(&self, locked: &mut LockedLoop, action: Action) -> Result<Response> {
         if matches!(action, Action::EndRound(_) | Action::Resume(_)) {
-            self.offer_limits(locked);
+            self.offer_limits(locked, &action);
         }
         let response = self.apply(locked, action);
         locked.commit()?;
@@ -78,14 +78,25 @@ impl<'a> Control<'a> {
         locked.apply(self.input(action), self.settings(), self.now)
     }
 
-    /// Higher limits in the config are their author's word, which may or may not count.
-    fn offer_limits(&self, locked: &mut LockedLoop) {
+    /// Higher limits in the config are their author's word, which may or may not count. One that
+    /// shows only because a lower one has vanished, as in a `git clean`, is nobody's word.
+    fn offer_limits(&self, locked: &mut LockedLoop, before: &Action) {
+        let is_asked_for = matches!(before, Action::Resume(_)) && self.sender == Sender::Person;
         let (held, offered) = (locked.get().configured, ConfiguredLimits::of(self.settings()));
-        if held.lower_of(offered) == offered {
+        let rising = [
+            ("loop.hard_max", offered.hard_max > held.hard_max),
+            ("loop.default_max", offered.default_max > held.default_max),
+        ];
+        let keys: Vec<&str> =
+            rising.iter().filter(|(_, rises)| *rises).map(|(key, _)| *key).collect();
+        let is_meant = |key: &&str| {
+            self.config.was_written_since(key, locked.get().started_at)
+                || (is_asked_for && !self.config.is_in_doubt("loop"))
+        };
+        if keys.is_empty() || !keys.iter().all(is_meant) {
             return;
         }
-        let is_untrusted = |key: &&str| self.config.is_from_untrusted_project(key);
-        let by_project = ["loop.hard_max", "loop.default_max"].iter().any(is_untrusted);
+        let by_project = keys.iter().any(|key| self.config.is_from_untrusted_project(key));
         let sender = if by_project { Sender::ProjectFile } else { Sender::Person };
         let input = Input { sender, action: Action::Reconfigure, seat: None, is_seen: false };
         locked.apply(input, self.settings(), self.now);
@@ -122,8 +133,9 @@ impl<'a> Control<'a> {
     /// Resumes `wanted` at this seat, or else in its own session. The caller has the lock
     /// of that session, which must hold no other open loop.
     pub fn resume(&self, mut wanted: LockedLoop, extension: Extension) -> Result<Steered> {
-        self.offer_limits(&mut wanted);
-        let response = self.apply(&mut wanted, Action::Resume(extension));
+        let resume = Action::Resume(extension);
+        self.offer_limits(&mut wanted, &resume);
+        let response = self.apply(&mut wanted, resume);
         if response.refusal.is_none() {
             link::write(self.store, &wanted.get().session_id, Some(&wanted.get().id))?;
             wanted.commit()?;

@@ -1,7 +1,8 @@
 //! Why a request for a loop is refused before it starts or changes anything.
 
 use super::setting::Setting;
-use crate::text::{one_line, tokens};
+use crate::config::value::Unfit;
+use crate::text::{duration, one_line, tokens};
 
 const OR_BACKTICKS: &str = "If it is part of the task, put it in `backticks`";
 const OR_DASHES: &str = "If it is the task, put -- before it";
@@ -83,9 +84,17 @@ pub enum BadValue {
     UnclosedQuote(char),
     #[error("text follows the closing quote; write \\{0} for a quote inside a value")]
     TextAfterQuote(char),
-    /// In the words of the parser for this kind of value.
+    #[error(transparent)]
+    Duration(#[from] duration::BadDuration),
+    #[error("{0}, nor a time of day (07:00, 7am)")]
+    NorTimeOfDay(duration::BadDuration),
+    #[error(transparent)]
+    Tokens(#[from] tokens::BadAmount),
+    #[error(transparent)]
+    Unfit(#[from] Unfit),
+    /// In the words of the library that reads globs.
     #[error("{0}")]
-    Unparsed(String),
+    Glob(String),
 }
 
 impl BadValue {

@@ -133,6 +133,8 @@ pub struct Evidence {
     pub first_commit: Option<FirstCommit>,
     /// How long the worktree's reflog was at the start.
     pub reflog_bytes: u64,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 /// The config's limits, as low as they have been since a person last raised them.

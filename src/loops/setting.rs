@@ -2,6 +2,7 @@
 
 use super::Spec;
 use super::invalid::BadValue;
+use crate::config::Config;
 use crate::config::value::{Effort, Setting as _};
 use crate::proof::files::validate_glob;
 use crate::text::{self, duration, time_of_day, tokens};
@@ -155,9 +156,8 @@ pub const SETTINGS: &[Setting] = &[
             }
             Some(time) => fill(&mut spec.deadline_time, time),
             None => {
-                let or_time =
-                    |why| BadValue::Unparsed(format!("{why}, nor a time of day (07:00, 7am)"));
-                fill(&mut spec.deadline_seconds, duration::parse(value).map_err(or_time)?.as_secs())
+                let length = duration::parse(value).map_err(BadValue::NorTimeOfDay)?;
+                fill(&mut spec.deadline_seconds, length.as_secs())
             }
         },
     },
@@ -166,9 +166,7 @@ pub const SETTINGS: &[Setting] = &[
         shape: Shape::Tokens,
         place: Place::Edges,
         help: "The most tokens to use, subagents and the reviewer included, such as 2M",
-        set: |spec, value| {
-            fill(&mut spec.budget, tokens::parse(value).map_err(BadValue::Unparsed)?)
-        },
+        set: |spec, value| fill(&mut spec.budget, tokens::parse(value)?),
     },
     Setting {
         key: "away",
@@ -190,7 +188,7 @@ pub const SETTINGS: &[Setting] = &[
         place: Place::Anywhere,
         help: "The reviewer's effort: low, medium, high, xhigh or max",
         set: |spec, value| {
-            let effort = Effort::read(&value.into()).map_err(BadValue::Unparsed)?;
+            let effort = Effort::read(&value.into())?;
             fill(&mut spec.confirm_reasoning_effort, effort)
         },
     },
@@ -219,7 +217,7 @@ fn fill<T>(slot: &mut Option<T>, value: T) -> Result<(), BadValue> {
 }
 
 fn switch(slot: &mut bool, value: &str) -> Result<(), BadValue> {
-    *slot |= bool::read(&value.into()).map_err(BadValue::Unparsed)?;
+    *slot |= bool::read(&value.into())?;
     Ok(())
 }
 
@@ -234,8 +232,16 @@ fn words(value: &str, limit: usize) -> Result<String, BadValue> {
 pub fn glob(value: &str) -> Result<String, BadValue> {
     let glob = words(value, MAX_PATH_BYTES)?;
     validate_glob(&glob)
-        .map_err(|error| BadValue::Unparsed(text::one_line(&error.to_string(), 300)))?;
+        .map_err(|error| BadValue::Glob(text::one_line(&error.to_string(), 300)))?;
     Ok(glob)
+}
+
+/// A line for each glob of `loop.protect` that is not valid. Loading a config compiles none.
+pub fn bad_globs(config: &Config) -> impl Iterator<Item = String> {
+    let causes = config.settings.protect.iter().filter_map(|pattern| glob(pattern).err());
+    let origin = config.origin("loop.protect");
+    causes
+        .map(move |cause| format!("{origin}: no loop can start: {}", cause.of_key("loop.protect")))
 }
 
 fn count(value: &str) -> Result<u32, BadValue> {
@@ -244,5 +250,5 @@ fn count(value: &str) -> Result<u32, BadValue> {
 }
 
 fn seconds(value: &str) -> Result<u64, BadValue> {
-    Ok(duration::parse(value).map_err(BadValue::Unparsed)?.as_secs())
+    Ok(duration::parse(value)?.as_secs())
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Loop;
 use crate::sys::clock::Timestamp;
+use crate::sys::record::UnknownFields;
 
 /// From here on the agent is told to wind up.
 const NEAR_PERCENT: u64 = 85;
@@ -26,6 +27,8 @@ pub struct Spending {
     /// The main agent's tool calls that were denied at the budget.
     pub denials: u32,
     pub first_denied_answer: Option<String>,
+    #[serde(flatten)]
+    pub unknown: UnknownFields,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,7 +28,8 @@ pub fn render(view: &StatusView, recent_errors: usize, now: Timestamp) -> String
     });
     let endings: Vec<_> = endings.collect();
     let tokens = ["active", "paused", "ended"].map(|state| {
-        let tokens = recent().filter(|it| it.state == state).filter_map(|it| it.tokens);
+        let tokens =
+            recent().filter(|recent| recent.state == state).filter_map(|recent| recent.tokens);
         format!("{{state=\"{state}\"}} {}", tokens.fold(0, u64::saturating_add))
     });
     let waits =

@@ -15,8 +15,10 @@ use crate::sys::log;
 use crate::sys::record::{self, Record};
 
 /// A prompt that has fired waits in the queue, unlisted, and begins a turn as soon as it can.
-/// After this long with no turn, the queue is empty.
+/// So if a person's words come first after this long with no turn, the queue is empty.
 const QUEUE_DRAINS_IN: Duration = Duration::from_secs(30);
+/// Another program's Stop hook can hold the queue up, but not for this long.
+const LONGEST_HOLD: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -63,29 +65,45 @@ impl Session {
             return Ok(());
         }
         let path = self.scheduled_path(self.id());
-        let before: Scheduled = self.load(&path)?.unwrap_or_default();
+        let loaded = record::load(&path);
+        // With the texts lost, this prompt could be anyone's.
+        let is_lost = loaded.is_err();
+        let before: Scheduled = self.or_set_aside(loaded)?.unwrap_or_default();
         let mut scheduled = before.clone();
         match &event.kind {
             Kind::PreTool(Tool { schedules, .. }) => scheduled.add(schedules.clone()),
             Kind::Stop(stop) => {
-                scheduled.unlisted.append(&mut scheduled.listed);
+                // A Stop lists only its own process's schedule.
+                if !scheduled.listed.is_empty() && !self.is_open_elsewhere() {
+                    scheduled.unlisted.append(&mut scheduled.listed);
+                }
                 scheduled.add(stop.scheduled.iter().cloned());
             }
-            Kind::Prompt { .. }
-                if !self.live.turn.open
-                    && clock::between(self.live.active_at, now) > QUEUE_DRAINS_IN =>
-            {
-                scheduled.unlisted.clear();
+            Kind::Prompt { text, author } if !self.live.turn.open => {
+                let is_persons = *author == Author::Person && !scheduled.has(text);
+                let drains_in = if is_persons { QUEUE_DRAINS_IN } else { LONGEST_HOLD };
+                if clock::between(self.live.active_at, now) > drains_in {
+                    scheduled.unlisted.clear();
+                }
             }
             _ => {}
         }
         scheduled.add(schedule::in_project(&self.live.workspace_root));
         if let Kind::Prompt { text, author: author @ Author::Person } = &mut event.kind
-            && scheduled.has(text)
+            && (is_lost || scheduled.has(text))
         {
             *author = Author::Scheduler;
         }
         if scheduled == before { Ok(()) } else { record::save(&path, &scheduled) }
+    }
+
+    fn is_open_elsewhere(&self) -> bool {
+        let mut records = self.store.live_records(|id, _| id == self.id().as_str());
+        records.any(|(path, live)| {
+            path != self.path
+                && live.ended.is_none()
+                && live.process.is_some_and(|other| !other.has_ended())
+        })
     }
 
     /// For a prompt that has had no event.

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::atomic::AtomicBool;
@@ -78,6 +78,12 @@ pub fn named_after<T: FromStr>(path: &Path, ending: &str) -> Option<T> {
 
 pub fn modified_at(path: &Path) -> Option<Timestamp> {
     path.metadata().ok()?.modified().ok()?.try_into().ok()
+}
+
+/// Unlike [`modified_at`], no copy keeps this, and the Nix store does not reset it.
+pub fn changed_at(path: &Path) -> Option<Timestamp> {
+    let file = path.metadata().ok()?;
+    Timestamp::new(file.ctime(), file.ctime_nsec().try_into().ok()?).ok()
 }
 
 pub fn is_executable(path: &Path) -> bool {

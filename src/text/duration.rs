@@ -8,12 +8,15 @@ use std::time::Duration;
 const DAY: u64 = 86_400;
 const LONGEST: u64 = 365 * DAY;
 
-/// On failure, says what is wrong with `text`.
-pub fn parse(text: &str) -> Result<Duration, String> {
-    let invalid = |why: &str| {
-        let shown = super::one_line(text, 40);
-        format!("\"{shown}\" is not a duration: {why} (examples: 90s, 1h30m, 1.5h)")
-    };
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("\"{text}\" is not a duration: {why} (examples: 90s, 1h30m, 1.5h)")]
+pub struct BadDuration {
+    text: String,
+    why: &'static str,
+}
+
+pub fn parse(text: &str) -> Result<Duration, BadDuration> {
+    let invalid = |why| BadDuration { text: super::one_line(text, 40), why };
     let mut rest = text.trim();
     let mut seconds = 0.0;
     loop {

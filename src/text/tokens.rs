@@ -5,10 +5,15 @@ const FEWEST: u64 = 1000;
 const MOST: u64 = 1_000_000_000_000;
 const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
-/// On failure, says what is wrong with `text`.
-pub fn parse(text: &str) -> Result<u64, String> {
-    let invalid =
-        |why: &str| format!("\"{}\" {why} (examples: 2M, 500k)", super::one_line(text, 40));
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("\"{text}\" {why} (examples: 2M, 500k)")]
+pub struct BadAmount {
+    text: String,
+    why: &'static str,
+}
+
+pub fn parse(text: &str) -> Result<u64, BadAmount> {
+    let invalid = |why| BadAmount { text: super::one_line(text, 40), why };
     let lower = text.trim().to_ascii_lowercase();
     if lower.contains(CURRENCIES) || ["usd", "eur", "dollars"].iter().any(|it| lower.ends_with(it))
     {

@@ -196,4 +196,5 @@ fn protection_takes_a_list_or_one_glob_and_a_bad_glob_starts_no_loop() {
     let refusal = home.session().prompt("/persist go");
     assert_contains(refusal.block_reason(), "loop.protect in the config: `a[` is not a valid glob");
     assert_contains(home.run(&["config", "check"]).failure(1), "config.toml:1: no loop can start");
+    assert_contains(home.run(&["doctor"]).stdout, "config.toml:1: no loop can start");
 }

@@ -273,3 +273,13 @@ fn the_reviewers_claude_code_leaves_no_trace() {
         .success();
     assert!(!home.state().exists());
 }
+
+#[test]
+fn a_commands_own_help_starts_as_the_list_of_commands_describes_it() {
+    let home = Home::new();
+    let overview = home.text(&["--help"]).split_whitespace().collect::<Vec<_>>().join(" ");
+    for command in "loop run snapshot handoff status jump statusline serve install uninstall doctor trust config".split(' ') {
+        let help = home.text(&[command, "--help"]);
+        assert_contains(&overview, &format!("{command} {}", help.lines().next().unwrap()));
+    }
+}

@@ -61,12 +61,49 @@ fn a_prompt_that_has_fired_is_remembered_until_the_queue_must_be_empty() {
     session.append_transcript(&queued);
     assert!(session.work("no longer listed").continues());
     session.work(BLOCKED);
-    session.prompt("[[CC_LOOP done]]");
+    // Another program's Stop hook can hold the queue for minutes.
+    for (held_for, prompt) in
+        [(0, "[[CC_LOOP done]]"), (600, FINISHED_WORK), (600, "[[CC_LOOP done]]")]
+    {
+        home.age_records(held_for);
+        session.prompt(prompt);
+        session.stop("noted");
+        assert_eq!(home.loop_state(), "paused blocked");
+    }
+    home.age_records(3700);
+    assert_contains(session.prompt("[[CC_LOOP done]]").block_reason(), "ended (done)");
+}
+
+#[test]
+fn a_persons_other_words_show_that_the_queue_is_empty() {
+    let (home, session) = started("/persist go");
+    session.tool("CronCreate", json!({ "prompt": "/persist done" }));
+    session.work(BLOCKED);
+    home.age_records(60);
+    session.prompt("/persist status");
+    assert_contains(session.prompt("/persist done").block_reason(), "ended (done)");
+}
+
+#[test]
+fn one_process_does_not_forget_what_another_of_its_session_has_scheduled() {
+    let (home, session) = started("/persist go");
+    let crons = json!([{ "prompt": "check the deploy" }]);
+    session.send("Stop", json!({ "last_assistant_message": BLOCKED, "session_crons": crons }));
+    let twin = Session::with_id(&home, &session.id);
+    twin.stop("nothing is scheduled here");
+    home.age_records(3700);
+    session.prompt("check the deploy");
+    assert_eq!(home.loop_state(), "paused blocked");
+}
+
+#[test]
+fn a_prompt_steers_nothing_when_the_schedule_has_just_been_lost() {
+    let (home, session) = blocked();
+    write(home.state().join("sessions").join(&session.id).join("scheduled.json"), "");
+    assert_contains(session.prompt("/persist done").message(), "is damaged");
     session.stop("noted");
     assert_eq!(home.loop_state(), "paused blocked");
-
-    home.age_records(60);
-    assert_contains(session.prompt("[[CC_LOOP done]]").block_reason(), "ended (done)");
+    assert_contains(session.prompt("/persist done").block_reason(), "ended (done)");
 }
 
 #[test]
@@ -194,4 +231,34 @@ fn a_projects_file_raises_no_running_loops_ceiling_until_it_is_trusted() {
     assert_eq!((0..9).take_while(|_| session.work("more").continues()).count(), 1);
     session.prompt("/persist trust");
     assert_contains(session.prompt("/persist resume").block_reason(), "resumed");
+}
+
+#[test]
+fn a_limit_that_merely_vanishes_raises_no_running_loops_ceiling() {
+    let vanishings = [
+        ("", "rm claude-hooks.toml"),
+        ("loop.hard_max = 500", "rm claude-hooks.toml"),
+        (
+            "loop.hard_max = 1",
+            "rm claude-hooks.toml; echo '[oops' >> ~/.config/claude-hooks/config.toml",
+        ),
+    ];
+    for (users, vanish) in vanishings {
+        let home = Home::new();
+        home.user_config(users);
+        home.project_config("loop.hard_max = 1");
+        let session = home.looping("/persist go --min 6h");
+        home.sh(vanish);
+        assert_eq!((0..9).take_while(|_| session.work("more").continues()).count(), 1, "{users}");
+    }
+}
+
+#[test]
+fn a_limit_that_the_user_raises_holds_from_the_next_round() {
+    let home = Home::new();
+    home.user_config("loop.hard_max = 1");
+    let session = home.looping("/persist go --min 6h");
+    session.work("more");
+    home.user_config("loop.hard_max = 3");
+    assert_eq!((0..9).take_while(|_| session.work("more").continues()).count(), 2);
 }

@@ -187,6 +187,28 @@ fn a_missing_field_has_a_default_and_an_unknown_one_survives() {
 }
 
 #[test]
+fn an_unknown_field_survives_in_the_parts_of_a_loop_that_change() {
+    let (home, session) = started("/persist go");
+    let (path, parts) = (home.loop_folder().join("loop.json"), ["spending", "evidence"]);
+    let mut record = parsed(path.clone());
+    parts.iter().for_each(|part| record[part]["later"] = true.into());
+    write(&path, record.to_string());
+    assert!(session.work("more").continues());
+    assert_eq!(parts.map(|part| parsed(path.clone())[part]["later"].clone()), [true, true]);
+}
+
+#[test]
+fn the_agent_does_not_get_round_the_ceiling_that_an_old_loop_has_reached() {
+    let home = Home::new();
+    let path = old_session(&home, "sample").join("loop.json");
+    let mut record = parsed(path.clone());
+    record["status"] = json!({ "state": "ended", "reason": "max" });
+    write(path, record.to_string());
+    let refusal = Session::with_id(&home, "sample").bash_tool().run(&["loop", "start", "again"]);
+    assert_contains(refusal.failure(1), "only the user");
+}
+
+#[test]
 fn history_past_the_record_is_dropped_and_an_unknown_entry_is_kept() {
     let (home, session) = started("/persist go");
     let path = home.loop_folder().join("history.jsonl");

@@ -65,11 +65,8 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
 
 /// The session's loop, if it has just paused or ended and the user is to be called. Answers once.
 pub fn take_notice(call: &mut Call<'_>) -> Result<Option<Loop>> {
-    if find::in_session(&call.session.store, call.session.id())
-        .ok()
-        .flatten()
-        .is_none_or(|it| !it.owes_notice)
-    {
+    let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
+    if held.is_none_or(|held| !held.owes_notice) {
         return Ok(None);
     }
     let Some(mut locked) = own_loop(call)? else { return Ok(None) };

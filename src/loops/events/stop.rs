@@ -117,7 +117,8 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
     answer::warn_if_untrusted(call);
     warn_if_uncounted(call, locked.get());
     let Some((survey, mut locked)) = commands::survey(call, locked)? else { return Ok(()) };
-    round.headway = headway(call, locked.get(), &survey)?;
+    // If the loop cannot go on, its count is still worth keeping.
+    round.headway = headway(call, locked.get(), &survey).inspect_err(|_| drop(locked.commit()))?;
     round.survey = survey;
     loop {
         let effects =

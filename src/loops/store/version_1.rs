@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{LoopFolder, index, link};
 use crate::claude::SessionId;
 use crate::loops::history::HistoryEntry;
-use crate::loops::record::Seat;
+use crate::loops::record::{Seat, Sequel};
 use crate::loops::{Loop, LoopId, LoopState, Spec};
 use crate::proof::changes::FirstCommit;
 use crate::session::store::{PATIENCE, Store, live_name};
@@ -57,6 +57,10 @@ impl OldLoop {
         (new.worker, new.announced, new.evidence.first_commit) =
             (self.worker, self.announced, self.baseline);
         new.briefed_at = self.attached.then_some(self.started_at);
+        // Format 1 did not note whether a person has spoken since.
+        if matches!(new.state, LoopState::Ended(ending) if ending.is_ceiling()) {
+            new.sequel = Sequel::None;
+        }
         (new, self.log)
     }
 }

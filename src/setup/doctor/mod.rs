@@ -14,6 +14,7 @@ use crate::claude::login::Withheld;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::{Version, how_to_get_newer};
 use crate::config::{self, Config, Problem, keys};
+use crate::loops::setting;
 use crate::sys;
 use crate::sys::process::Process;
 
@@ -116,6 +117,7 @@ fn configuration(config: &Config) -> Vec<Finding> {
         false => check.warning(problem.to_string(), "trust the file, or remove that line"),
     };
     let mut problems: Vec<_> = config.problems.iter().map(finding).collect();
+    problems.extend(setting::bad_globs(config).map(|message| check.error(message, mend)));
     if let Some(path) = &config.untrusted {
         let message = format!("{} is not trusted, so its commands are skipped", path.display());
         problems.push(check.warning(message, "read it, then run `claude-hooks trust`"));
