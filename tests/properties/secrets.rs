@@ -147,6 +147,17 @@ fn only_the_secret_goes() {
 }
 
 #[test]
+fn an_excerpt_shows_nothing_from_past_its_limit() {
+    let Sample { text: token, .. } = Sample::of("eyJ‹a1500› ", 1);
+    for filler in (0..1600).step_by(4) {
+        let text = format!("{token}{}postgres://app:walrus4711@db/x and on", " ".repeat(filler));
+        let shown = excerpt(&text, 2000);
+        assert!(!shown.contains("walr") && shown.len() <= 2000, "{filler}");
+        assert_eq!(shown.ends_with('…'), text.len() > 2000, "{filler}");
+    }
+}
+
+#[test]
 fn a_long_run_of_near_misses_is_read_to_its_end() {
     for piece in [
         "token=",

@@ -21,13 +21,19 @@ const MARK: &str = "[redacted]";
 const LOOK_AHEAD_BYTES: usize = 1024;
 
 pub fn redact(text: &str) -> Cow<'_, str> {
+    redact_up_to(text, text.len())
+}
+
+/// What comes before `end`, redacted. The rest of `text` only helps to recognise a secret.
+fn redact_up_to(text: &str, end: usize) -> Cow<'_, str> {
     let mut secrets = tokens::find(text);
     secrets.extend(search::find(text));
+    secrets.retain(|secret| secret.start < end);
     if secrets.is_empty() {
-        return text.into();
+        return text[..end].into();
     }
     secrets.sort_unstable_by_key(|secret| secret.start);
-    let (mut redacted, mut copied) = (String::with_capacity(text.len()), 0);
+    let (mut redacted, mut copied) = (String::with_capacity(end), 0);
     for secret in secrets {
         // Secrets that overlap or touch share a mark.
         if secret.start > copied || redacted.is_empty() {
@@ -36,11 +42,18 @@ pub fn redact(text: &str) -> Cow<'_, str> {
         }
         copied = copied.max(secret.end);
     }
-    (redacted + &text[copied..]).into()
+    (redacted + &text[copied.min(end)..end]).into()
 }
 
 /// The start of `text` in at most `max_bytes`, redacted before it is cut.
+///
+/// The room that redaction frees is not filled from the look-ahead, which may itself end in half
+/// of a secret.
 pub fn excerpt(text: &str, max_bytes: usize) -> String {
-    let start = super::clip(text, max_bytes.saturating_add(LOOK_AHEAD_BYTES));
-    super::clip(&redact(&start), max_bytes).into_owned()
+    let read = &text[..text.floor_char_boundary(max_bytes.saturating_add(LOOK_AHEAD_BYTES))];
+    let mut start = redact_up_to(read, text.floor_char_boundary(max_bytes));
+    if text.len() > max_bytes {
+        start += "…";
+    }
+    super::clip(&start, max_bytes).into_owned()
 }
