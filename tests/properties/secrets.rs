@@ -113,10 +113,20 @@ fn at_most_3_percent_of_ordinary_lines_are_damaged() {
     assert!(percent_wrong(ORDINARY, |sample, redacted| sample.text != redacted) <= 3.0);
 }
 
+#[track_caller]
+fn assert_only_secrets_go(templates: &[&str]) {
+    let wrong = templates.iter().filter_map(|template| {
+        let Sample { text, secrets } = Sample::of(template, 1);
+        let blanked = secrets.iter().fold(text.clone(), |text, it| text.replace(it, "[redacted]"));
+        (redact(&text) != blanked).then(|| redact(&text).into_owned())
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
 /// The percentages leave room for a miss. These must never be one.
 #[test]
 fn only_the_secret_goes() {
-    for template in [
+    assert_only_secrets_go(&[
         "mysql -u root -p‹p› shop",
         "os.environ[\"MAIL_API_KEY\"] = \"‹h32›\"",
         "<password>‹p›</password>",
@@ -128,11 +138,7 @@ fn only_the_secret_goes() {
         "PRIMARY_KEY=user_id, password: String, sk-1234-fix-login, /sk-2024-storefront-web/",
         "It starts with -----BEGIN PRIVATE{} KEY----- and then fails. Never touch billing.",
         "-----BEGIN PRIVATE{} KEY-----‹b64›⏎and the rest stays",
-    ] {
-        let Sample { text, secrets } = Sample::of(template, 1);
-        let blanked = secrets.iter().fold(text.clone(), |text, it| text.replace(it, "[redacted]"));
-        assert_eq!(redact(&text), blanked);
-    }
+    ]);
     for (template, blanked) in [
         ("curl -u name:‹p› example.org", "curl -u [redacted] example.org"),
         ("https://me:‹a8›/‹a8›@example.org/a", "https://[redacted]@example.org/a"),
@@ -155,6 +161,17 @@ fn an_excerpt_shows_nothing_from_past_its_limit() {
         assert!(!shown.contains("walr") && shown.len() <= 2000, "{filler}");
         assert_eq!(shown.ends_with('…'), text.len() > 2000, "{filler}");
     }
+}
+
+#[test]
+fn only_a_whole_word_marks_a_random_string_as_public() {
+    assert_only_secrets_go(&[
+        "this one is valid: ‹a40›",
+        "use this for Android: ‹a40›",
+        "Bob said ‹a40›",
+        "from Natasha: ‹a40›",
+        "id: {a40}, userId={a40}, FILE_ID={a40}, uuid {a40}",
+    ]);
 }
 
 #[test]

@@ -35,8 +35,8 @@ const PREFIXES: [(&[&str], usize); 7] = [
 const PUBLIC_STARTS: &str = "sha1- sha256- sha384- sha512- AAAA pk_ msg_ req_ toolu_ srvtoolu_ \
     call_ chatcmpl- Qm";
 /// What they are called.
-const PUBLIC_NAMES: &str = "id ids hash sha sha1 sha256 sha512 md5 h1 ;base64 integrity checksum \
-    digest etag nonce cursor fingerprint publickey public_key pubkey pagetoken page_token";
+const PUBLIC_NAMES: &str = "id ids uuid guid hash sha sha1 sha256 sha512 md5 h1 ;base64 integrity \
+    checksum digest etag nonce cursor fingerprint publickey public_key pubkey pagetoken page_token";
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+/~".contains(byte);
@@ -107,7 +107,7 @@ fn is_unprefixed_token(before: &str, word: &str) -> bool {
 
 fn is_public(before: &str, word: &str) -> bool {
     let near = |bytes| &before[before.ceil_char_boundary(before.len().saturating_sub(bytes))..];
-    let name = near(32).trim_end_matches(|c| "\"'\\:=, ".contains(c)).to_ascii_lowercase();
+    let name = near(32).trim_end_matches(|c| "\"'\\:=, ".contains(c));
     let is_in_public_block = || {
         let header = near(4096).rsplit_once("-----BEGIN ").map(|(_, block)| block);
         header.is_some_and(|block| {
@@ -116,6 +116,16 @@ fn is_public(before: &str, word: &str) -> bool {
         })
     };
     PUBLIC_STARTS.split(' ').any(|start| word.starts_with(start))
-        || PUBLIC_NAMES.split(' ').any(|known| name.ends_with(known))
+        || PUBLIC_NAMES.split(' ').any(|known| ends_with_word(name, known))
         || is_in_public_block()
+}
+
+/// `user_id` and `userId` end with the word `id`, and `valid` does not.
+fn ends_with_word(name: &str, word: &str) -> bool {
+    let (before, end) = name.as_bytes().split_at(name.len().saturating_sub(word.len()));
+    let is_joined = before.last().zip(end.first()).is_some_and(|(last, first)| {
+        first.is_ascii_lowercase() && last.is_ascii_alphabetic()
+            || first.is_ascii_uppercase() && last.is_ascii_uppercase()
+    });
+    end.eq_ignore_ascii_case(word.as_bytes()) && !is_joined
 }
