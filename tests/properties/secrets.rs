@@ -175,6 +175,21 @@ fn only_a_whole_word_marks_a_random_string_as_public() {
 }
 
 #[test]
+fn a_program_named_in_a_sentence_does_not_own_a_later_flag() {
+    assert_only_secrets_go(&[
+        "the login page: run cargo test -p billing-core",
+        "fix the login bug then mkdir -p build/out",
+        "start mongo with docker run -p 27017 mongo",
+        "run mysql tests with cargo test -pbilling",
+        "fix the login bug with docker login registry.example.org -u me -p ‹p›",
+        "connect to mysql like so: mysql shop -p‹p›",
+        "mysqldump shop users -p‹p›",
+        "mysql.exe $OPTIONS $DB -p‹p›",
+        "mongo admin \\⏎  -u root -p ‹p›",
+    ]);
+}
+
+#[test]
 fn a_long_run_of_near_misses_is_read_to_its_end() {
     for piece in [
         "token=",
@@ -183,6 +198,7 @@ fn a_long_run_of_near_misses_is_read_to_its_end() {
         "://a:",
         "mysql ",
         "mysql -p ",
+        "login a -u ",
         "bearer ",
         "password \"",
         "echo a ",

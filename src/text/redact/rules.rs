@@ -24,9 +24,22 @@ pub enum Trigger {
 }
 
 /// One of `$programs`, and later in the same command `$flag`.
+///
+/// `$words` are programs that sentences name too, as in "start mongo with docker run -p 27017".
+/// At most one plain word may stand between such a program and its options.
 macro_rules! command {
-    ($programs:literal, $flag:literal) => {
-        concat!(r"\b(?:", $programs, r")\b(?:[^\n|;&]|[;&][^&\s]|\\\r?\n)*?[ \t]", $flag)
+    (@arguments) => {
+        r"(?:[^\n|;&]|[;&][^&\s]|\\\r?\n)*?"
+    };
+    ($programs:literal, $(or $words:literal,)? $flag:literal) => {
+        concat!(
+            r"\b(?:(?:", $programs, r")\b", command!(@arguments),
+            $(
+                "|(?:", $words, r#")(?:\.exe)?["']?(?:[ \t]+[^\s|;&]+)??[ \t]*"#,
+                r#"(?:[ \t](?:[-$<"']|\\\r?\n)"#, command!(@arguments), ")??",
+            )?
+            r")[ \t]", $flag
+        )
     };
 }
 
@@ -198,14 +211,15 @@ pub const RULES: &[Rule] = &[
     // mysql -pPASSWORD, where a blank after -p means that it will ask
     Rule {
         trigger: Trigger::Words(&["mysql", "mariadb", "7z", "rar "], &[" -p"]),
-        pattern: command!(r"mysql\w*|mariadb|7za?|(?:un)?rar", "-p"),
+        pattern: command!(r"mysql\w+|mariadb-\w+|7za?|(?:un)?rar", or "mysql|mariadb", "-p"),
         is_secret: |it| it.is_argument(),
     },
     // sshpass -p PASSWORD
     Rule {
         trigger: Trigger::Words(&["sshpass", "login ", "mongo", "mosquitto_"], &[" -p"]),
         pattern: command!(
-            r"sshpass|login|mongo(?:sh|dump|restore|export|import)?|mosquitto_[ps]ub",
+            "sshpass|mongo(?:sh|dump|restore|export|import)|mosquitto_[ps]ub",
+            or "login|mongo",
             "-[pP] ?"
         ),
         is_secret: |it| it.is_argument(),
