@@ -190,6 +190,32 @@ fn a_program_named_in_a_sentence_does_not_own_a_later_flag() {
 }
 
 #[test]
+fn a_name_is_judged_by_all_its_parts() {
+    assert_only_secrets_go(&[
+        "PASS=‹p›",
+        "USER=admin PASS=‹w› ./deploy",
+        "DB_PASSWORD_ADMIN=‹p›",
+        "PASSWORD_DB=‹p›",
+        "db_password_replica: ‹p›",
+        "API_KEY_OPENAI=‹h32›",
+        "{\"apiKeyMaps\": \"‹h32›\"}",
+        "SECRET_JWT=‹h32›",
+        "TOKEN_GITHUB=‹h32›",
+        "CACHE_SECRET=‹h32›",
+        "HOST_SECRET=‹h32›",
+        "CACHE_TOKEN=‹h32›",
+        "FB_PAGE_TOKEN=‹a40›",
+        "PASS=1204 FAIL=0",
+        "PASS: TestLogin2",
+        "PASSWORD_FILE=db2.secret TOKEN_URL=auth2/token PASSWORD_MIN_LENGTH=12",
+        "PASSWORD_HASHER=argon2id PASSWORD_STRENGTH=medium TOKEN_ISSUER=shop2024",
+        "API_KEY_ID={h32} token_hash={h32} CACHE_KEY={h32}",
+        "nextPageToken={a40} page_token={a40}",
+        "src/password.rs:12:user2name",
+    ]);
+}
+
+#[test]
 fn a_long_run_of_near_misses_is_read_to_its_end() {
     for piece in [
         "token=",

@@ -16,8 +16,15 @@ const TRAILERS: &str = "base b hex value data string str raw plain text prod pro
 const SECRET_KEYS: &str = "api access secret private account signing encryption master license \
     licence auth app client subscription shared service admin";
 /// These make a `key`, a `token` or a `secret` none.
-const PUBLIC: &str = "public pub publishable cache idempotency partition sort foreign object page \
-    continuation host gpg existing use has is";
+const PUBLIC: &str = "public pub publishable idempotency continuation existing use has is";
+/// These make a `key` none.
+const PUBLIC_KEYS: &str = "cache partition sort foreign object page host gpg";
+/// Before `page_token` these make it a place in a list, which `FB_PAGE_TOKEN` is not.
+const PAGES: [&str; 5] = ["", "next", "prev", "previous", "start"];
+/// After a secret's name these make it a fact about the secret, as in `PASSWORD_FILE`.
+const ATTRIBUTES: &str = "file path dir url uri endpoint address name id ids arn ref env var field \
+    header prefix label hint type version length len min max size count pattern regex policy hash \
+    digest fingerprint ttl timeout expiry command cmd";
 /// These make a `pass` no password.
 const OTHER_PASSES: &str = "by com sur tres encom over under multi single first second last next \
     one two render compiler lint test tests should must all low high band";
@@ -39,15 +46,16 @@ pub enum Kind {
 
 pub struct Name<'a> {
     pub kind: Kind,
+    /// Whether more follows the part that gives the kind, as in `DB_PASSWORD_ADMIN`.
+    pub has_suffix: bool,
     pub word: &'a str,
     pub before: &'a str,
     pub after: &'a str,
 }
 
 impl Kind {
-    fn of(name: &str) -> Option<Self> {
-        let is_in = |list: &str, part: &str| list.split(' ').any(|word| word == part);
-        let parts: Vec<String> = look::parts(name).map(str::to_ascii_lowercase).collect();
+    /// By the last of a name's `parts`, which are in lower case.
+    fn of(parts: &[String]) -> Option<Self> {
         let mut parts = (parts.iter().rev().map(String::as_str))
             .skip_while(|part| is_in(TRAILERS, part) || part.starts_with(char::is_numeric));
         let (last, qualifier) = (parts.next()?, parts.next().unwrap_or_default());
@@ -61,13 +69,15 @@ impl Kind {
             }
             "requirepass" | "masterauth" | "pwd" | "pw" | "psk" | "creds" => Self::Password,
             _ if let Some(owner) = qualifier_of("pass") => {
-                // Test runners print `PASS`.
-                let is_password = name != "PASS" && !is_in(OTHER_PASSES, owner);
-                is_password.then_some(Self::Password)?
+                (!is_in(OTHER_PASSES, owner)).then_some(Self::Password)?
             }
             _ if is_in(PUBLIC, qualifier) => return None,
+            "token" if qualifier == "page" && PAGES.contains(&parts.next().unwrap_or_default()) => {
+                return None;
+            }
             _ if ends_in(&["secret"]) => Self::Secret,
             _ if ends_in(&["token", "credential", "credentials", "authorization"]) => Self::Token,
+            _ if is_in(PUBLIC_KEYS, qualifier) => return None,
             _ if qualifier_of("key").is_some_and(|owner| is_in(SECRET_KEYS, owner)) => Self::Secret,
             _ if ends_in(&["key", "sessionid", "sessid"]) => Self::Vague,
             "keys" | "tokens" | "secrets" | "auth" | "session" | "sid" | "sig" | "signature"
@@ -75,6 +85,18 @@ impl Kind {
             _ => return None,
         })
     }
+
+    /// By an earlier part. Too many names have a vague one.
+    fn before_suffix(parts: &[String]) -> Option<Self> {
+        (1..parts.len())
+            .rev()
+            .take_while(|&end| !is_in(ATTRIBUTES, &parts[end]))
+            .find_map(|end| Self::of(&parts[..end]).filter(|&kind| kind != Self::Vague))
+    }
+}
+
+fn is_in(list: &str, part: &str) -> bool {
+    list.split(' ').any(|word| word == part)
 }
 
 impl Name<'_> {
@@ -92,6 +114,17 @@ impl Name<'_> {
         let next =
             self.after.trim_start_matches(|c: char| c.is_whitespace() || "\"'`*]\\".contains(c));
         signs.iter().any(|sign| next.starts_with(sign))
+    }
+
+    /// As in `PASS: TestLogin` and `PASS=1204 FAIL=0`.
+    fn is_test_result(&self) -> bool {
+        self.word == "PASS" && (!self.is_followed_by(&["="]) || self.is_near_word(&["FAIL"]))
+    }
+
+    /// Whether it is given something that could be a secret, and is no `password.rs:12`.
+    fn may_be_setting(&self) -> bool {
+        let is_file = self.word.contains('.') && self.after.starts_with(':');
+        self.is_followed_by(&["=", ":", "value"]) && !is_file && self.is_near_odd_word()
     }
 
     /// Whether it is a function, or a function's first argument.
@@ -147,8 +180,17 @@ pub fn find<'a>(text: &'a str, lower: &str) -> Vec<Name<'a>> {
             _ => place.start,
         };
         let end = place.start + word.len();
-        let kind = Kind::of(&text[start.max(end.saturating_sub(MAX_NAME_BYTES))..end])?;
-        Some(Name { kind, word, before, after })
+        let whole = &text[start.max(end.saturating_sub(MAX_NAME_BYTES))..end];
+        let parts: Vec<String> = look::parts(whole).map(str::to_ascii_lowercase).collect();
+        let name = Name { kind: Kind::Password, has_suffix: false, word, before, after };
+        match Kind::of(&parts) {
+            Some(_) if name.is_test_result() => None,
+            Some(kind) => Some(Name { kind, ..name }),
+            None if name.may_be_setting() => {
+                Some(Name { kind: Kind::before_suffix(&parts)?, has_suffix: true, ..name })
+            }
+            None => None,
+        }
     };
     places.into_iter().filter_map(name).collect()
 }

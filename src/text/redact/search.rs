@@ -125,6 +125,7 @@ mod tests {
             "Read https://example.org/docs/login and move the secret key into the environment",
             "Revert 3f786850e387550fdab836ed7e6dc881de23001b, it broke mysql and curl on CI",
             "loop: paused (blocked)",
+            "Set token_lifetime: 3600, and see why password_reset_mail fails in v2.10.1",
         ] {
             let lower = prompt.to_ascii_lowercase();
             let names = names::find(prompt, &lower);

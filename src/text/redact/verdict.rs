@@ -50,6 +50,7 @@ impl Candidate<'_> {
         let is_basic_login = self.lead.to_ascii_lowercase().ends_with("basic ");
         let is_chosen = || (is_exported || self.is_quoted) && !self.is_label();
         match name.kind {
+            _ if name.has_suffix => self.stands_out(),
             Kind::Password => self.is_odd() || is_chosen() || self.is_plain_setting(name),
             Kind::Secret => self.is_odd() || is_chosen(),
             Kind::Token => self.is_odd() || is_basic_login || (is_exported && is_chosen()),
