@@ -58,6 +58,7 @@ impl Sample {
                 "a" => "azAZ09",
                 "b" => "azAZ09++//",
                 "u" => "azAZ09--__",
+                "x" => "azAZ09!!##%&(*+.::==?@[[]_{{}}",
                 "l" => "azAZ",
                 "s" => "az09",
                 "U" => "AZ27",
@@ -213,6 +214,42 @@ fn a_name_is_judged_by_all_its_parts() {
         "nextPageToken={a40} page_token={a40}",
         "src/password.rs:12:user2name",
     ]);
+}
+
+#[test]
+fn a_password_may_look_like_code_or_a_stand_in() {
+    for (before, password, after) in [
+        ("DB_PASSWORD=", "Summer.2024", " make"),
+        ("DB_PASSWORD=", "Winter2024.Rain", ""),
+        ("DB_PASSWORD=", "Tiger(2024)", ""),
+        ("DB_PASSWORD=", "Kxa[mQ2vLp8z", ""),
+        ("password: ", "Kxa[mQ2vLp8z", ""),
+        ("the password is ", "Summer.2024", ""),
+        ("mysql -u root -p", "Summer.2024", " shop"),
+        ("deploy --password ", "Tiger(2024)", ""),
+        ("DB_PASSWORD=", "loveyourdog77", ""),
+        ("DB_PASSWORD=", "irreplaceable", ""),
+        ("DB_PASSWORD=", "yourself99", ""),
+        ("DB_PASSWORD='", "$unshine42", "'"),
+        ("curl -u '", "anna:$unshine42", "'"),
+    ] {
+        let text = format!("{before}{password}{after}");
+        assert_eq!(redact(&text), format!("{before}[redacted]{after}"));
+    }
+    assert_only_secrets_go(&[
+        "dict(SECRET_KEY=os.urandom(24), PASSWORD=settings.S3_PASSWORD, TOKEN=getToken())",
+        "password = self.0.clone()",
+        "API_KEY=sk-your-s3-key DB_PASSWORD=yourpassword TOKEN=REPLACE_ME",
+        "psql -c \"ALTER ROLE app WITH PASSWORD '$PW'\" and password='$db_pass'",
+    ]);
+}
+
+#[test]
+fn a_generated_password_is_hardly_ever_kept_whole() {
+    let samples = (0..1000).map(|seed| Sample::of("DB_PASSWORD=‹x16›", seed).text);
+    let kept: Vec<_> = samples.filter(|text| redact(text) == *text).collect();
+    println!("{} of 1000 generated passwords are kept whole", kept.len());
+    assert!(kept.len() <= 10, "{kept:?}");
 }
 
 #[test]

@@ -1,23 +1,11 @@
 //! What a value looks like, whatever stands beside it.
 
-use super::MARK;
-
 /// What people write where a secret would go.
-const STAND_INS: [&str; 13] = [
-    "your",
-    "xxxx",
-    "****",
-    "...",
-    "changeme",
-    "change_me",
-    "change-me",
-    "placeholder",
-    "redacted",
-    "replace",
-    "${",
-    "{{",
-    "%s",
-];
+const STAND_INS: &str = "your changeme change_me change-me placeholder redacted replace";
+/// What is left where a secret was hidden. The last is our own mark, which an excerpt may cut.
+const MASKS: [&str; 4] = ["xxxx", "****", "...", "[reda"];
+/// Where a template or a format string puts a value.
+const SLOTS: [&str; 3] = ["${", "{{", "%s"];
 /// What code, schemas and messages put after the name of a secret.
 const KEYWORDS: &str = "true false null none undefined string text bytes boolean number integer \
     varchar required optional missing invalid incorrect wrong expired empty unset hidden value \
@@ -64,9 +52,9 @@ fn is_word(part: &str) -> bool {
 pub fn is_random(value: &str) -> bool {
     let all: usize = parts(value).map(str::len).sum();
     let in_words: usize = parts(value).filter(|part| is_word(part)).map(str::len).sum();
-    let is_choppy = all >= 20 && parts(value).count() * 3 > all;
+    let is_long_and_choppy = all >= 20 && parts(value).count() * 3 > all;
     all >= 8
-        && (in_words * 5 < all * 3 || is_choppy)
+        && (in_words * 5 < all * 3 || is_long_and_choppy)
         && value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
@@ -93,14 +81,36 @@ pub fn is_stand_in(value: &str) -> bool {
     let is_enclosed = [('<', '>'), ('{', '}'), ('[', ']'), ('%', '%')]
         .iter()
         .any(|&(opening, closing)| value.starts_with(opening) && value.ends_with(closing));
-    let is_variable = value.strip_prefix('$').is_some_and(|name| {
-        name.starts_with('(') || name.chars().all(|c| c.is_alphanumeric() || "_:.->".contains(c))
-    });
-    is_enclosed
-        || is_variable
-        || value.contains(&MARK[..5])
-        || STAND_INS.iter().any(|word| lower.contains(word))
+    let is_template = is_enclosed || SLOTS.iter().any(|slot| lower.contains(slot));
+    // `your-s3-key` and `yourpassword` are stand-ins. `loveyourdog` and `yourself99` are not.
+    let (is_plain, is_in_word) = (!is_mixed(value), char::is_alphanumeric);
+    let has_word = |word: &str| {
+        lower.match_indices(word).any(|(at, _)| {
+            !lower[..at].ends_with(is_in_word)
+                && (is_plain || !lower[at + word.len()..].starts_with(is_in_word))
+        })
+    };
+    (is_template && !is_scrambled(value))
+        || MASKS.iter().any(|mask| lower.contains(mask))
+        || STAND_INS.split(' ').any(has_word)
         || KEYWORDS.split(' ').any(|word| word == lower)
+}
+
+/// Whether it is `$name` or `$(command)`.
+pub fn is_expansion(value: &str) -> bool {
+    value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with('(') || name.chars().all(|c| c.is_alphanumeric() || "_:.->".contains(c))
+    })
+}
+
+/// Whether its parts are too short for names that people would write.
+fn is_choppy(value: &str) -> bool {
+    parts(value).count() * 3 > value.len() + 2
+}
+
+/// Whether it is a generator's work, in which any bracket or sign is there by chance.
+fn is_scrambled(value: &str) -> bool {
+    is_choppy(value) && value.contains(char::is_uppercase) && value.contains(char::is_lowercase)
 }
 
 /// Whether it says where something is: a path or a URL.
@@ -118,7 +128,12 @@ pub fn is_code(value: &str) -> bool {
     let value = value.trim_start_matches(['&', '*', '!', '@', ':', '$']);
     let is_in_path = |c: char| c.is_ascii_alphanumeric() || "_.:?".contains(c);
     let (head, rest) = value.split_at(value.find(|c| !is_in_path(c)).unwrap_or(value.len()));
-    let reads_well = parts(head).count() * 3 <= head.len() + 2 && longest_run(head) < 32;
+    // `pair.0` is a field, and `Summer.2024` is not.
+    let is_number = |field: &str| field.bytes().take_while(u8::is_ascii_digit).count() > 1;
+    let reads_well = !is_choppy(head)
+        && !is_scrambled(value)
+        && longest_run(head) < 32
+        && !head.split('.').skip(1).any(is_number);
     let is_path = rest.is_empty() && (head.contains("::") || head.contains('.'));
     let is_call = rest.starts_with(['(', '[', '<', '{']) || rest.starts_with("->");
     reads_well && (is_call || (is_path && !is_random(head)))

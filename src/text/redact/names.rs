@@ -95,6 +95,12 @@ impl Kind {
     }
 }
 
+/// Whether it could be a secret's name, as `$db_pass` could.
+pub fn has_stem(text: &str) -> bool {
+    let lower = text.to_ascii_lowercase();
+    STEMS.split(' ').any(|stem| lower.contains(stem))
+}
+
 fn is_in(list: &str, part: &str) -> bool {
     list.split(' ').any(|word| word == part)
 }

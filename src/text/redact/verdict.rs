@@ -1,7 +1,7 @@
 //! Whether what a rule has found is a secret, by its look and the name beside it.
 
 use super::look;
-use super::names::{Kind, Name};
+use super::names::{self, Kind, Name};
 
 /// These look like passwords, and often stand next to that word.
 const ALGORITHMS: [&str; 9] =
@@ -22,13 +22,31 @@ impl Candidate<'_> {
     pub fn is_literal(&self) -> bool {
         let Self { value, is_quoted, .. } = *self;
         // A quote before a blank closes a string, as in `input("Password: ") or "…"`.
-        let is_between_strings = value.starts_with([' ', ')', ',', ';']);
+        let is_between_strings = is_quoted && value.starts_with([' ', ')', ',', ';']);
         let is_flag = value.starts_with('-') && !look::is_random(value);
         value.len() >= 4
             && !is_between_strings
-            && !look::is_stand_in(value)
+            && !self.stands_in(value)
             && !look::is_location(value)
-            && (is_quoted || !(is_flag || look::is_code(value)))
+            && (is_quoted || !(is_flag || self.is_code()))
+    }
+
+    /// Whether `text`, which is all or part of the value, stands for something else.
+    fn stands_in(&self, text: &str) -> bool {
+        // Single quotes expand nothing, unless they are within double ones, as in `"… '$PW'"`.
+        let is_plain_dollar = || {
+            self.lead.ends_with('\'') && text.contains(char::is_lowercase) && !names::has_stem(text)
+        };
+        look::is_stand_in(text) || (look::is_expansion(text) && !is_plain_dollar())
+    }
+
+    /// In a shell `Tiger(2024)` is no call. Python has `SECRET_KEY=os.urandom(24)` too, though.
+    fn is_code(&self) -> bool {
+        let Self { value, .. } = *self;
+        let is_in_shell =
+            self.name.is_none_or(|name| name.is_flag() || name.is_variable() && self.lead == "=");
+        let is_qualified = value.starts_with(char::is_lowercase) && value.contains(['.', '_']);
+        look::is_code(value) && (!is_in_shell || is_qualified || !look::is_mixed(value))
     }
 
     pub fn is_random(&self) -> bool {
@@ -87,13 +105,13 @@ impl Candidate<'_> {
             || is_name
             || self.after.starts_with("@sha256:")
             || self.value.contains(super::MARK)
-            || look::is_stand_in(password))
+            || self.stands_in(password))
     }
 
     /// For `name=value; name=value`.
     pub fn has_random_cookie(&self) -> bool {
         let mut values = self.value.split(';').filter_map(|cookie| cookie.split_once('='));
-        values.any(|(_, value)| look::is_random(value) && !look::is_stand_in(value))
+        values.any(|(_, value)| look::is_random(value) && !self.stands_in(value))
     }
 
     /// An algorithm, an address, or a measure such as `12-character`.
