@@ -130,7 +130,7 @@ impl Name<'_> {
     /// Whether it is given something that could be a secret, and is no `password.rs:12`.
     fn may_be_setting(&self) -> bool {
         let is_file = self.word.contains('.') && self.after.starts_with(':');
-        self.is_followed_by(&["=", ":", "value"]) && !is_file && self.is_near_odd_word()
+        self.is_followed_by(&["=", ":", "value"]) && !is_file && self.is_near_possible_secret()
     }
 
     /// Whether it is a function, or a function's first argument.
@@ -147,8 +147,8 @@ impl Name<'_> {
     }
 
     /// Whether a word that could be a secret comes next, or soon after "is", a colon or the like.
-    pub fn is_near_odd_word(&self) -> bool {
-        let is_odd =
+    pub fn is_near_possible_secret(&self) -> bool {
+        let is_unlike_a_word =
             |word: &str| word.len() >= 6 && (look::is_mixed(word) || look::is_random(word));
         let leads_on = |word: &str| {
             !word.ends_with(char::is_alphanumeric)
@@ -156,7 +156,8 @@ impl Name<'_> {
         };
         let words = || self.near().split_whitespace().take(7);
         let mut pairs = std::iter::once("").chain(words()).zip(words());
-        self.kind != Kind::Vague && pairs.any(|(before, word)| leads_on(before) && is_odd(word))
+        self.kind != Kind::Vague
+            && pairs.any(|(before, word)| leads_on(before) && is_unlike_a_word(word))
     }
 }
 

@@ -76,13 +76,13 @@ pub const RULES: &[Rule] = &[
     },
     // define('DB_PASSWORD', '…')    setPassword("…")
     Rule {
-        trigger: Trigger::Name(|name| name.is_in_call() && name.is_near_odd_word()),
+        trigger: Trigger::Name(|name| name.is_in_call() && name.is_near_possible_secret()),
         pattern: r#"["'], *|\("#,
         is_secret: |it| it.is_quoted && it.stands_out(),
     },
     // the password for staging is …    requirepass …    | token | … |
     Rule {
-        trigger: Trigger::Name(|name| name.is_near_odd_word()),
+        trigger: Trigger::Name(|name| name.is_near_possible_secret()),
         pattern: r#"["'`*]*[ \t]+(?:(?:for|of|on) (?:[\w.@-]+:? ){1,3}?(?:is|was):? |for [\w.@-]+: |(?:is now|is|are|was|to|\|):? +)?"#,
         is_secret: |it| it.stands_out(),
     },
@@ -97,7 +97,7 @@ pub const RULES: &[Rule] = &[
     // the token is: ⏎ …
     Rule {
         trigger: Trigger::Name(|name| {
-            name.is_near_word(&[":\n", ":\r"]) && name.is_near_odd_word()
+            name.is_near_word(&[":\n", ":\r"]) && name.is_near_possible_secret()
         }),
         pattern: r"(?: is)?:\r?\n\s*",
         is_secret: |it| it.stands_out() && !it.after.starts_with(':'),
@@ -106,7 +106,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         trigger: Trigger::Words(&["bearer "], &[]),
         pattern: r"(?i)\bbearer +",
-        is_secret: |it| it.value.len() >= 12 && it.is_odd(),
+        is_secret: |it| it.value.len() >= 12 && it.is_unlike_a_word(),
     },
     // Cookie: sessionid=…
     Rule {
@@ -124,7 +124,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         trigger: Trigger::Words(&["://"], &["@"]),
         pattern: r"(?i)https?://([\w.%-]+)@",
-        is_secret: |it| it.is_random(),
+        is_secret: |it| it.is_random_literal(),
     },
     // user:password@tcp(host)/db
     Rule {
@@ -191,13 +191,13 @@ pub const RULES: &[Rule] = &[
             &[","],
         ),
         pattern: r#"(?i)(?:auth=?|login|credentials?)\(["']?[\w.@-]+["']?, *"#,
-        is_secret: |it| it.is_quoted && it.is_odd(),
+        is_secret: |it| it.is_quoted && it.is_unlike_a_word(),
     },
     // connect("host", "root", "…")    getConnection(url, "user", "…")
     Rule {
         trigger: Trigger::Words(&["connect(", "connection("], &[","]),
         pattern: r#"(?i)connect(?:ion)?\([^\s,()]+, *["'][\w.@-]+["'], *"#,
-        is_secret: |it| it.is_quoted && it.is_odd(),
+        is_secret: |it| it.is_quoted && it.is_unlike_a_word(),
     },
     // curl -u user:password
     Rule {
@@ -246,7 +246,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         trigger: Trigger::Words(&["snmp"], &[" -c "]),
         pattern: command!("snmp[a-z]+", "-c "),
-        is_secret: |it| it.is_odd(),
+        is_secret: |it| it.is_unlike_a_word(),
     },
     // sqlplus USER/PASSWORD@db
     Rule {
@@ -258,7 +258,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         trigger: Trigger::Words(&["net user ", "rabbitmqctl "], &[]),
         pattern: r"\b(?:net user|rabbitmqctl (?:add_user|change_password)) [\w.-]+ ",
-        is_secret: |it| it.is_odd(),
+        is_secret: |it| it.is_unlike_a_word(),
     },
     // gh secret set NAME --body VALUE
     Rule {

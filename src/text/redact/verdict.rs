@@ -49,15 +49,16 @@ impl Candidate<'_> {
         look::is_code(value) && (!is_in_shell || is_qualified || !look::is_mixed(value))
     }
 
-    pub fn is_random(&self) -> bool {
+    /// Whether it is written out here, and a machine made it up.
+    pub fn is_random_literal(&self) -> bool {
         self.is_literal() && look::is_random(self.value) && look::longest_run(self.value) >= 8
     }
 
-    /// Whether it is unlike any word.
-    pub fn is_odd(&self) -> bool {
+    /// Whether it is written out here, and is random or mixes letters with digits or symbols.
+    pub fn is_unlike_a_word(&self) -> bool {
         let Self { value, .. } = *self;
         let is_mixed = value.len() >= 6 && look::is_mixed(value) && !value.contains(' ');
-        self.is_random() || (self.is_literal() && is_mixed)
+        self.is_random_literal() || (self.is_literal() && is_mixed)
     }
 
     /// For a value that is plainly given to its name. The less the name promises, the more the
@@ -69,12 +70,14 @@ impl Candidate<'_> {
         let is_chosen = || (is_exported || self.is_quoted) && !self.is_label();
         match name.kind {
             _ if name.has_suffix => self.stands_out(),
-            Kind::Password => self.is_odd() || is_chosen() || self.is_plain_setting(name),
-            Kind::Secret => self.is_odd() || is_chosen(),
-            Kind::Token => self.is_odd() || is_basic_login || (is_exported && is_chosen()),
+            Kind::Password => self.is_unlike_a_word() || is_chosen() || self.is_plain_setting(name),
+            Kind::Secret => self.is_unlike_a_word() || is_chosen(),
+            Kind::Token => {
+                self.is_unlike_a_word() || is_basic_login || (is_exported && is_chosen())
+            }
             Kind::Vague => {
                 let is_id = look::is_uuid(self.value) && !name.is_variable();
-                self.value.len() >= 16 && self.is_random() && !is_id
+                self.value.len() >= 16 && self.is_random_literal() && !is_id
             }
         }
     }
@@ -82,8 +85,10 @@ impl Candidate<'_> {
     /// For a value that merely stands near its name, in a call or a sentence.
     pub fn stands_out(&self) -> bool {
         match self.name.map(|name| name.kind) {
-            Some(Kind::Password) => self.is_odd() && !self.is_label() && !self.is_part_of_prose(),
-            Some(Kind::Secret | Kind::Token) => self.value.len() >= 16 && self.is_random(),
+            Some(Kind::Password) => {
+                self.is_unlike_a_word() && !self.is_label() && !self.is_part_of_prose()
+            }
+            Some(Kind::Secret | Kind::Token) => self.value.len() >= 16 && self.is_random_literal(),
             Some(Kind::Vague) | None => false,
         }
     }
