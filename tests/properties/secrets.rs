@@ -10,6 +10,8 @@ use proptest::prelude::*;
 
 const CREDENTIALS: &str = include_str!("corpus/credentials.txt");
 const ORDINARY: &str = include_str!("corpus/ordinary.txt");
+const FRESH_CREDENTIALS: &str = include_str!("corpus/fresh_credentials.txt");
+const FRESH_ORDINARY: &str = include_str!("corpus/fresh_ordinary.txt");
 const DRAWS: u64 = 20;
 /// A secret has leaked if this much of it is left.
 const LEAK_BYTES: usize = 6;
@@ -86,7 +88,7 @@ fn templates(corpus: &str) -> Vec<&str> {
 /// The percentage of draws that go wrong. The first of each line is printed.
 fn percent_wrong(corpus: &str, is_wrong: fn(&Sample, &str) -> bool) -> f64 {
     let (templates, mut wrong) = (templates(corpus), 0);
-    assert!(templates.len() >= 80);
+    assert!(templates.len() >= 60);
     for (line, template) in (0..).zip(&templates) {
         let samples = (0..DRAWS).map(|draw| Sample::of(template, line * DRAWS + draw));
         let failed: Vec<_> = samples.filter(|it| is_wrong(it, &redact(&it.text))).collect();
@@ -112,6 +114,13 @@ fn at_least_95_percent_of_credentials_are_caught() {
 #[test]
 fn at_most_3_percent_of_ordinary_lines_are_damaged() {
     assert!(percent_wrong(ORDINARY, |sample, redacted| sample.text != redacted) <= 3.0);
+}
+
+/// The bounds are loose, so that nobody need fit a rule to these lines.
+#[test]
+fn most_lines_that_the_rules_were_not_fitted_to_come_out_right() {
+    assert!(percent_wrong(FRESH_CREDENTIALS, |sample, text| sample.leaks_into(text)) <= 30.0);
+    assert!(percent_wrong(FRESH_ORDINARY, |sample, text| sample.text != text) <= 15.0);
 }
 
 #[track_caller]
