@@ -130,10 +130,12 @@ impl Cursor {
 
 /// The subagents of the session that has this transcript, each with its own.
 pub fn subagent_transcripts(transcript: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    let folder = transcript.with_extension("").join("subagents");
-    let workflows = file::list(&folder.join("workflows"));
-    let files = std::iter::once(folder).chain(workflows).flat_map(|folder| file::list(&folder));
-    files.filter_map(|path| {
+    let inside = |folder: PathBuf| file::list(&folder);
+    let (workflows, direct): (Vec<_>, Vec<_>) =
+        inside(transcript.with_extension("").join("subagents"))
+            .partition(|path| path.ends_with("workflows"));
+    let of_workflows = workflows.into_iter().flat_map(inside).flat_map(inside);
+    direct.into_iter().chain(of_workflows).filter_map(|path| {
         let agent = path.file_name()?.to_str()?.strip_prefix("agent-")?.strip_suffix(".jsonl")?;
         Some((agent.into(), path))
     })

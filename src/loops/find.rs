@@ -61,11 +61,13 @@ fn describe(open: &Loop) -> String {
 pub struct Search<'a> {
     store: &'a Store,
     pub unreadable: Vec<Unreadable>,
+    /// The sessions whose loops are still of format 1, once they have been looked for.
+    unmigrated: Option<Vec<SessionId>>,
 }
 
 impl<'a> Search<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, unreadable: Vec::new() }
+        Self { store, unreadable: Vec::new(), unmigrated: None }
     }
 
     /// Those that have not ended, oldest first.
@@ -127,11 +129,17 @@ impl<'a> Search<'a> {
         let store = self.store;
         let new = ids.filter_map(|id| self.readable(LoopFolder::of(store, &id).load()));
         let mut by_id: HashMap<LoopId, Loop> = new.map(|new| (new.id.clone(), new)).collect();
-        for session in version_1::candidates(store) {
+        let mut sessions =
+            self.unmigrated.take().unwrap_or_else(|| Vec::from_iter(version_1::candidates(store)));
+        sessions.retain(|session| {
+            let stored = self.old_loops(session, with_earlier);
+            let is_unmigrated = !stored.is_empty();
             // After a migration that was killed there are both, and the old one counts.
-            let old = self.old_loops(&session, with_earlier).into_iter().map(|old| old.upgrade().0);
+            let old = stored.into_iter().map(|old| old.upgrade().0);
             by_id.extend(old.map(|old| (old.id.clone(), old)));
-        }
+            is_unmigrated
+        });
+        self.unmigrated = Some(sessions);
         let mut found: Vec<Loop> = by_id.into_values().map(as_it_stands).collect();
         found.sort_by_key(|found| found.started_at);
         found

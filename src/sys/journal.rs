@@ -23,6 +23,8 @@ const PATIENCE: Duration = Duration::from_millis(100);
 pub fn send(line: &LogLine) -> io::Result<()> {
     let chosen = super::var("CLAUDE_HOOKS_JOURNAL_SOCKET");
     let path = chosen.as_deref().unwrap_or(USUAL_SOCKET);
+    // Containers have no journal, and a look costs less than a socket.
+    std::fs::metadata(path)?;
     let socket = UnixDatagram::unbound()?;
     socket.connect(path)?;
     if path != USUAL_SOCKET {

@@ -4,6 +4,7 @@
 //! away. Every prompt passes through here, so a rule is compiled only once its trigger occurs.
 
 mod look;
+mod lowered;
 mod names;
 mod redacted;
 mod rules;

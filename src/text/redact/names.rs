@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::look;
+use super::lowered::Lowered;
 
 /// Each name that [`Kind::of`] knows has one of these.
 const STEMS: &str = "pass pw psk secret token key cred auth sess sig salt sid _pat appid";
@@ -161,12 +162,12 @@ impl Name<'_> {
     }
 }
 
-/// The names in `text`, in order. `lower` is `text` in ASCII lower case.
-pub fn find<'a>(text: &'a str, lower: &str) -> Vec<Name<'a>> {
+/// The names in `text`, in order.
+pub fn find<'a>(text: &'a str, lower: &Lowered) -> Vec<Name<'a>> {
     let mut places = Vec::new();
-    for stem in STEMS.split(' ') {
+    for stem in STEMS.split(' ').filter(|stem| lower.contains(stem)) {
         let mut end = 0;
-        for at in memmem::find_iter(lower.as_bytes(), stem) {
+        for at in memmem::find_iter(lower.text.as_bytes(), stem) {
             if at >= end {
                 let place = identifier_around(text.as_bytes(), at);
                 end = place.end;

@@ -7,6 +7,7 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use regex_automata::{Anchored, Input};
 
+use super::lowered::Lowered;
 use super::names::{self, Name};
 use super::rules::{RULES, Rule, Trigger};
 use super::value::{self, Value};
@@ -19,7 +20,7 @@ const JUDGED_BYTES: usize = 200;
 static COMPILED: [OnceLock<Option<Regex>>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
-    let lower = text.to_ascii_lowercase();
+    let lower = Lowered::new(text);
     let names = names::find(text, &lower);
     let mut secrets = Vec::new();
     for (rule, compiled) in RULES.iter().zip(&COMPILED) {
@@ -32,7 +33,7 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     secrets
 }
 
-fn is_triggered(rule: &Rule, lower: &str, names: &[Name<'_>]) -> bool {
+fn is_triggered(rule: &Rule, lower: &Lowered, names: &[Name<'_>]) -> bool {
     let has_any = |words: &[&str]| words.iter().any(|word| lower.contains(word));
     match rule.trigger {
         Trigger::Name(is_wanted) => names.iter().any(is_wanted),
@@ -127,7 +128,7 @@ mod tests {
             "loop: paused (blocked)",
             "Set token_lifetime: 3600, and see why password_reset_mail fails in v2.10.1",
         ] {
-            let lower = prompt.to_ascii_lowercase();
+            let lower = Lowered::new(prompt);
             let names = names::find(prompt, &lower);
             let triggered = RULES.iter().find(|rule| is_triggered(rule, &lower, &names));
             assert_eq!(triggered.map(|rule| rule.pattern), None, "{prompt}");
