@@ -10,7 +10,7 @@ mod support;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use serde_json::json;
@@ -22,6 +22,7 @@ const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hook/progra
 
 fn main() {
     let runs = std::env::var("RUNS").map_or(300, |runs| runs.parse().unwrap());
+    build_as_shipped();
     let home = Home::new();
     let [empty, measure] = ["empty", "measure"].map(|name| compile(&home, name));
     let mut cases = cases::yardsticks(&home, &empty);
@@ -69,6 +70,12 @@ fn main() {
         }
     }
     waiting_sleeper(&home);
+}
+
+/// Replaces `BINARY`. For a benchmark, cargo adds to it the features that the tests' libraries want.
+fn build_as_shipped() {
+    let build = Command::new(env!("CARGO")).args(["build", "--release", "--locked"]).status();
+    assert!(build.unwrap().success());
 }
 
 /// A copy, as `install` makes. The file that a linker has just written maps a tenth more slowly.

@@ -34,7 +34,7 @@ struct Meter {
 }
 
 impl Record for Meter {
-    const DURABILITY: Durability = Durability::Volatile;
+    const DURABILITY: Durability = Durability::Scratch;
 }
 
 /// The tokens that the agents have used for `current`. The caller has its lock.

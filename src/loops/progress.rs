@@ -87,7 +87,8 @@ pub fn end_round(folder: &LoopFolder, evidence: &Evidence, survey: &Survey) -> i
     let earlier = [&evidence.start, &evidence.latest].into_iter().flat_map(marks);
     let is_new = remember(folder, earlier.collect(), marks(survey).chain(outcomes))?;
     if !json.is_empty() {
-        std::fs::remove_file(folder.calls_path())?;
+        // Cheaper than removing it, and making it again in the next round.
+        file::append_after(&folder.calls_path(), 0, &[])?;
     }
     let has_changed =
         tree(survey).zip(tree(&evidence.latest)).is_some_and(|(now, then)| now != then);

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::atomic::AtomicBool;
@@ -12,6 +12,8 @@ use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
 
 use super::clock::Timestamp;
 use crate::text::encoding::{Decoded, Undecodable};
+
+const PAGE_BYTES: u64 = 4096;
 
 /// Opens a regular file and gives its size. A FIFO or a device is refused without blocking.
 pub fn open_regular(path: &Path) -> io::Result<(File, u64)> {
@@ -100,6 +102,8 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 /// How well a write survives a power cut. Every kind survives a kill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Durability {
+    /// As `Volatile`, for a file that is read only under its writer's lock.
+    Scratch,
     /// A power cut may leave the file empty. For files that describe a running process.
     Volatile,
     /// A power cut may undo the write. Journalling file systems keep the old content.
@@ -116,6 +120,9 @@ pub fn write_atomic(
     durability: Durability,
 ) -> io::Result<()> {
     survive_size_limits();
+    if durability == Durability::Scratch && write_over(path, content).is_some() {
+        return Ok(());
+    }
     let folder = path.parent().unwrap_or(Path::new("."));
     let create = || tempfile::NamedTempFile::new_in(folder);
     let mut temporary = create().or_else(|_| create_private_dir(folder).and_then(|()| create()))?;
@@ -131,10 +138,18 @@ pub fn write_atomic(
     // Dropping `temporary` then removes the old content.
     let swap =
         || rustix::fs::renameat_with(CWD, temporary.path(), CWD, path, RenameFlags::EXCHANGE);
-    if durability != Durability::Volatile || swap().is_err() {
+    if matches!(durability, Durability::Ordered | Durability::Synced) || swap().is_err() {
         temporary.persist(path)?;
     }
     Ok(())
+}
+
+/// Spares making a new file, where one write covers the old content. No kill splits a page.
+fn write_over(path: &Path, content: &[u8]) -> Option<()> {
+    let flags = OFlags::WRONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let fits = (file.metadata().ok()?.len()..=PAGE_BYTES).contains(&(content.len() as u64));
+    fits.then(|| file.write_all_at(content, 0).ok())?
 }
 
 /// Adds to the end of a private file, and gives its new size. A FIFO cannot make it wait.
@@ -183,4 +198,19 @@ fn survive_size_limits() {
             Arc::new(AtomicBool::new(false)),
         );
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scratch_file_holds_only_its_last_content_whether_that_has_grown_or_shrunk() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("scratch");
+        for (byte, length) in (b'a'..).zip([10, 10, 11, 9, 5000, 4096, 0]) {
+            write_atomic(&path, &vec![byte; length], 0o600, Durability::Scratch).unwrap();
+            assert_eq!(fs::read(&path).unwrap(), vec![byte; length]);
+        }
+    }
 }
