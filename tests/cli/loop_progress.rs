@@ -75,6 +75,20 @@ fn a_failed_call_ran_and_a_refused_one_did_not() {
 }
 
 #[test]
+fn a_stall_is_not_blamed_on_the_calls_of_an_earlier_round() {
+    let home = Home::new();
+    let refused_once_then_repeating = |session: &Session, number| {
+        if number == 1 {
+            session.send("PreToolUse", json!({ "tool_name": "WebFetch", "tool_input": {} }));
+        }
+        call(session, json!({ "command": "ls" }), json!("a"));
+    };
+    assert_eq!(rounds_to_stall(&home, "/persist go", refused_once_then_repeating), Some(4));
+    let detail = home.last_loop()["detail"].to_string();
+    assert!(detail.contains("Bash") && !detail.contains("WebFetch"), "{detail}");
+}
+
+#[test]
 fn a_new_tree_or_a_finished_item_is_progress_and_flip_flopping_is_not() {
     let home = Home::new().with_env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "0");
     let commit =
