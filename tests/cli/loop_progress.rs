@@ -85,7 +85,8 @@ fn a_stall_is_not_blamed_on_the_calls_of_an_earlier_round() {
     };
     assert_eq!(rounds_to_stall(&home, "/persist go", refused_once_then_repeating), Some(4));
     let detail = home.last_loop()["detail"].to_string();
-    assert!(detail.contains("Bash") && !detail.contains("WebFetch"), "{detail}");
+    assert_contains(&detail, "Bash");
+    assert_lacks(&detail, "WebFetch");
 }
 
 #[test]
