@@ -78,10 +78,14 @@ fn run(invocation: &Invocation, input: &[u8]) -> Result<ExitCode> {
             if !session.live.claim(&invocation.registration, &event) {
                 return Ok(ExitCode::SUCCESS);
             }
-            if let Err(error) = session.follow_schedule(&mut event, now) {
-                log::error(&format!("{error:#}"));
+            let followed = session.follow_schedule(&mut event, now);
+            let mut call = Call::new(&event, input, &config, session, now, invocation.registered());
+            if let Err(error) = followed {
+                let problem = format!("{error:#}");
+                log::error(&problem);
+                call.warn_once(&problem);
             }
-            respond(Call::new(&event, input, &config, session, now, invocation.registered()))
+            respond(call)
         }
         Err(error) => {
             log::error(&format!("{error:#}"));

@@ -99,8 +99,10 @@ impl<'a> Call<'a> {
             Kind::SessionStart { source, .. } => session.take_origin(event, source),
             _ => None,
         };
-        if let Some(origin) = &origin {
-            session.inherit_scheduled_prompts(&origin.session_id);
+        if let Some(origin) = &origin
+            && let Err(error) = session.inherit_scheduled_prompts(&origin.session_id)
+        {
+            log::error(&format!("{error:#}"));
         }
         let unsaved_stop =
             (position == Position::Interrupts).then(|| session.take_unsaved_stop()).flatten();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
@@ -11,14 +11,15 @@ use crate::claude::SessionId;
 use crate::claude::event::{Author, Event, Kind, Tool};
 use crate::claude::schedule::{self, Fingerprint};
 use crate::sys::clock::{self, Timestamp};
-use crate::sys::log;
-use crate::sys::record::{self, Record};
+use crate::sys::record::{self, Record, Unreadable};
 
 /// A prompt that has fired waits in the queue, unlisted, and begins a turn as soon as it can.
 /// So if a person's words come first after this long with no turn, the queue is empty.
 const QUEUE_DRAINS_IN: Duration = Duration::from_secs(30);
 /// Another program's Stop hook can hold the queue up, but not for this long.
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
+const ALL_IN_DOUBT: &str =
+    "every prompt counts as scheduled, and steers no loop, until this is mended";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -66,9 +67,16 @@ impl Session {
         }
         let path = self.scheduled_path(self.id());
         let loaded = record::load(&path);
-        // With the texts lost, this prompt could be anyone's.
-        let is_lost = loaded.is_err();
-        let before: Scheduled = self.or_set_aside(loaded)?.unwrap_or_default();
+        if loaded.is_err() {
+            // With the texts lost, the next prompt could be anyone's. The record stays as it is
+            // until that has come.
+            let Kind::Prompt { author, .. } = &mut event.kind else { return Ok(()) };
+            if *author == Author::Person {
+                *author = Author::Scheduler;
+            }
+        }
+        let before: Scheduled =
+            self.or_set_aside(loaded).context(ALL_IN_DOUBT)?.unwrap_or_default();
         let mut scheduled = before.clone();
         match &event.kind {
             Kind::PreTool(Tool { schedules, .. }) => scheduled.add(schedules.clone()),
@@ -90,7 +98,7 @@ impl Session {
         }
         scheduled.add(schedule::in_project(&self.live.workspace_root));
         if let Kind::Prompt { text, author: author @ Author::Person } = &mut event.kind
-            && (is_lost || scheduled.has(text))
+            && scheduled.has(text)
         {
             *author = Author::Scheduler;
         }
@@ -107,24 +115,22 @@ impl Session {
     }
 
     /// For a prompt that has had no event.
-    pub fn has_scheduled(&self, prompt: &str) -> bool {
-        self.scheduled_by(self.id()).has(prompt)
+    pub fn has_scheduled(&self, prompt: &str) -> Result<bool, Unreadable> {
+        Ok(self.scheduled_by(self.id())?.has(prompt))
     }
 
-    fn scheduled_by(&self, id: &SessionId) -> Scheduled {
-        record::load(&self.scheduled_path(id)).ok().flatten().unwrap_or_default()
+    fn scheduled_by(&self, id: &SessionId) -> Result<Scheduled, Unreadable> {
+        Ok(record::load(&self.scheduled_path(id))?.unwrap_or_default())
     }
 
     /// A schedule can outlast `/clear`, and can be copied or moved with its session.
-    pub(super) fn inherit_scheduled_prompts(&self, from: &SessionId) {
-        let Scheduled { listed, unlisted } = self.scheduled_by(from);
+    pub(super) fn inherit_scheduled_prompts(&self, from: &SessionId) -> Result<()> {
+        let Scheduled { listed, unlisted } = self.scheduled_by(from)?;
         if listed.is_empty() && unlisted.is_empty() {
-            return;
+            return Ok(());
         }
-        let mut scheduled = self.scheduled_by(self.id());
+        let mut scheduled = self.scheduled_by(self.id())?;
         scheduled.add(listed.into_iter().chain(unlisted));
-        if let Err(error) = record::save(&self.scheduled_path(self.id()), &scheduled) {
-            log::error(&format!("{error:#}"));
-        }
+        record::save(&self.scheduled_path(self.id()), &scheduled)
     }
 }

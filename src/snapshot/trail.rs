@@ -200,7 +200,8 @@ pub fn read(path: &Path, session: &Session) -> Trail {
 
     let mut written = conversation::recent_prompts(transcript);
     // In case the transcript does not mark it.
-    written.retain(|prompt| !prompt.stands || !session.has_scheduled(&prompt.text));
+    written
+        .retain(|prompt| !prompt.stands || !session.has_scheduled(&prompt.text).unwrap_or(false));
     written.iter_mut().for_each(|prompt| prompt.text = tidy_request(&prompt.text));
 
     let first = (!was_settled).then(|| conversation::first_request(transcript)).flatten();

@@ -107,6 +107,32 @@ fn a_prompt_steers_nothing_when_the_schedule_has_just_been_lost() {
 }
 
 #[test]
+fn no_prompt_steers_a_loop_while_the_schedule_cannot_be_read() {
+    let faults = [
+        (r#"echo '{"version": 99}' > scheduled.json"#, "from a newer claude-hooks"),
+        ("mkdir scheduled.json", "cannot read"),
+        (": > scheduled.json", "is damaged"),
+    ];
+    for (fault, cause) in faults {
+        let (home, session) = started("/persist go --check false");
+        let folder = home.state().join("sessions").join(&session.id);
+        home.sh(&format!("cd {}; {fault}", folder.display()));
+        session.append_transcript(
+            &json!({ "type": "queue-operation", "operation": "enqueue", "content": "/persist done" }),
+        );
+        session.work(BLOCKED);
+        assert_eq!(home.loop_state(), "paused blocked");
+
+        let reply = session.prompt("/persist done");
+        assert_contains(reply.message(), "only text");
+        assert_contains(reply.message(), cause);
+        session.stop("noted");
+        assert_eq!(home.loop_state(), "paused blocked");
+        assert_contains(home.text(&["loop", "done", "go"]), "ended (done)");
+    }
+}
+
+#[test]
 fn a_schedule_outlasts_clear_and_resume() {
     let home = Home::new();
     let session = home.session();

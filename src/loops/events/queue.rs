@@ -176,7 +176,11 @@ fn requests(
 ) -> impl Iterator<Item = (Fate, Result<Request, Invalid>)> {
     let changes = call.event.transcript.as_deref().map(|path| prompt_queue::changes(path, since));
     changes.into_iter().flatten().filter_map(|(fate, text)| {
-        let (_, request) = syntax::parse(&text).filter(|_| !call.session.has_scheduled(&text))?;
+        let (_, request) = syntax::parse(&text)?;
+        // In doubt, it is not a person's.
+        if call.session.has_scheduled(&text).unwrap_or(true) {
+            return None;
+        }
         let root = &call.session.live.workspace_root;
         Some((fate, request.and_then(|request| request.validated(&call.config.settings, root))))
     })
