@@ -73,6 +73,6 @@ pub mod pure {
     pub use crate::sys::file::decode;
     pub use crate::sys::process::Process;
     pub use crate::sys::tail::Tail;
-    pub use crate::text::redact::{excerpt, redact};
+    pub use crate::text::redact::{excerpt, excerpt_of_end, redact};
     pub use crate::text::{duration, fingerprint, one_line, plain_output, time_of_day, tokens};
 }

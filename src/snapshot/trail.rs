@@ -16,7 +16,7 @@ use crate::claude::{conversation, history};
 use crate::session::Session;
 use crate::sys::file::{self, Durability};
 use crate::sys::tail::Tail;
-use crate::text::{self, redact::excerpt};
+use crate::text::redact::{excerpt, excerpt_of_end};
 
 const LATEST_REQUESTS: usize = 3;
 const MAX_REQUEST_BYTES: usize = 8 << 10;
@@ -143,12 +143,9 @@ fn tidy_request(text: &str) -> String {
     if typed.len() <= MAX_REQUEST_BYTES {
         return excerpt(typed, MAX_REQUEST_BYTES);
     }
-    // What is asked about a long paste often comes after it. The cut follows the redaction,
-    // since half of a secret is not recognised.
+    // What is asked about a long paste often comes after it.
     let half = (MAX_REQUEST_BYTES - 1) / 2;
-    let end = text::clip_start(typed, 2 * MAX_REQUEST_BYTES);
-    let end = excerpt(&end, 4 * MAX_REQUEST_BYTES);
-    format!("{}\n{}", excerpt(typed, half), text::clip_start(&end, half))
+    format!("{}\n{}", excerpt(typed, half), excerpt_of_end(typed, half))
 }
 
 /// The newline goes first, so that a line cut short does not spoil the next.

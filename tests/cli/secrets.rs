@@ -165,3 +165,17 @@ fn what_one_context_leaves_for_the_next_is_redacted() {
     assert_redacted(&read(home.loop_folder().join("handover.md")), &["summary", "stdout", "check"]);
     assert_lacks(stored(&home), SECRET);
 }
+
+#[test]
+fn no_cut_in_a_long_prompt_leaves_half_a_secret() {
+    let home = Home::new();
+    let session = home.session();
+    // Redacted, such a list is so short that all of it fits.
+    let line = format!("DB_PASSWORD={}\n", SECRET.repeat(30));
+    for shift in [0, 100, 200] {
+        session.prompt(&format!("{}{} which one is stale?", line.repeat(100), "x".repeat(shift)));
+        session.stop("the first");
+    }
+    assert_contains(stored(&home), "which one is stale?");
+    assert_lacks(stored(&home), SECRET);
+}

@@ -4,7 +4,7 @@
 //! letters and digits (see [`Sample::draw`]), `{a36}` the same but no secret, `{}` nothing, and
 //! `⏎` a newline. Run with `--nocapture` for the figures.
 
-use claude_hooks::pure::{excerpt, redact};
+use claude_hooks::pure::{excerpt, excerpt_of_end, redact};
 use fastrand::Rng;
 use proptest::prelude::*;
 
@@ -321,5 +321,7 @@ proptest! {
     ) {
         let redacted = excerpt(&format!("{before}{prefix}{body}{after}"), limit);
         prop_assert!(!redacted.contains(&body[..8]), "{redacted}");
+        let end = excerpt_of_end(&format!("{before}{prefix}{body}{after}"), limit);
+        prop_assert!(!end.contains(&body[body.len() - 8..]) && end.len() <= limit, "{end}");
     }
 }

@@ -14,31 +14,34 @@ mod value;
 mod verdict;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 pub use redacted::Redacted;
 
 const MARK: &str = "[redacted]";
 /// How far past a cut the text is read, since half of a secret is not recognised.
 const LOOK_AHEAD_BYTES: usize = 1024;
+/// The same before a cut. A private key is recognised only by its first line.
+const LOOK_BEHIND_BYTES: usize = 12 << 10;
 
 pub fn redact(text: &str) -> Cow<'_, str> {
-    redact_up_to(text, text.len())
+    redact_part(text, 0..text.len())
 }
 
-/// What comes before `end`, redacted. The rest of `text` only helps to recognise a secret.
-fn redact_up_to(text: &str, end: usize) -> Cow<'_, str> {
+/// One part of `text`, redacted. The rest only helps to recognise a secret.
+fn redact_part(text: &str, Range { start, end }: Range<usize>) -> Cow<'_, str> {
     let mut secrets = tokens::find(text);
     secrets.extend(search::find(text));
-    secrets.retain(|secret| secret.start < end);
+    secrets.retain(|secret| secret.start < end && secret.end > start);
     if secrets.is_empty() {
-        return text[..end].into();
+        return text[start..end].into();
     }
     secrets.sort_unstable_by_key(|secret| secret.start);
-    let (mut redacted, mut copied) = (String::with_capacity(end), 0);
+    let (mut redacted, mut copied) = (String::with_capacity(end - start), start);
     for secret in secrets {
         // Secrets that overlap or touch share a mark.
         if secret.start > copied || redacted.is_empty() {
-            redacted.push_str(&text[copied..secret.start]);
+            redacted.push_str(&text[copied..secret.start.max(copied)]);
             redacted.push_str(MARK);
         }
         copied = copied.max(secret.end);
@@ -52,9 +55,19 @@ fn redact_up_to(text: &str, end: usize) -> Cow<'_, str> {
 /// of a secret.
 pub fn excerpt(text: &str, max_bytes: usize) -> String {
     let read = &text[..text.floor_char_boundary(max_bytes.saturating_add(LOOK_AHEAD_BYTES))];
-    let mut start = redact_up_to(read, text.floor_char_boundary(max_bytes));
+    let mut start = redact_part(read, 0..text.floor_char_boundary(max_bytes));
     if text.len() > max_bytes {
         start += "…";
     }
     super::clip(&start, max_bytes).into_owned()
+}
+
+/// As [`excerpt`], but the end of `text`.
+pub fn excerpt_of_end(text: &str, max_bytes: usize) -> String {
+    let start_of_last =
+        |text: &str, bytes| text.ceil_char_boundary(text.len().saturating_sub(bytes));
+    let read = &text[start_of_last(text, max_bytes.saturating_add(LOOK_BEHIND_BYTES))..];
+    let end = redact_part(read, start_of_last(read, max_bytes)..read.len());
+    let cut = if text.len() > max_bytes { "…" } else { "" };
+    super::clip_start(&format!("{cut}{end}"), max_bytes).into_owned()
 }
