@@ -33,7 +33,8 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         call.session.live.pending_alert =
             settings.notify_terminal.then(|| terminal::sequence(&notice));
         if !settings.notify_command.is_empty() {
-            return courier::send_off(&Errand::Deliver(notice)).map(|()| alert(call));
+            alert(call);
+            return courier::send_off(&Errand::Deliver(notice));
         }
     }
     alert(call);

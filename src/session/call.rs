@@ -34,6 +34,8 @@ pub struct Call<'a> {
     pub origin: Option<Origin>,
     /// When the last turn seems to have had no Stop: why it had one that was not saved.
     pub unsaved_stop: Option<io::Error>,
+    /// At a Stop that a loop could not answer.
+    pub why_round_failed: Option<String>,
     pub registered: Registered,
 }
 
@@ -120,6 +122,7 @@ impl<'a> Call<'a> {
             rounds_began_at,
             origin,
             unsaved_stop,
+            why_round_failed: None,
             registered,
         }
     }

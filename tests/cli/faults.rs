@@ -169,6 +169,7 @@ fn a_disk_that_takes_no_write_lets_the_stop_through_and_says_why() {
         assert!(!reply.continues());
         assert_contains(reply.message(), "the loop cannot go on");
         assert_contains(reply.message(), cause);
+        assert_contains(reply.json["terminalSequence"].as_str().unwrap_or_default(), "paused");
         assert_eq!(records(&home), before);
         assert!(session.work("more").continues());
     }

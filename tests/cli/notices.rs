@@ -67,6 +67,25 @@ fn a_pause_and_an_end_each_give_one_notice_and_a_round_gives_none() {
 }
 
 #[test]
+fn a_round_that_cannot_be_saved_pauses_the_loop_and_gives_one_notice() {
+    let home = Home::new();
+    home.collect_notices("");
+    let session = home.looping("/persist mend it");
+    let obstacle = home.loop_folder().join("seen");
+    std::fs::create_dir(&obstacle).unwrap();
+    assert_contains(sequence(&session.work("more")), "paused");
+    session.stop("still here");
+    assert_eq!(home.loop_state(), "paused interrupted");
+    let [notice] = &home.notices()[..] else { panic!("not one notice") };
+    assert_eq!(notice["event"], "loop_paused");
+    assert_contains(notice["message"].as_str().unwrap(), "cannot write in");
+
+    std::fs::remove_dir(obstacle).unwrap();
+    session.prompt("continue");
+    assert!(session.work("more").continues());
+}
+
+#[test]
 fn what_the_user_did_and_what_ends_by_itself_give_none() {
     let home = Home::new();
     home.collect_notices("notify.after = 1");

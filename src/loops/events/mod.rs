@@ -53,7 +53,8 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         Kind::SubagentStop { .. } => tool::on_subagent_stop(call),
         _ if !event.is_main_agent() => Ok(()),
         Kind::Prompt { text, author } => prompt::on_prompt(call, text, *author),
-        Kind::Stop(stop) => stop::on_stop(call, stop),
+        Kind::Stop(stop) => stop::on_stop(call, stop)
+            .inspect_err(|error| call.why_round_failed = Some(format!("{error:#}"))),
         Kind::Interrupt => pause(call, Pause::Interrupted, None),
         Kind::StopFailure { context_full: true, .. } => pause(call, Pause::ContextFull, None),
         Kind::StopFailure { error, .. } => failure::on_api_error(call, error),
@@ -66,12 +67,25 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
 /// The session's loop, if it has just paused or ended and the user is to be called. Answers once.
 pub fn take_notice(call: &mut Call<'_>) -> Result<Option<Loop>> {
     let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
+    if let Some(cause) = call.why_round_failed.take()
+        && held.as_ref().is_some_and(|held| held.runs_at(&seat(call)))
+    {
+        return pause_after_failure(call, cause);
+    }
     if held.is_none_or(|held| !held.owes_notice) {
         return Ok(None);
     }
     let Some(mut locked) = own_loop(call)? else { return Ok(None) };
     let response = control(call, Sender::Machine, false).send(&mut locked, Action::TakeNotice)?;
     Ok(response.effects.contains(&Effect::Notify).then(|| locked.into_inner()))
+}
+
+/// The agent has stopped, so the user is called even if the pause cannot be stored either.
+fn pause_after_failure(call: &mut Call<'_>, cause: String) -> Result<Option<Loop>> {
+    let Some(mut locked) = own_loop(call)? else { return Ok(None) };
+    let pause = Action::Pause(Pause::Interrupted, Some(cause));
+    drop(control(call, Sender::Machine, false).send(&mut locked, pause));
+    Ok(Some(locked.into_inner()))
 }
 
 /// Whether the user is counting on a loop at this event. It needs no lock and writes nothing.
