@@ -132,7 +132,7 @@ impl Reader {
 
     fn go_back_to(&mut self, parent: Option<String>) {
         if let Some(turn) = parent.and_then(|parent| self.turns.remove(&parent)) {
-            self.prompts[turn.prompts_before..].iter_mut().for_each(|it| it.stands = false);
+            self.prompts[turn.prompts_before..].iter_mut().for_each(|prompt| prompt.stands = false);
         }
     }
 }
@@ -213,8 +213,8 @@ mod tests {
                 lines.push(line.to_string().into_bytes());
                 branch.push(id);
             }
-            let standing = Reader::through(lines.into_iter()).prompts.into_iter().filter(|it| it.stands);
-            prop_assert_eq!(standing.map(|it| it.text).collect::<Vec<_>>(), branch);
+            let standing = Reader::through(lines.into_iter()).prompts.into_iter().filter(|prompt| prompt.stands);
+            prop_assert_eq!(standing.map(|prompt| prompt.text).collect::<Vec<_>>(), branch);
         }
     }
 }

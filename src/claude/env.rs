@@ -55,8 +55,9 @@ pub fn adopt_parent() {
     }
     let parent = Process::find(std::os::unix::process::parent_id());
     // A hook that was registered as a shell line.
-    let is_shell = |it: &Process| it.name().is_some_and(|name| name.ends_with("sh"));
-    let grandparent = parent.as_ref().filter(|it| is_shell(it)).and_then(Process::parent_and_group);
+    let is_shell = |process: &Process| process.name().is_some_and(|name| name.ends_with("sh"));
+    let grandparent =
+        parent.as_ref().filter(|process| is_shell(process)).and_then(Process::parent_and_group);
     if let Some(pid) = grandparent.map(|(pid, _)| pid).or(parent.map(|parent| parent.pid)) {
         let _ = PARENT.set(pid);
     }

@@ -41,8 +41,8 @@ impl Withheld {
     pub fn in_session_of(process: &Process, claude_dir: &Path, project: &Path) -> Option<Self> {
         let variables = process.variables();
         let is_set = |name: &&str| variables(name).is_some_and(|value| !value.is_empty());
-        let is_scrubbed =
-            sys::flag(SCRUB) || variables(SCRUB).and_then(|it| sys::yes_or_no(&it)) == Some(true);
+        let is_scrubbed = sys::flag(SCRUB)
+            || variables(SCRUB).and_then(|value| sys::yes_or_no(&value)) == Some(true);
         let withheld = match KEYS.into_iter().find(is_set) {
             Some(key) => is_scrubbed.then_some(Self::Scrubbed(key))?,
             None => is_set(&OAUTH_TOKEN).then_some(Self::Token)?,

@@ -41,8 +41,9 @@ pub fn run(args: &Args, globals: &Globals) -> Result<()> {
 fn answers_to(entry: &SessionView, name: &str) -> bool {
     let names =
         [&entry.window, &entry.channel, &entry.pane].into_iter().flatten().map(String::as_str);
-    let mut names =
-        names.chain([entry.project()]).chain(entry.any_loop().map(|it| it.name.as_str()));
+    let mut names = names
+        .chain([entry.project()])
+        .chain(entry.any_loop().map(|progress| progress.name.as_str()));
     names.any(|known| known == name)
         || entry
             .session_id

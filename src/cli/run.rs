@@ -64,8 +64,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let config = &load_config(globals, &root)?;
     let has_budget = [
         spec.budget,
-        stored.as_ref().and_then(|it| it.budget),
-        config.settings.budget.map(|it| it.0),
+        stored.as_ref().and_then(|resumed| resumed.budget),
+        config.settings.budget.map(|budget| budget.0),
     ];
     if has_budget.iter().any(Option::is_some) && flags.has(NO_TRANSCRIPT) {
         bail!(Usage(format!(

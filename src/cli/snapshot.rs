@@ -54,7 +54,8 @@ fn list(store: &Store, selection: &Selection) -> Result<()> {
     let mut rows = Vec::new();
     for id in selection.sessions(store) {
         let files = SnapshotFiles::of(store, &id);
-        let snapshots = files.numbers().into_iter().filter_map(|it| readable(files.load(it)));
+        let snapshots =
+            files.numbers().into_iter().filter_map(|number| readable(files.load(number)));
         rows.extend(snapshots.map(|snapshot| Row {
             holds: wording::counts(&snapshot),
             path: files.path(snapshot.number),
@@ -87,8 +88,8 @@ fn list(store: &Store, selection: &Selection) -> Result<()> {
 
 fn show(store: &Store, selection: &Selection, number: Option<u32>) -> Result<()> {
     let load = |id: &SessionId| SnapshotFiles::of(store, id).latest();
-    let latest = selection.one(&Latest { store, of: Stored::Snapshot }, load, |it| {
-        (&it.workspace_root, it.taken_at)
+    let latest = selection.one(&Latest { store, of: Stored::Snapshot }, load, |snapshot| {
+        (&snapshot.workspace_root, snapshot.taken_at)
     })?;
     let snapshot = match (latest, number) {
         (Some(latest), Some(number)) => {

@@ -79,7 +79,8 @@ fn in_project<T>(
     };
     Ok(by_pointers().unwrap_or_else(|| {
         let all = latest.store.sessions().filter_map(|id| Some((readable(load(&id))?, id)));
-        let found = all.filter(|(it, _)| is_here(it)).max_by_key(|(it, _)| origin(it).1);
+        let found =
+            all.filter(|(record, _)| is_here(record)).max_by_key(|(record, _)| origin(record).1);
         let (record, id) = found.unzip();
         if latest.store.sessions_dir().is_dir() {
             // If this fails, the next call searches again.

@@ -37,11 +37,17 @@ pub fn draft(
     caveats.extend(syntax::ignored_limits(&spec.task).into_iter().map(user::ignored_limit));
     caveats.extend(unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)));
     caveats.extend(
-        survey.checkpoint.iter().filter_map(|it| it.tree.get().err()).map(user::no_checkpoint),
+        survey
+            .checkpoint
+            .iter()
+            .filter_map(|taken| taken.tree.get().err())
+            .map(user::no_checkpoint),
     );
-    caveats.extend(survey.files.iter().filter_map(|it| it.get().err()).map(user::no_baseline));
+    caveats
+        .extend(survey.files.iter().filter_map(|files| files.get().err()).map(user::no_baseline));
 
-    let reflog_bytes = Checkout::around(&seat.workspace_root).map_or(0, |it| it.reflog_length());
+    let reflog_bytes =
+        Checkout::around(&seat.workspace_root).map_or(0, |checkout| checkout.reflog_length());
     let mut draft = Loop::draft(id, spec, seat, clock::now());
     *draft.evidence =
         Evidence { start: survey.clone(), latest: survey, reflog_bytes, ..Evidence::default() };

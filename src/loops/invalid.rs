@@ -9,7 +9,7 @@ const OR_DASHES: &str = "If it is the task, put -- before it";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
-    #[error("{}: {cause}", Setting::named(key).map_or_else(|| one_line(key, 40), |it| format!("--{}", it.long_flag())))]
+    #[error("{}: {cause}", Setting::named(key).map_or_else(|| one_line(key, 40), |setting| format!("--{}", setting.long_flag())))]
     Value { key: String, cause: BadValue },
 
     #[error("there is no task")]

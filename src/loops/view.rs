@@ -72,7 +72,7 @@ impl<'a> LoopView<'a> {
             protect: &spec.protect,
             protect_tests: spec.protect_tests,
             proof_files_changed: compared
-                .map(|all| all.listed.iter().map(|it| &*it.path).collect()),
+                .map(|all| all.listed.iter().map(|change| &*change.path).collect()),
             proof_files_answer: shown.evidence.answer.as_deref(),
             worktree: shown.evidence.worktree(),
             rounds: spec.rounds,

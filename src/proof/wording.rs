@@ -62,7 +62,7 @@ pub fn review(
         ("plan", plan.as_deref()),
         (
             "changes-to-the-tests-and-the-check",
-            Some(proof_files.trim_end()).filter(|it| !it.is_empty()),
+            Some(proof_files.trim_end()).filter(|text| !text.is_empty()),
         ),
         ("unverified-reason-for-those-changes", exhibits.answer),
         ("check-result", check.as_deref()),

@@ -52,7 +52,8 @@ impl Changes {
         let mut commits = commits.unwrap_or_default();
         commits.drain(..commits.len().saturating_sub(MOST_LISTED));
         commits.iter_mut().for_each(|commit| {
-            commit.subject = commit.subject.as_deref().map(|it| super::redacted(it).into())
+            commit.subject =
+                commit.subject.as_deref().map(|subject| super::redacted(subject).into())
         });
         let worktree = shown.evidence.worktree().map(|folder| folder.display().to_string());
         Self { commit_count, commits, worktree, ..files }

@@ -133,7 +133,8 @@ fn dialog_since(store: &Store, shown: &Loop) -> Option<Timestamp> {
     let activity = live.status.filter(|activity| !activity.requests.is_empty())?;
     let file = env::config_dir().and_then(|folder| SessionFile::of_pid(&folder, process.pid));
     let report = file.and_then(|file| file.report);
-    Some(activity.since).filter(|&since| !report.is_some_and(|it| it.shows_answer_to(since)))
+    Some(activity.since)
+        .filter(|&since| !report.is_some_and(|report| report.shows_answer_to(since)))
 }
 
 /// A `done` that no proof stands behind says so.

@@ -65,7 +65,7 @@ impl Sweep<'_> {
                 && file::list(&folder).all(|entry| self.has_expired(&entry));
             if [&folder, &folder.join(own_files::SNAPSHOTS)]
                 .iter()
-                .any(|it| self.may_have_leftovers(it))
+                .any(|folder| self.may_have_leftovers(folder))
             {
                 remove_leftovers(own_files::temporaries_of_session(&folder));
             }

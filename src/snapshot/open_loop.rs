@@ -56,7 +56,7 @@ impl OpenLoop {
         let plan = plan.unwrap_or_default();
         skipped.extend(plan.problem.map(|why| format!("the loop's plan: {why}")));
         let items = evidence.plan_titles().into_iter().zip(plan.ticks.chars());
-        let changed = checkpoint.and_then(|it| changed_files(&evidence, &it, skipped));
+        let changed = checkpoint.and_then(|latest| changed_files(&evidence, &latest, skipped));
         let changed = changed.unwrap_or_default();
         Self {
             name: open.name(),
@@ -67,7 +67,8 @@ impl OpenLoop {
             check: open.spec.check.clone(),
             goal: open.spec.goal().map(String::from).filter(|goal| !goal.is_empty()),
             how_to_finish: wording::model::how_to_finish(&open.spec),
-            check_failure: CheckOutput::load_from(&evidence.0).map(|it| it.failure(FAILURE_LINES)),
+            check_failure: CheckOutput::load_from(&evidence.0)
+                .map(|output| output.failure(FAILURE_LINES)),
             open_plan_items: items.filter(|(_, tick)| *tick != 'x').map(|(item, _)| item).collect(),
             changed_file_count: changed.len(),
             changed_files: changed.into_iter().take(MOST_FILES).collect(),

@@ -33,7 +33,7 @@ fn parts(thinned: &str) -> impl Iterator<Item = &str> {
 /// A request that was thinned out in the trail would not be recognised in the transcript.
 fn make_whole(noted: &mut [String], written: &[Prompt]) {
     let mut by_longest_part: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-    for (place, request) in noted.iter().enumerate().filter(|(_, it)| it.contains(GAP.trim())) {
+    for (place, request) in noted.iter().enumerate().filter(|(_, text)| text.contains(GAP.trim())) {
         let longest = parts(request).max_by_key(|part| part.len()).filter(|part| !part.is_empty());
         by_longest_part.entry(longest.unwrap_or(request).into()).or_default().push(place);
     }
@@ -42,7 +42,8 @@ fn make_whole(noted: &mut [String], written: &[Prompt]) {
         return;
     };
     // The latest that stands is preferred.
-    let (standing, others): (Vec<_>, Vec<_>) = written.iter().rev().partition(|it| it.stands);
+    let (standing, others): (Vec<_>, Vec<_>) =
+        written.iter().rev().partition(|prompt| prompt.stands);
     for Prompt { text, .. } in standing.into_iter().chain(others) {
         for found in finder.find_overlapping_iter(text) {
             waiting[found.pattern()].retain(|&place| {

@@ -82,7 +82,7 @@ fn thinned(mut all: Vec<String>) -> Vec<String> {
     if all.len() > 1 + LATEST_REQUESTS {
         let middle = 1..all.len() - LATEST_REQUESTS;
         let stored_bytes =
-            |text: &str| line(&WorkStep::Request(text.into())).map_or(0, |it| it.len());
+            |text: &str| line(&WorkStep::Request(text.into())).map_or(0, |line| line.len());
         let kept = requests::choose(&all[middle.clone()], ALL_REQUESTS_BYTES, stored_bytes);
         all.splice(middle, kept);
     }
@@ -204,8 +204,11 @@ pub fn read(path: &Path, session: &Session) -> Trail {
     let first = (!was_settled).then(|| conversation::first_request(transcript)).flatten();
     let first = first.map(|text| tidy_request(&text));
     let is_settled = was_settled || first.is_some();
-    let saw_start = was_settled || first.as_ref().is_some_and(|it| reconcile::includes(&noted, it));
-    if let Some(missed) = first.filter(|it| !saw_start && !reconcile::is_withdrawn(it, &written)) {
+    let saw_start =
+        was_settled || first.as_ref().is_some_and(|first| reconcile::includes(&noted, first));
+    if let Some(missed) =
+        first.filter(|first| !saw_start && !reconcile::is_withdrawn(first, &written))
+    {
         noted.insert(0, missed.clone());
         written.insert(0, conversation::Prompt { text: missed, stands: true });
     }

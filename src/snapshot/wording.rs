@@ -75,8 +75,10 @@ pub fn sections(snapshot: &Snapshot) -> Vec<Section> {
     let todo_file = snapshot.todo_file.iter().flat_map(|file| {
         std::iter::once(format!("({})", shown(&file.path))).chain(open_items(file))
     });
-    let tasks =
-        snapshot.agent_tasks.iter().map(|it| format!("{}/{}: {}", it.agent, it.task, it.state));
+    let tasks = snapshot
+        .agent_tasks
+        .iter()
+        .map(|task| format!("{}/{}: {}", task.agent, task.task, task.state));
     let manifests = snapshot.manifests.iter().map(|manifest| {
         let fields = [&manifest.name, &manifest.version, &manifest.description];
         let fields: Vec<&str> = fields.into_iter().flatten().map(String::as_str).collect();
@@ -113,25 +115,27 @@ pub fn appendix(snapshot: &Snapshot) -> Vec<Section> {
     sections.into_iter().filter(|section| !section.items.is_empty()).collect()
 }
 
-fn loop_sections(it: &OpenLoop) -> [Section; 4] {
-    let title = match &it.paused {
-        Some(reason) => format!("A loop is paused in round {} ({reason})", it.round),
-        None => format!("A loop is active, in round {}. {} The loop", it.round, it.how_to_finish),
+fn loop_sections(open: &OpenLoop) -> [Section; 4] {
+    let title = match &open.paused {
+        Some(reason) => format!("A loop is paused in round {} ({reason})", open.round),
+        None => {
+            format!("A loop is active, in round {}. {} The loop", open.round, open.how_to_finish)
+        }
     };
     // The task goes last, as it can be long enough to crowd out the rest.
-    let fields = [("criteria", &it.criteria), ("check", &it.check), ("goal", &it.goal)];
+    let fields = [("criteria", &open.criteria), ("check", &open.check), ("goal", &open.goal)];
     let fields = fields.map(|(name, value)| Some(format!("{name}: {}", value.as_ref()?)));
-    let failure = it.check_failure.iter().map(|output| match output.as_str() {
+    let failure = open.check_failure.iter().map(|output| match output.as_str() {
         "" => "(it printed nothing)".into(),
         output => output.into(),
     });
     [
-        section(&title, 15, fields.into_iter().flatten().chain([format!("task: {}", it.task)])),
+        section(&title, 15, fields.into_iter().flatten().chain([format!("task: {}", open.task)])),
         section("The loop's last check failed", 10, failure),
-        section("The plan's open items", 7, it.open_plan_items.clone()),
+        section("The plan's open items", 7, open.open_plan_items.clone()),
         Section {
-            more: it.changed_file_count.saturating_sub(it.changed_files.len()),
-            ..section("Files changed since the loop began", 6, it.changed_files.clone())
+            more: open.changed_file_count.saturating_sub(open.changed_files.len()),
+            ..section("Files changed since the loop began", 6, open.changed_files.clone())
         },
     ]
 }

@@ -130,7 +130,7 @@ impl Reader {
             };
             let is_open = sessions.contains(&stored.session_id);
             let holder: Option<Process> =
-                stored.holder().filter(|it| !inputs.processes.contains(it)).cloned();
+                stored.holder().filter(|holder| !inputs.processes.contains(holder)).cloned();
             let shown = match &holder {
                 Some(_) => Arc::new(store::as_it_stands(Loop::clone(&stored))),
                 None => stored,

@@ -84,15 +84,16 @@ impl Observer {
         for (live, activity) in roster.recorded(now, known) {
             found.push(self.recorded(live, activity, roster.file_of(live), now, &mut inputs));
         }
-        let recorded: HashSet<_> = found.iter().filter_map(|it| it.process.as_ref()).collect();
-        let unrecorded = roster.files().filter(|(it, _)| !recorded.contains(&it.process));
+        let recorded: HashSet<_> =
+            found.iter().filter_map(|session| session.process.as_ref()).collect();
+        let unrecorded = roster.files().filter(|(file, _)| !recorded.contains(&file.process));
         for (file, claude_dir) in unrecorded.collect::<Vec<_>>() {
             found.extend(self.self_reported(file, claude_dir, now, &mut inputs));
         }
-        let panes = found.iter().filter_map(|it| it.pane.clone()).collect();
+        let panes = found.iter().filter_map(|session| session.pane.clone()).collect();
         self.servers.refresh(panes, known.will_return);
         self.add_from_panes(&mut found, now);
-        inputs.processes = found.iter().filter_map(|it| it.process.clone()).collect();
+        inputs.processes = found.iter().filter_map(|session| session.process.clone()).collect();
         if known.will_return {
             self.suspended.refresh(inputs.processes.clone(), true, |processes, _| {
                 processes.iter().filter(|process| process.is_suspended()).cloned().collect()
@@ -144,7 +145,8 @@ impl Observer {
         inputs: &mut Inputs,
     ) -> Found {
         let is_ours = |file: &&SessionFile| file.session_id == live.session_id;
-        let report = file.filter(is_ours).filter(|_| live.ended.is_none()).and_then(|it| it.report);
+        let report =
+            file.filter(is_ours).filter(|_| live.ended.is_none()).and_then(|file| file.report);
         let age = report.map(|report| clock::between(report.at, now));
         if let Some(left) = age.and_then(|age| merge::BLIP.checked_sub(age)) {
             inputs.expire_in(left);
@@ -160,12 +162,12 @@ impl Observer {
         entry.background.retain(|task| phase.state != SessionState::Idle || !task.is_subagent());
         self.add_usage(&mut entry, live.transcript.as_deref(), activity.context_window);
 
-        let request = activity.requests.first().filter(|it| {
-            phase.detail == Some(it.dialog.into()) || phase.detail == Some(Detail::Permission)
+        let request = activity.requests.first().filter(|request| {
+            phase.detail == Some(request.dialog.into()) || phase.detail == Some(Detail::Permission)
         });
         entry.asking = request
-            .filter(|it| it.tool.is_some())
-            .map(|it| Asking { tool: it.tool.clone(), text: it.text.clone() });
+            .filter(|request| request.tool.is_some())
+            .map(|request| Asking { tool: request.tool.clone(), text: request.text.clone() });
         let held = self.loops.of_session(&self.store, live, inputs);
         let own_resume =
             entry.error.as_ref().and_then(|_| self.own_resume(live)).filter(|&at| at > now);
@@ -180,7 +182,7 @@ impl Observer {
         let transcript = live
             .transcript
             .as_deref()
-            .filter(|_| live.status.as_ref().is_some_and(|it| it.waits_for_reset))?;
+            .filter(|_| live.status.as_ref().is_some_and(|activity| activity.waits_for_reset))?;
         self.own_resumes.get(transcript, |path| transcript::final_error(path)?.own_resume_ends_at())
     }
 
@@ -209,7 +211,8 @@ impl Observer {
 
     /// Adds each Claude Code that runs in a pane and has left no other sign.
     fn add_from_panes(&mut self, found: &mut Vec<Found>, now: Timestamp) {
-        let taken: HashSet<&Pane> = found.iter().filter_map(|it| it.pane.as_ref()).collect();
+        let taken: HashSet<&Pane> =
+            found.iter().filter_map(|session| session.pane.as_ref()).collect();
         let others = self.servers.panes().filter(|(pane, _)| !taken.contains(pane));
         let with_claude_code: Vec<_> = others
             .filter_map(|(pane, place)| Some((pane, infer::claude_code_in_front_of(place.pid)?)))
@@ -217,10 +220,13 @@ impl Observer {
         if with_claude_code.is_empty() {
             return;
         }
-        let known: HashSet<Process> = found.iter().filter_map(|it| it.process.clone()).collect();
+        let known: HashSet<Process> =
+            found.iter().filter_map(|session| session.process.clone()).collect();
         let mut named: HashSet<SessionId> =
-            found.iter().filter_map(|it| it.entry.session_id.clone()).collect();
-        for (pane, process) in with_claude_code.into_iter().filter(|(_, it)| !known.contains(it)) {
+            found.iter().filter_map(|session| session.entry.session_id.clone()).collect();
+        for (pane, process) in
+            with_claude_code.into_iter().filter(|(_, process)| !known.contains(process))
+        {
             let cwd = process.cwd().unwrap_or_default();
             let transcript = self.claude_dir.as_deref().and_then(|claude_dir| {
                 let sessions = traces::sessions_in(claude_dir, &cwd);

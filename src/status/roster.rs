@@ -60,7 +60,7 @@ impl Reader {
             // It is not ours, so it may be closed to us.
             descriptors::check_for(&folder).with_context(|| cannot_read(&folder))?;
             let read =
-                |path: PathBuf| self.files.get(&path, |it| SessionFile::read(it).map(Arc::new));
+                |path: PathBuf| self.files.get(&path, |path| SessionFile::read(path).map(Arc::new));
             let paths: Vec<_> = file::list(&folder).collect();
             let found = paths.into_iter().filter_map(read);
             let running = found.filter(|file| known.is_alive(&file.process));

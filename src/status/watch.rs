@@ -72,7 +72,8 @@ impl Watcher {
     fn forget_ended_processes(&mut self) -> io::Result<()> {
         let fds: Vec<_> = self.pidfds.values().map(AsFd::as_fd).collect();
         let ended = self.pidfds.keys().zip(wait::readable(&fds, Some(Duration::ZERO))?);
-        let ended: Vec<_> = ended.filter(|(_, ended)| *ended).map(|(it, _)| it.clone()).collect();
+        let ended: Vec<_> =
+            ended.filter(|(_, ended)| *ended).map(|(process, _)| process.clone()).collect();
         for process in ended {
             self.pidfds.remove(&process);
         }

@@ -15,7 +15,8 @@ pub struct BadAmount {
 pub fn parse(text: &str) -> Result<u64, BadAmount> {
     let invalid = |why| BadAmount { text: super::one_line(text, 40), why };
     let lower = text.trim().to_ascii_lowercase();
-    if lower.contains(CURRENCIES) || ["usd", "eur", "dollars"].iter().any(|it| lower.ends_with(it))
+    if lower.contains(CURRENCIES)
+        || ["usd", "eur", "dollars"].iter().any(|currency| lower.ends_with(currency))
     {
         return Err(invalid(
             "is money, and a budget counts tokens, as claude-hooks knows no prices",

@@ -75,7 +75,11 @@ fn commits_in<'a>(moves: impl Iterator<Item = Move<'a>>) -> Vec<Commit> {
         let is_merge = action.starts_with("merge") && message.starts_with("Merge made");
         if action == "commit (amend)" {
             let amended = made.pop_if(|last| last.to == moved.from);
-            made.push(Move { from: amended.map_or(moved.from, |it| it.from), message, ..moved });
+            made.push(Move {
+                from: amended.map_or(moved.from, |first| first.from),
+                message,
+                ..moved
+            });
         } else if action.starts_with("commit") || matches!(action, "cherry-pick" | "revert" | "am")
         {
             made.push(Move { message, ..moved });

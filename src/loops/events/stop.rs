@@ -144,7 +144,8 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
             let Some((survey, relocked)) = commands::survey(call, locked)? else { return Ok(()) };
             (round.survey, locked) = (survey, relocked);
             let folder = workspace::working_folder(&locked.get().workspace_root, &call.event.cwd);
-            finding.rejection = finding.rejection.and_then(|it| it.of_work(&folder, &round.survey));
+            finding.rejection =
+                finding.rejection.and_then(|rejection| rejection.of_work(&folder, &round.survey));
         }
         match scope {
             Scope::All => round.finding = Some(finding),

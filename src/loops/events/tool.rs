@@ -109,7 +109,8 @@ pub fn after(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
 
 fn dialog_before(call: &Call<'_>, tool: &Tool, finished: &ToolCall<'_>) -> Option<Action> {
     let activity = call.session.live.status.as_ref()?;
-    let request = activity.requests.first().filter(|it| it.call == Some(finished.identity()))?;
+    let request =
+        activity.requests.first().filter(|request| request.call == Some(finished.identity()))?;
     let waited = clock::between(activity.since, call.now).saturating_sub(finished.duration()?);
     let how = Happening::Asked { tool: text::one_line(&tool.name, 80) };
     (waited >= NOTABLE_WAIT).then(|| Action::CloseDialog {

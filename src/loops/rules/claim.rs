@@ -42,7 +42,8 @@ impl Change<'_> {
         let protect_tests = self.current.spec.protect_tests;
         let breaches =
             survey.changed_files().iter().filter(|change| change.breaches(protect_tests));
-        Some(Objection::Breach(breaches.cloned().collect())).filter(|it| !it.files().is_empty())
+        Some(Objection::Breach(breaches.cloned().collect()))
+            .filter(|breach| !breach.files().is_empty())
     }
 
     pub(super) fn objection(&self, survey: &Survey) -> Option<Objection> {

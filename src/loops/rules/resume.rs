@@ -209,8 +209,9 @@ impl Change<'_> {
         let goes_on = is_paused_by_move || self.current.state == LoopState::Active;
         // The sleeper stayed behind.
         let wake = self.current.wake.take();
-        let needs_sleeper =
-            wake.is_some_and(|wake| !matches!(wake.purpose, Purpose::Look(it) if it.is_agent()));
+        let needs_sleeper = wake.is_some_and(
+            |wake| !matches!(wake.purpose, Purpose::Look(awaited) if awaited.is_agent()),
+        );
         if goes_on && keeps_context && self.current.was_cut_short {
             self.pause(Pause::Interrupted, Some("the move cut its check or review short"));
         } else if goes_on && keeps_context && needs_sleeper {

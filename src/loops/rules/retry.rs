@@ -57,7 +57,9 @@ impl Change<'_> {
                     is_reviewers: false,
                 }))
             }
-            LoopState::Paused(Pause::ReviewFailed) => current.outage.filter(|it| it.is_reviewers),
+            LoopState::Paused(Pause::ReviewFailed) => {
+                current.outage.filter(|outage| outage.is_reviewers)
+            }
             _ => None,
         }
     }

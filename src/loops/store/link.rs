@@ -56,7 +56,7 @@ pub fn resolve(store: &Store, linked: Linked) -> Result<LoopId> {
 
 pub fn write(store: &Store, session: &SessionId, id: Option<&LoopId>) -> Result<()> {
     let path = path(store, session);
-    let earlier = Unparsed::read(&path).ok().flatten().filter(|it| it.version == Link::VERSION);
+    let earlier = Unparsed::read(&path).ok().flatten().filter(|link| link.version == Link::VERSION);
     let unknown = earlier.and_then(|link| Some(link.parse::<Link>().ok()?.unknown));
     let (session_id, id) = (session.clone(), id.cloned());
     record::save(&path, &Link { session_id, id, unknown: unknown.unwrap_or_default() })

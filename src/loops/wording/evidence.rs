@@ -28,7 +28,8 @@ pub fn for_outcome(current: &Loop) -> String {
         .extend(latest.plan.as_ref().map(|plan| format!("Plan {}/{}.", plan.done, plan.total)));
     match &latest.files {
         Some(Known::Is(changes)) if !changes.listed.is_empty() => {
-            let is_breach = changes.listed.iter().any(|it| it.breaches(current.spec.protect_tests));
+            let is_breach =
+                changes.listed.iter().any(|change| change.breaches(current.spec.protect_tests));
             let what = if is_breach { "Protected files" } else { "Test files" };
             sentences
                 .push(format!("{what} changed: {}.", file_list(&changes.listed, changes.unlisted)));
@@ -51,7 +52,7 @@ pub fn for_outcome(current: &Loop) -> String {
     }
     // A check that passes on untouched files may have passed all along.
     let is_proven = current.state == LoopState::Ended(Ending::Done) && current.spec.check.is_some();
-    let is_untouched = |it: &Checkpoint| it.tree.get().is_ok() && it.tree == it.base;
+    let is_untouched = |taken: &Checkpoint| taken.tree.get().is_ok() && taken.tree == taken.base;
     if is_proven && current.detail.is_some() && latest.checkpoint.as_ref().is_some_and(is_untouched)
     {
         sentences.push("No file has changed.".into());

@@ -22,8 +22,10 @@ pub fn text(spelling: Spelling) -> String {
     });
     let usages: Vec<String> = usages.collect();
     let width = usages.iter().map(String::len).max().unwrap_or_default();
-    let settings =
-        usages.iter().zip(SETTINGS).map(|(usage, it)| format!("\n  {usage:<width$}  {}", it.help));
+    let settings = usages
+        .iter()
+        .zip(SETTINGS)
+        .map(|(usage, setting)| format!("\n  {usage:<width$}  {}", setting.help));
     format!(
         "A loop sends the agent back until its task is done:\n  {example}\nSettings:{}\nCommands:\n  {commands}",
         settings.collect::<String>()

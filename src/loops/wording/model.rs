@@ -119,7 +119,9 @@ impl Brief<'_> {
         if news.too_early {
             lines.push("It is too early to finish. Review, test and improve the work.".into());
         }
-        lines.extend(news.objection.iter().map(|it| evidence::objection(it, self.current)));
+        lines.extend(
+            news.objection.iter().map(|objection| evidence::objection(objection, self.current)),
+        );
         if news.marker_was_ignored {
             lines.push("Your last message only mentioned a marker, so it did not count.".into());
         }

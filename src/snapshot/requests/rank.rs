@@ -108,7 +108,7 @@ fn raise_amendments(passages: &mut [Passage], counts: &HashMap<String, usize>) {
     let mut rule_about: HashMap<&str, (usize, usize)> = HashMap::new();
     for (index, Passage { rank, terms, .. }) in passages.iter_mut().enumerate() {
         let subjects: Vec<&str> =
-            terms.iter().map(String::as_str).filter(|it| weight(it) > 3).collect();
+            terms.iter().map(String::as_str).filter(|term| weight(term) > 3).collect();
         let is_amendment = match *rank {
             Rank::Rule => {
                 rule_about.extend(subjects.iter().map(|&term| (term, (index, subjects.len()))));
@@ -133,10 +133,12 @@ fn raise_amendments(passages: &mut [Passage], counts: &HashMap<String, usize>) {
 
 fn raise_openings(passages: &mut [Passage]) {
     let says_something = |passage: &Passage| passage.rank >= Rank::Substance;
-    let mut saying = passages.iter().filter(|it| says_something(it)).map(|it| it.request);
+    let mut saying =
+        passages.iter().filter(|passage| says_something(passage)).map(|passage| passage.request);
     let ends = [(saying.next(), Rank::FirstOpening), (saying.next_back(), Rank::LatestOpening)];
     for (request, rank) in ends {
-        let is_opening = |it: &&mut Passage| Some(it.request) == request && says_something(it);
+        let is_opening =
+            |passage: &&mut Passage| Some(passage.request) == request && says_something(passage);
         if let Some(opening) = passages.iter_mut().find(is_opening) {
             opening.rank = opening.rank.max(rank);
         }

@@ -95,7 +95,7 @@ fn pasted_warnings_are_no_flood_of_rules() {
     let chores = ["paint every button green", "rename the basket module"];
     let kept = chosen(&[&requests[..3], &chores, &requests[3..]].concat(), 330);
     assert!(
-        [requests[1], chores[0], chores[1]].iter().all(|it| kept.contains(&(*it).into())),
+        [requests[1], chores[0], chores[1]].iter().all(|text| kept.contains(&(*text).into())),
         "{kept:?}"
     );
 }

@@ -136,7 +136,8 @@ impl Name<'_> {
 
     /// Whether it is a function, or a function's first argument.
     pub fn is_in_call(&self) -> bool {
-        self.after.starts_with('(') || ["(\"", "('"].iter().any(|it| self.before.ends_with(it))
+        self.after.starts_with('(')
+            || ["(\"", "('"].iter().any(|opening| self.before.ends_with(opening))
     }
 
     fn near(&self) -> &str {

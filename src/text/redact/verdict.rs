@@ -134,7 +134,7 @@ impl Candidate<'_> {
         let mentions_secret = look::parts(self.value).any(|part| {
             ["password", "passwd", "secret", "token", "key"]
                 .iter()
-                .any(|it| part.eq_ignore_ascii_case(it))
+                .any(|word| part.eq_ignore_ascii_case(word))
         });
         is_constant || is_sentence || mentions_secret
     }

@@ -134,8 +134,8 @@ pub fn invalid(spelling: Spelling, why: &Invalid) -> String {
 /// Names settings by their keys, and not by their flags.
 fn as_in_header(line: &str) -> String {
     // Backwards, so that `--protect-tests` comes before `--protect`.
-    SETTINGS.iter().rev().fold(line.into(), |line: String, it| {
-        line.replace(&format!("--{}", it.long_flag()), it.key)
+    SETTINGS.iter().rev().fold(line.into(), |line: String, setting| {
+        line.replace(&format!("--{}", setting.long_flag()), setting.key)
     })
 }
 

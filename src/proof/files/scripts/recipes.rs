@@ -42,8 +42,9 @@ impl<'a> Task<'a> {
 /// The files that a Makefile or a justfile includes by name, without a compiler's `.d` files.
 pub fn includes(text: &str) -> Vec<String> {
     let directives = ["include ", "-include ", "sinclude ", "import ", "import? "];
-    let lists =
-        text.lines().filter_map(|line| directives.iter().find_map(|it| line.strip_prefix(it)));
+    let lists = text
+        .lines()
+        .filter_map(|line| directives.iter().find_map(|directive| line.strip_prefix(directive)));
     let names = lists.flat_map(str::split_whitespace).map(|name| name.trim_matches(['"', '\'']));
     names.filter(|name| !name.ends_with(".d")).map(String::from).collect()
 }
