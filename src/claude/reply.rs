@@ -128,10 +128,20 @@ impl Reply {
 }
 
 fn fit(text: &str) -> Value {
-    let mut units = 0;
-    let fitting = text.chars().take_while(|c| {
-        units += c.len_utf16();
-        units <= MAX_CHARS
-    });
-    fitting.collect::<String>().into()
+    start(text, MAX_CHARS).into()
+}
+
+/// As Claude Code counts, which is never less than a person would.
+pub fn length(text: &str) -> usize {
+    text.encode_utf16().count()
+}
+
+/// As much of `text` as has a [`length`] of at most `room`.
+pub fn start(text: &str, room: usize) -> &str {
+    let mut used = 0;
+    let overflows = |c: char| {
+        used += c.len_utf16();
+        used > room
+    };
+    &text[..text.find(overflows).unwrap_or(text.len())]
 }

@@ -39,10 +39,7 @@ pub fn missing_program(line: &str, folder: &Path, session_id: &SessionId) -> Opt
 
 fn is_on_path(name: &str, folder: &Path) -> bool {
     // With no PATH, a shell has a default of its own.
-    std::env::var_os("PATH").is_none_or(|path| {
-        std::env::split_paths(&path)
-            .any(|entry| file::is_executable(&folder.join(entry).join(name)))
-    })
+    std::env::var_os("PATH").is_none_or(|path| which::which_in(name, Some(path), folder).is_ok())
 }
 
 #[cfg(test)]

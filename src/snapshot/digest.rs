@@ -1,6 +1,7 @@
 //! Fitting sections of text into a fixed number of characters.
 
 use super::requests;
+use crate::claude::reply::{length, start};
 use crate::text;
 
 /// Less than this says nothing useful.
@@ -117,20 +118,6 @@ fn shorten(quoted: &str, room: usize) -> String {
     let note = |left: usize| format!("… ({left} more characters)\n");
     let kept = start(quoted, room - length(&note(quoted.len()))).trim_end_matches(['\n', '>', ' ']);
     format!("{kept}{}", note(quoted[kept.len()..].trim_end().chars().count()))
-}
-
-/// As Claude Code counts, which is never less than a person would.
-pub fn length(text: &str) -> usize {
-    text.encode_utf16().count()
-}
-
-fn start(text: &str, room: usize) -> &str {
-    let mut used = 0;
-    let overflows = |c: char| {
-        used += c.len_utf16();
-        used > room
-    };
-    &text[..text.find(overflows).unwrap_or(text.len())]
 }
 
 #[cfg(test)]

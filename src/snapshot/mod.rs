@@ -24,6 +24,7 @@ pub use files::SnapshotFiles;
 pub use record::Snapshot;
 
 use crate::claude::event::{Author, Kind, Start, Tool};
+use crate::claude::reply;
 use crate::claude::work::WorkStep;
 use crate::session::Call;
 use crate::session::latest::{Latest, Stored};
@@ -130,7 +131,7 @@ fn restore(call: &mut Call<'_>) -> Result<()> {
     let digest = digest::fit(&preamble, &wording::sections(&snapshot), room);
     held::forget(call);
     let rest = digest.without_requests();
-    let is_held = saved.is_ok() && held::hold(call, &snapshot, room - digest::length(&rest));
+    let is_held = saved.is_ok() && held::hold(call, &snapshot, room - reply::length(&rest));
     call.reply.instruct(if is_held { rest } else { digest.whole() });
     call.reply.tell(match saved {
         Ok(()) => wording::restored(&snapshot),

@@ -22,10 +22,5 @@ pub fn cannot_run(word: &str, folder: &Path) -> bool {
         return path.exists() && !is_executable(&path);
     }
     // Without a slash, the shell does not look in the folder.
-    path.exists() || (word.contains('.') && !is_on_path(word))
-}
-
-fn is_on_path(program: &str) -> bool {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&folders).any(|folder| is_executable(&folder.join(program)))
+    path.exists() || (word.contains('.') && which::which_global(word).is_err())
 }
