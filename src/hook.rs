@@ -13,7 +13,7 @@ use crate::claude::env;
 use crate::claude::event::{self, Event, Kind, Start};
 use crate::claude::reply::Reply;
 use crate::config::Config;
-use crate::session::{Call, Session, Store, prune};
+use crate::session::{Call, Session, Store, UnsavedStop, prune};
 use crate::sys::stdin::{self, Input};
 use crate::sys::{self, clock, log};
 use crate::{handoff, loops, notify, report, snapshot, status, wake};
@@ -139,7 +139,7 @@ fn respond(mut call: Call<'_>) -> Reply {
     if let Err(error) = call.session.save() {
         log::error(&format!("{error:#}"));
         if matches!(call.event.kind, Kind::Stop(_)) && !call.reply.continues() {
-            call.session.mark_unsaved_stop(&error);
+            UnsavedStop::mark(&call.session.dir(), &error);
         }
     }
     call.reply

@@ -28,7 +28,7 @@ pub fn linked_to(store: &Store, session: &SessionId) -> Result<Option<Loop>, Unr
         Some(Linked::InPlace(old)) => Some(old.upgrade().0),
         None => None,
     };
-    Ok(stored.map(as_it_stands))
+    Ok(stored.map(|stored| as_it_stands(store, stored)))
 }
 
 /// The file that changes when the loop named by this link does.
@@ -120,8 +120,8 @@ impl<'a> Search<'a> {
         let by_id = by_id.map(|id| LoopFolder::of(store, &id).load());
         let sessions = store.sessions().filter(|session| session.as_str().starts_with(prefix));
         let loaded = by_id.chain(sessions.map(|session| linked_to(store, &session)));
-        let found = loaded.filter_map(|loaded| self.readable(loaded)).map(as_it_stands);
-        found.max_by_key(|found| found.started_at)
+        let found = loaded.filter_map(|loaded| self.readable(loaded));
+        found.max_by_key(|found| found.started_at).map(|stored| as_it_stands(store, stored))
     }
 
     /// These loops, and those that are still of format 1.
@@ -140,7 +140,8 @@ impl<'a> Search<'a> {
             is_unmigrated
         });
         self.unmigrated = Some(sessions);
-        let mut found: Vec<Loop> = by_id.into_values().map(as_it_stands).collect();
+        let mut found: Vec<Loop> =
+            by_id.into_values().map(|stored| as_it_stands(store, stored)).collect();
         found.sort_by_key(|found| found.started_at);
         found
     }

@@ -89,7 +89,7 @@ async fn report(
 
 fn loop_with_id(store: &Store, id: &LoopId) -> Result<Option<Loop>, Unreadable> {
     if let Some(stored) = LoopFolder::of(store, id).load()? {
-        return Ok(Some(as_it_stands(stored)));
+        return Ok(Some(as_it_stands(store, stored)));
     }
     // A loop of format 1 has no folder.
     Ok(Search::new(store).open().into_iter().find(|open| open.id == *id))

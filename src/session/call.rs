@@ -3,8 +3,8 @@
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::Session;
 use super::turn::Position;
+use super::{Session, UnsavedStop};
 use crate::claude::event::{Event, Kind};
 use crate::claude::lineage::Origin;
 use crate::claude::reply::Reply;
@@ -107,7 +107,7 @@ impl<'a> Call<'a> {
             log::error(&format!("{error:#}"));
         }
         let unsaved_stop =
-            (position == Position::Interrupts).then(|| session.take_unsaved_stop()).flatten();
+            (position == Position::Interrupts).then(|| UnsavedStop::take(&session.dir())).flatten();
         let reply =
             if position == Position::Within { Reply::during_turn() } else { Reply::default() };
         Self {

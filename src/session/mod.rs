@@ -10,8 +10,8 @@ pub mod prune;
 mod scheduled;
 pub mod store;
 pub mod turn;
+mod unsaved_stop;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -20,20 +20,19 @@ use anyhow::Result;
 pub use call::{Call, Registered};
 pub use live::{Decliner, Hush, Live};
 pub use store::Store;
+pub use unsaved_stop::UnsavedStop;
 
 use crate::claude::event::{End, Event, Kind, Start};
 use crate::claude::lineage::{self, Origin, Passage};
 use crate::claude::{SessionId, env};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
+use crate::sys::log;
 use crate::sys::process::Process;
 use crate::sys::record::{self, Record, Unreadable};
-use crate::sys::{file, log};
 
 /// A holder that hangs would add its wait to every tool call.
 const TOOL_CALL_PATIENCE: Duration = Duration::from_millis(500);
-/// With an error's number after it, an empty file's name. A full disk still has room for that.
-const UNSAVED_STOP: &str = "unsaved-stop.";
 
 pub struct Session {
     pub store: Store,
@@ -107,22 +106,6 @@ impl Session {
             let _ = std::fs::remove_file(replaced);
         }
         Ok(())
-    }
-
-    /// Leaves word that the turn has ended, though the live record could not be told.
-    pub fn mark_unsaved_stop(&self, error: &anyhow::Error) {
-        if let Some(number) = error.root_cause().downcast_ref().and_then(io::Error::raw_os_error) {
-            let _ = file::append(&self.dir().join(format!("{UNSAVED_STOP}{number}")), b"");
-        }
-    }
-
-    /// Why the last Stop was not saved, if it left word. Answers only once.
-    fn take_unsaved_stop(&self) -> Option<io::Error> {
-        file::list(&self.dir()).find_map(|path| {
-            let number = path.file_name()?.to_str()?.strip_prefix(UNSAVED_STOP)?.parse().ok()?;
-            let _ = std::fs::remove_file(&path);
-            Some(io::Error::from_raw_os_error(number))
-        })
     }
 
     /// Runs something slow with the lock released. Any record may have changed by its end.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::store::live_name;
-use super::{Store, UNSAVED_STOP};
+use super::{Store, unsaved_stop};
 use crate::sys::file;
 
 pub const LOOP_ID_LENGTH: usize = 12;
@@ -68,7 +68,7 @@ pub fn of_session(folder: &Path) -> Own {
         let name = name(path);
         is_record_named(name, |stem| RECORDS_IN_SESSION.contains(&stem))
             || OTHERS_IN_SESSION.contains(&name)
-            || name.starts_with(UNSAVED_STOP)
+            || name.starts_with(unsaved_stop::PREFIX)
             || is_temporary(name)
     };
     let subfolders = [SNAPSHOTS, "loops"].map(|name| folder.join(name));

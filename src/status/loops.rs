@@ -132,7 +132,7 @@ impl Reader {
             let holder: Option<Process> =
                 stored.holder().filter(|holder| !inputs.processes.contains(holder)).cloned();
             let shown = match &holder {
-                Some(_) => Arc::new(store::as_it_stands(Loop::clone(&stored))),
+                Some(_) => Arc::new(store::as_it_stands(store, Loop::clone(&stored))),
                 None => stored,
             };
             if !is_open && !shown.state.is_ended() {

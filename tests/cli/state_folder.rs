@@ -169,6 +169,8 @@ fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
     full.args(["-c", "ulimit -f 0; exec $0 hook", BINARY]);
     let reply = Reply::of(run(&mut full, session.event("Stop", json!({})).to_string()));
     assert_contains(reply.message(), "File too large");
+    assert_eq!(home.loop_state(), "paused interrupted");
+    assert_contains(home.text(&["loop", "report"]), "File too large");
 
     let reply = session.prompt("what happened?");
     assert_contains(reply.message(), "could not be saved in");
@@ -178,6 +180,14 @@ fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
     session.prompt("continue");
     assert!(session.work("more").continues());
     assert_eq!(home.last_loop()["continuations"], 2);
+}
+
+#[test]
+fn a_disk_that_was_full_does_not_make_a_resumed_loop_look_paused() {
+    let (home, session) = started("/persist go");
+    let marker = write(home.state().join("sessions").join(&session.id).join("unsaved-stop.28"), "");
+    assert!(session.work("more").continues() && marker.exists());
+    assert_eq!(home.loop_state(), "active");
 }
 
 #[test]

@@ -17,8 +17,9 @@ use super::history::HistoryEntry;
 use super::record::Seat;
 use super::rules::{self, Action, Effect, Input, Outcome, Refusal, Sender};
 use super::wording::user;
-use super::{Loop, LoopId, Pause};
+use super::{Loop, LoopId, LoopState, Pause};
 use crate::config::Settings;
+use crate::session::UnsavedStop;
 use crate::session::store::{PATIENCE, Store};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
@@ -123,12 +124,27 @@ impl LockedLoop {
     }
 }
 
-/// A loop as a reader should show it, though no writer has yet noticed a kill.
-pub fn as_it_stands(stored: Loop) -> Loop {
-    if !stored.is_orphaned() {
-        return stored;
+/// A loop as a reader should show it, though no writer has yet noted a kill or a full disk.
+pub fn as_it_stands(store: &Store, stored: Loop) -> Loop {
+    let pause = match stored.is_orphaned() {
+        true => Some((orphaning(&stored), last_seen(&stored))),
+        false => unsaved_pause(store, &stored),
+    };
+    match pause {
+        Some((input, at)) => rules::advance(&stored, input, &Settings::default(), at).after,
+        None => stored,
     }
-    rules::advance(&stored, orphaning(&stored), &Settings::default(), last_seen(&stored)).after
+}
+
+fn unsaved_pause(store: &Store, stored: &Loop) -> Option<(Input, Timestamp)> {
+    if stored.state != LoopState::Active {
+        return None;
+    }
+    let stop = UnsavedStop::find(&store.session_dir(&stored.session_id))?;
+    let at = stop.happened_at().filter(|&at| at > stored.updated_at)?;
+    let detail = user::unsaved_round(store.root(), &stop.cause);
+    let action = Action::Pause(Pause::Interrupted, Some(detail));
+    Some((Input { sender: Sender::Machine, action, seat: Some(stored.seat()), is_seen: false }, at))
 }
 
 fn last_seen(orphan: &Loop) -> Timestamp {

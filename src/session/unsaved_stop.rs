@@ -1,0 +1,48 @@
+//! Word that a turn has ended, for when no record could be written to say so.
+//!
+//! It is an empty file with the error's number in its name. A full disk still has room for that.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use crate::sys::clock::Timestamp;
+use crate::sys::file;
+
+pub(super) const PREFIX: &str = "unsaved-stop.";
+
+pub struct UnsavedStop {
+    path: PathBuf,
+    pub cause: io::Error,
+}
+
+impl UnsavedStop {
+    pub fn mark(session_dir: &Path, error: &anyhow::Error) {
+        if let Some(number) = error.root_cause().downcast_ref().and_then(io::Error::raw_os_error) {
+            Self::take(session_dir);
+            let path = session_dir.join(format!("{PREFIX}{number}"));
+            // The kernel's own date is coarse, and could come before the loop's last change.
+            let date = |_| File::open(&path)?.set_modified(SystemTime::now());
+            let _ = file::append(&path, b"").and_then(date);
+        }
+    }
+
+    pub fn find(session_dir: &Path) -> Option<Self> {
+        file::list(session_dir).find_map(|path| {
+            let number = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.parse().ok()?;
+            Some(Self { path, cause: io::Error::from_raw_os_error(number) })
+        })
+    }
+
+    /// Answers only once.
+    pub(super) fn take(session_dir: &Path) -> Option<io::Error> {
+        let Self { path, cause } = Self::find(session_dir)?;
+        let _ = std::fs::remove_file(path);
+        Some(cause)
+    }
+
+    pub fn happened_at(&self) -> Option<Timestamp> {
+        file::modified_at(&self.path)
+    }
+}
