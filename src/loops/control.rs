@@ -156,7 +156,7 @@ impl<'a> Control<'a> {
 
     pub fn lock(&self, id: &LoopId) -> Result<Option<LockedLoop>> {
         let mut locked = LockedLoop::open(self.store, id)?;
-        locked.iter_mut().for_each(|locked| locked.pause_if_orphaned(self.settings()));
+        locked.iter_mut().for_each(|locked| locked.catch_up(self.settings()));
         Ok(locked)
     }
 

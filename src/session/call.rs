@@ -1,6 +1,5 @@
 //! One call of the hook, as the features see it.
 
-use std::io;
 use std::time::{Duration, Instant};
 
 use super::turn::Position;
@@ -32,8 +31,8 @@ pub struct Call<'a> {
     pub rounds_began_at: RoundStarts,
     /// At the start of a session that comes from another.
     pub origin: Option<Origin>,
-    /// When the last turn seems to have had no Stop: why it had one that was not saved.
-    pub unsaved_stop: Option<io::Error>,
+    /// When the last turn seems to have had no Stop, but had one that was not saved.
+    pub unsaved_stop: Option<UnsavedStop>,
     /// At a Stop that a loop could not answer.
     pub why_round_failed: Option<String>,
     pub registered: Registered,

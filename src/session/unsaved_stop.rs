@@ -15,6 +15,7 @@ pub(super) const PREFIX: &str = "unsaved-stop.";
 pub struct UnsavedStop {
     path: PathBuf,
     pub cause: io::Error,
+    pub at: Timestamp,
 }
 
 impl UnsavedStop {
@@ -31,18 +32,16 @@ impl UnsavedStop {
     pub fn find(session_dir: &Path) -> Option<Self> {
         file::list(session_dir).find_map(|path| {
             let number = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.parse().ok()?;
-            Some(Self { path, cause: io::Error::from_raw_os_error(number) })
+            Some(Self {
+                cause: io::Error::from_raw_os_error(number),
+                at: file::modified_at(&path)?,
+                path,
+            })
         })
     }
 
     /// Answers only once.
-    pub(super) fn take(session_dir: &Path) -> Option<io::Error> {
-        let Self { path, cause } = Self::find(session_dir)?;
-        let _ = std::fs::remove_file(path);
-        Some(cause)
-    }
-
-    pub fn happened_at(&self) -> Option<Timestamp> {
-        file::modified_at(&self.path)
+    pub(super) fn take(session_dir: &Path) -> Option<Self> {
+        Self::find(session_dir).inspect(|found| drop(std::fs::remove_file(&found.path)))
     }
 }

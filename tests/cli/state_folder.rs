@@ -161,14 +161,19 @@ fn a_removed_folder_is_named_once() {
     }
 }
 
-#[test]
-fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
+fn stopped_by_a_full_disk() -> (Home, Session) {
     let (home, session) = started("/persist go");
     session.work("more");
     let mut full = session.home.command("sh");
     full.args(["-c", "ulimit -f 0; exec $0 hook", BINARY]);
     let reply = Reply::of(run(&mut full, session.event("Stop", json!({})).to_string()));
     assert_contains(reply.message(), "File too large");
+    (home, session)
+}
+
+#[test]
+fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
+    let (home, session) = stopped_by_a_full_disk();
     assert_eq!(home.loop_state(), "paused interrupted");
     assert_contains(home.text(&["loop", "report"]), "File too large");
 
@@ -183,11 +188,12 @@ fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
 }
 
 #[test]
-fn a_disk_that_was_full_does_not_make_a_resumed_loop_look_paused() {
-    let (home, session) = started("/persist go");
-    let marker = write(home.state().join("sessions").join(&session.id).join("unsaved-stop.28"), "");
-    assert!(session.work("more").continues() && marker.exists());
+fn a_loop_that_a_full_disk_stopped_is_resumed_from_another_terminal() {
+    let (home, session) = stopped_by_a_full_disk();
+    assert_contains(home.text(&["loop", "resume", "go"]), "goes on at the next prompt");
     assert_eq!(home.loop_state(), "active");
+    session.prompt("there is room again");
+    assert!(session.work("more").continues());
 }
 
 #[test]

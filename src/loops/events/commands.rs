@@ -122,11 +122,15 @@ fn run_unlocked<T>(
 
 fn relock(call: &mut Call<'_>, before: &Loop) -> Result<Option<LockedLoop>> {
     note_time_passed(call);
-    match control(call, Sender::Machine, false).lock(&before.id)? {
-        Some(locked) => Ok(Some(locked)),
+    let Some(mut locked) = LockedLoop::open(&call.session.store, &before.id)? else {
         // It tells the user that the record is gone.
-        None => linked_loop(call).map(|_| None),
+        return linked_loop(call).map(|_| None);
+    };
+    // Only for a kill. An earlier Stop that was not saved has evidently not ended the turn.
+    if locked.get().is_orphaned() {
+        locked.catch_up(&call.config.settings);
     }
+    Ok(Some(locked))
 }
 
 fn announce(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<()> {

@@ -39,7 +39,7 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     if is_hand_off && event.is_main_agent() && !matches!(event.kind, Kind::Prompt { .. }) {
         return Ok(());
     }
-    if call.position == Position::Interrupts {
+    if call.position == Position::Interrupts && !was_resumed_since_unsaved_stop(call) {
         let cause = why_turn_had_no_stop(call);
         pause(call, Pause::Interrupted, cause)?;
     }
@@ -110,11 +110,18 @@ pub fn when_switched_off(call: &mut Call<'_>) {
     }
 }
 
+fn was_resumed_since_unsaved_stop(call: &Call<'_>) -> bool {
+    call.unsaved_stop.as_ref().is_some_and(|stop| {
+        let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
+        held.is_some_and(|held| held.updated_at > stop.at)
+    })
+}
+
 /// `None` if it was the user's Esc.
 fn why_turn_had_no_stop(call: &Call<'_>) -> Option<String> {
     let had_stop = || call.event.transcript.as_deref().is_some_and(transcript::ends_with_stop);
     match &call.unsaved_stop {
-        Some(error) => Some(user::unsaved_round(call.session.store.root(), error)),
+        Some(stop) => Some(user::unsaved_round(call.session.store.root(), &stop.cause)),
         None => had_stop().then(|| user::MISSED_STOP.into()),
     }
 }
@@ -149,7 +156,7 @@ fn linked_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
             }
         };
     if locked.get().process != call.session.live.process {
-        locked.pause_if_orphaned(&call.config.settings);
+        locked.catch_up(&call.config.settings);
     }
     // The old hook can no longer store its check's result, or answer.
     if was_of_format_1 && locked.get().worker.as_ref().is_some_and(Process::is_alive) {

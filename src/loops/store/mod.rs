@@ -84,9 +84,10 @@ impl LockedLoop {
         Response { effects, refusal }
     }
 
-    pub fn pause_if_orphaned(&mut self, settings: &Settings) {
-        if self.current.is_orphaned() {
-            self.apply(orphaning(&self.current), settings, last_seen(&self.current));
+    /// Makes it what [`as_it_stands`] shows.
+    pub fn catch_up(&mut self, settings: &Settings) {
+        if let Some((pause, at)) = unrecorded_pause(&self.store, &self.current) {
+            self.apply(pause, settings, at);
         }
     }
 
@@ -124,35 +125,27 @@ impl LockedLoop {
     }
 }
 
-/// A loop as a reader should show it, though no writer has yet noted a kill or a full disk.
+/// A loop as a reader should show it, though no writer has yet caught up with it.
 pub fn as_it_stands(store: &Store, stored: Loop) -> Loop {
-    let pause = match stored.is_orphaned() {
-        true => Some((orphaning(&stored), last_seen(&stored))),
-        false => unsaved_pause(store, &stored),
-    };
-    match pause {
-        Some((input, at)) => rules::advance(&stored, input, &Settings::default(), at).after,
+    match unrecorded_pause(store, &stored) {
+        Some((pause, at)) => rules::advance(&stored, pause, &Settings::default(), at).after,
         None => stored,
     }
 }
 
-fn unsaved_pause(store: &Store, stored: &Loop) -> Option<(Input, Timestamp)> {
-    if stored.state != LoopState::Active {
+/// What a kill or a full disk has kept a hook from recording, and when it happened.
+fn unrecorded_pause(store: &Store, stored: &Loop) -> Option<(Input, Timestamp)> {
+    let (reason, detail, at) = if stored.is_orphaned() {
+        let last_seen = stored.spending.grew_at.unwrap_or_default().max(stored.updated_at);
+        (Pause::SessionEnded, user::KILLED.into(), last_seen)
+    } else if stored.state == LoopState::Active {
+        let stop = UnsavedStop::find(&store.session_dir(&stored.session_id));
+        let UnsavedStop { cause, at, .. } = stop.filter(|stop| stop.at > stored.updated_at)?;
+        (Pause::Interrupted, user::unsaved_round(store.root(), &cause), at)
+    } else {
         return None;
-    }
-    let stop = UnsavedStop::find(&store.session_dir(&stored.session_id))?;
-    let at = stop.happened_at().filter(|&at| at > stored.updated_at)?;
-    let detail = user::unsaved_round(store.root(), &stop.cause);
-    let action = Action::Pause(Pause::Interrupted, Some(detail));
-    Some((Input { sender: Sender::Machine, action, seat: Some(stored.seat()), is_seen: false }, at))
-}
-
-fn last_seen(orphan: &Loop) -> Timestamp {
-    orphan.spending.grew_at.unwrap_or_default().max(orphan.updated_at)
-}
-
-fn orphaning(orphan: &Loop) -> Input {
-    let action = Action::Pause(Pause::SessionEnded, Some(user::KILLED.into()));
-    let seat = Seat { process: orphan.holder().cloned(), ..orphan.seat() };
-    Input { sender: Sender::Machine, action, seat: Some(seat), is_seen: false }
+    };
+    let action = Action::Pause(reason, Some(detail));
+    let seat = Seat { process: stored.holder().cloned(), ..stored.seat() };
+    Some((Input { sender: Sender::Machine, action, seat: Some(seat), is_seen: false }, at))
 }
