@@ -28,6 +28,17 @@ struct Scheduled {
     listed: Vec<Fingerprint>,
     /// Deleted, or fired and perhaps still queued.
     unlisted: Vec<Fingerprint>,
+    /// Texts have been lost, so any prompt could be a scheduled one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    doubt: Option<Doubt>,
+}
+
+/// A prompt that had already fired comes next, and the Stop after it lists the others again.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Doubt {
+    AwaitsPrompt,
+    AwaitsStop,
 }
 
 impl Record for Scheduled {}
@@ -66,18 +77,24 @@ impl Session {
             return Ok(());
         }
         let path = self.scheduled_path(self.id());
-        let loaded = record::load(&path);
-        if loaded.is_err() {
-            // With the texts lost, the next prompt could be anyone's. The record stays as it is
-            // until that has come.
-            let Kind::Prompt { author, .. } = &mut event.kind else { return Ok(()) };
-            if *author == Author::Person {
-                *author = Author::Scheduler;
-            }
+        let loaded = record::load::<Scheduled>(&path);
+        let doubt = match &loaded {
+            Ok(stored) => stored.as_ref().and_then(|stored| stored.doubt),
+            Err(_) => Some(Doubt::AwaitsPrompt),
+        };
+        if let Kind::Prompt { author: author @ Author::Person, .. } = &mut event.kind
+            && doubt.is_some()
+        {
+            *author = Author::Scheduler;
         }
         let before: Scheduled =
             self.or_set_aside(loaded).context(ALL_IN_DOUBT)?.unwrap_or_default();
         let mut scheduled = before.clone();
+        scheduled.doubt = match (&event.kind, doubt) {
+            (Kind::Prompt { .. }, Some(_)) => Some(Doubt::AwaitsStop),
+            (Kind::Stop(_), Some(Doubt::AwaitsStop)) => None,
+            _ => doubt,
+        };
         match &event.kind {
             Kind::PreTool(Tool { schedules, .. }) => scheduled.add(schedules.clone()),
             Kind::Stop(stop) => {
@@ -114,9 +131,11 @@ impl Session {
         })
     }
 
-    /// For a prompt that has had no event.
-    pub fn has_scheduled(&self, prompt: &str) -> Result<bool, Unreadable> {
-        Ok(self.scheduled_by(self.id())?.has(prompt))
+    /// For a prompt that has had no event. `None` if that cannot be told.
+    pub fn has_scheduled(&self, prompt: &str) -> Option<bool> {
+        let scheduled = self.scheduled_by(self.id()).ok()?;
+        let is_known = scheduled.has(prompt);
+        (is_known || scheduled.doubt.is_none()).then_some(is_known)
     }
 
     fn scheduled_by(&self, id: &SessionId) -> Result<Scheduled, Unreadable> {
@@ -124,13 +143,17 @@ impl Session {
     }
 
     /// A schedule can outlast `/clear`, and can be copied or moved with its session.
-    pub(super) fn inherit_scheduled_prompts(&self, from: &SessionId) -> Result<()> {
-        let Scheduled { listed, unlisted } = self.scheduled_by(from)?;
-        if listed.is_empty() && unlisted.is_empty() {
+    pub(super) fn inherit_scheduled_prompts(&mut self, from: &SessionId) -> Result<()> {
+        let inherited = self.scheduled_by(from).unwrap_or_else(|unreadable| {
+            self.damage.push(unreadable.to_string());
+            Scheduled { doubt: Some(Doubt::AwaitsPrompt), ..Scheduled::default() }
+        });
+        if inherited == Scheduled::default() {
             return Ok(());
         }
         let mut scheduled = self.scheduled_by(self.id())?;
-        scheduled.add(listed.into_iter().chain(unlisted));
+        scheduled.add(inherited.listed.into_iter().chain(inherited.unlisted));
+        scheduled.doubt = scheduled.doubt.or(inherited.doubt);
         record::save(&self.scheduled_path(self.id()), &scheduled)
     }
 }

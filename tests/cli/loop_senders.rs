@@ -107,6 +107,24 @@ fn a_prompt_steers_nothing_when_the_schedule_has_just_been_lost() {
 }
 
 #[test]
+fn a_lost_schedule_is_in_doubt_until_a_stop_has_listed_it_again() {
+    for clears in [false, true] {
+        let (home, mut session) = blocked();
+        write(home.state().join("sessions").join(&session.id).join("scheduled.json"), "");
+        if clears {
+            session = session.clear().0;
+        }
+        for prompt in ["/persist done", "[[CC_LOOP done]]"] {
+            assert_contains(session.prompt(prompt).message(), "only text");
+            session.interrupt();
+        }
+        session.prompt("hello");
+        session.stop("nothing is scheduled");
+        assert_lacks(session.prompt("/persist status").message(), "only text");
+    }
+}
+
+#[test]
 fn no_prompt_steers_a_loop_while_the_schedule_cannot_be_read() {
     let faults = [
         (r#"echo '{"version": 99}' > scheduled.json"#, "from a newer claude-hooks"),
@@ -120,12 +138,10 @@ fn no_prompt_steers_a_loop_while_the_schedule_cannot_be_read() {
         session.append_transcript(
             &json!({ "type": "queue-operation", "operation": "enqueue", "content": "/persist done" }),
         );
-        session.work(BLOCKED);
+        assert_contains(session.work(BLOCKED).message(), cause);
         assert_eq!(home.loop_state(), "paused blocked");
 
-        let reply = session.prompt("/persist done");
-        assert_contains(reply.message(), "only text");
-        assert_contains(reply.message(), cause);
+        assert_contains(session.prompt("/persist done").message(), "only text");
         session.stop("noted");
         assert_eq!(home.loop_state(), "paused blocked");
         assert_contains(home.text(&["loop", "done", "go"]), "ended (done)");
