@@ -141,6 +141,8 @@ fn respond(mut call: Call<'_>) -> Reply {
         if matches!(call.event.kind, Kind::Stop(_)) && !call.reply.continues() {
             UnsavedStop::mark(&call.session.dir(), &error);
         }
+    } else if let Some(stop) = call.unsaved_stop {
+        stop.remove();
     }
     call.reply
 }

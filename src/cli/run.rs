@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::record::Seat;
-use crate::loops::store::LoopFolder;
+use crate::loops::store::{LoopFolder, as_it_stands};
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Ending, Loop, LoopId, LoopState, Spec, begin, find, syntax};
 use crate::notify;
@@ -122,6 +122,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
 
 fn report(store: &Store, id: &LoopId, json: bool) -> Result<()> {
     let last = LoopFolder::of(store, id).load()?.context("the loop's record is gone")?;
+    let last = as_it_stands(store, last);
     let report = Report::for_surface(store, &last, Surface::Run, Some(begin::AT_LEISURE))?;
     if last.briefed_at.is_some() {
         output::note(report::terminal::short(&report));

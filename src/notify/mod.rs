@@ -13,7 +13,7 @@ use self::notice::Notice;
 use crate::claude::env::{Host, RUN_MARKER};
 use crate::claude::event::Kind;
 use crate::config::Config;
-use crate::loops::store::LoopFolder;
+use crate::loops::store::{LoopFolder, as_it_stands};
 use crate::loops::{self, LoopId, LoopState, Pause, find};
 use crate::session::{Call, Store};
 use crate::status::SessionState;
@@ -84,8 +84,12 @@ fn has_begun_to_wait(call: &Call<'_>) -> bool {
 /// `failure` is why the run has no result.
 pub fn at_end_of_run(store: &Store, config: &Config, id: &LoopId, failure: Option<&anyhow::Error>) {
     let Ok(Some(last)) = LoopFolder::of(store, id).load() else { return };
+    let last = as_it_stands(store, last);
+    // The user's own interruption has no cause to give.
+    let has_met_fault =
+        last.state == LoopState::Paused(Pause::Interrupted) && last.detail.is_some();
     let notice = match failure {
-        _ if last.owes_notice => Notice::of_loop(&last),
+        _ if last.owes_notice || has_met_fault => Notice::of_loop(&last),
         Some(error) if last.state == LoopState::Paused(Pause::SessionEnded) => {
             Notice { message: notice::message(&format!("{error:#}")), ..Notice::of_loop(&last) }
         }

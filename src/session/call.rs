@@ -105,8 +105,10 @@ impl<'a> Call<'a> {
         {
             log::error(&format!("{error:#}"));
         }
-        let unsaved_stop =
-            (position == Position::Interrupts).then(|| UnsavedStop::take(&session.dir())).flatten();
+        let unsaved_stop = (position == Position::Interrupts)
+            .then(|| UnsavedStop::find(&session.dir()))
+            .flatten()
+            .filter(|stop| stop.at > rounds_began_at.current);
         let reply =
             if position == Position::Within { Reply::during_turn() } else { Reply::default() };
         Self {

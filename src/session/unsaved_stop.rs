@@ -21,7 +21,7 @@ pub struct UnsavedStop {
 impl UnsavedStop {
     pub fn mark(session_dir: &Path, error: &anyhow::Error) {
         if let Some(number) = error.root_cause().downcast_ref().and_then(io::Error::raw_os_error) {
-            Self::take(session_dir);
+            Self::find(session_dir).into_iter().for_each(Self::remove);
             let path = session_dir.join(format!("{PREFIX}{number}"));
             // The kernel's own date is coarse, and could come before the loop's last change.
             let date = |_| File::open(&path)?.set_modified(SystemTime::now());
@@ -40,8 +40,7 @@ impl UnsavedStop {
         })
     }
 
-    /// Answers only once.
-    pub(super) fn take(session_dir: &Path) -> Option<Self> {
-        Self::find(session_dir).inspect(|found| drop(std::fs::remove_file(&found.path)))
+    pub fn remove(self) {
+        let _ = std::fs::remove_file(self.path);
     }
 }

@@ -161,12 +161,16 @@ fn a_removed_folder_is_named_once() {
     }
 }
 
+fn with_a_full_disk(session: &Session, event: &str, fields: serde_json::Value) -> Reply {
+    let mut full = session.home.command("sh");
+    full.args(["-c", "ulimit -f 0; exec $0 hook", BINARY]);
+    Reply::of(run(&mut full, session.event(event, fields).to_string()))
+}
+
 fn stopped_by_a_full_disk() -> (Home, Session) {
     let (home, session) = started("/persist go");
     session.work("more");
-    let mut full = session.home.command("sh");
-    full.args(["-c", "ulimit -f 0; exec $0 hook", BINARY]);
-    let reply = Reply::of(run(&mut full, session.event("Stop", json!({})).to_string()));
+    let reply = with_a_full_disk(&session, "Stop", json!({}));
     assert_contains(reply.message(), "File too large");
     (home, session)
 }
@@ -174,6 +178,7 @@ fn stopped_by_a_full_disk() -> (Home, Session) {
 #[test]
 fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
     let (home, session) = stopped_by_a_full_disk();
+    with_a_full_disk(&session, "UserPromptSubmit", json!({ "prompt": "hm", "prompt_id": "next" }));
     assert_eq!(home.loop_state(), "paused interrupted");
     assert_contains(home.text(&["loop", "report"]), "File too large");
 
@@ -194,6 +199,14 @@ fn a_loop_that_a_full_disk_stopped_is_resumed_from_another_terminal() {
     assert_eq!(home.loop_state(), "active");
     session.prompt("there is room again");
     assert!(session.work("more").continues());
+}
+
+#[test]
+fn a_full_disk_that_the_turn_outlived_hides_no_later_esc() {
+    let (home, session) = stopped_by_a_full_disk();
+    assert!(session.work("another program's hook has sent me back").continues());
+    assert_contains(session.prompt("after an Esc with no event").message(), "you interrupted");
+    assert_eq!(home.loop_state(), "paused interrupted");
 }
 
 #[test]

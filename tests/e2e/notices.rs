@@ -141,6 +141,17 @@ fn the_trust_dialog_and_ctrl_z_show_as_waiting(release: Release) {
     signal(lab.first_session()["pid"].as_u64().unwrap() as u32, Signal::KILL);
 }
 
+#[test]
+fn run_sends_a_notice_with_the_cause_when_a_round_cannot_be_saved() {
+    let spoil = Answer::bash("cd ~/.local/state/claude-hooks/loops/* && mkdir seen");
+    let lab = Lab::new(Release::NEW, in_turn([spoil, Answer::text("more")]));
+    lab.collect_notices("");
+    let run = lab.run(&["run", "go", "--", "--allowedTools", "Bash"]);
+    assert_contains(&run.stderr, "cannot write in");
+    let [notice] = &lab.notices()[..] else { panic!("{:?}", lab.notices()) };
+    assert_contains(notice["message"].as_str().unwrap(), "cannot write in");
+}
+
 fn run_sends_one_notice_and_prints_its_report(release: Release) {
     let answers = [
         Answer::error(529),

@@ -53,8 +53,7 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         Kind::SubagentStop { .. } => tool::on_subagent_stop(call),
         _ if !event.is_main_agent() => Ok(()),
         Kind::Prompt { text, author } => prompt::on_prompt(call, text, *author),
-        Kind::Stop(stop) => stop::on_stop(call, stop)
-            .inspect_err(|error| call.why_round_failed = Some(format!("{error:#}"))),
+        Kind::Stop(stop) => stop::on_stop(call, stop).inspect_err(|error| give_up(call, error)),
         Kind::Interrupt => pause(call, Pause::Interrupted, None),
         Kind::StopFailure { context_full: true, .. } => pause(call, Pause::ContextFull, None),
         Kind::StopFailure { error, .. } => failure::on_api_error(call, error),
@@ -66,12 +65,14 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
 
 /// The session's loop, if it has just paused or ended and the user is to be called. Answers once.
 pub fn take_notice(call: &mut Call<'_>) -> Result<Option<Loop>> {
-    let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
-    if let Some(cause) = call.why_round_failed.take()
-        && held.as_ref().is_some_and(|held| held.runs_at(&seat(call)))
-    {
-        return pause_after_failure(call, cause);
+    if let Some(cause) = call.why_round_failed.take() {
+        // The agent has stopped, so the user is called even if the pause could not be stored.
+        let Some(mut locked) = own_loop(call)? else { return Ok(None) };
+        let pause = Action::Pause(Pause::Interrupted, Some(cause));
+        control(call, Sender::Machine, false).apply(&mut locked, pause);
+        return Ok(Some(locked.into_inner()));
     }
+    let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
     if held.is_none_or(|held| !held.owes_notice) {
         return Ok(None);
     }
@@ -80,12 +81,15 @@ pub fn take_notice(call: &mut Call<'_>) -> Result<Option<Loop>> {
     Ok(response.effects.contains(&Effect::Notify).then(|| locked.into_inner()))
 }
 
-/// The agent has stopped, so the user is called even if the pause cannot be stored either.
-fn pause_after_failure(call: &mut Call<'_>, cause: String) -> Result<Option<Loop>> {
-    let Some(mut locked) = own_loop(call)? else { return Ok(None) };
-    let pause = Action::Pause(Pause::Interrupted, Some(cause));
-    drop(control(call, Sender::Machine, false).send(&mut locked, pause));
-    Ok(Some(locked.into_inner()))
+/// After a Stop that could not be answered.
+fn give_up(call: &mut Call<'_>, error: &anyhow::Error) {
+    let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
+    if held.is_some_and(|held| held.runs_at(&seat(call))) {
+        let cause = format!("{error:#}");
+        // Most likely it fails for the same cause, which the user is told anyway.
+        drop(pause(call, Pause::Interrupted, Some(cause.clone())));
+        call.why_round_failed = Some(cause);
+    }
 }
 
 /// Whether the user is counting on a loop at this event. It needs no lock and writes nothing.

@@ -135,15 +135,17 @@ pub fn as_it_stands(store: &Store, stored: Loop) -> Loop {
 
 /// What a kill or a full disk has kept a hook from recording, and when it happened.
 fn unrecorded_pause(store: &Store, stored: &Loop) -> Option<(Input, Timestamp)> {
-    let (reason, detail, at) = if stored.is_orphaned() {
-        let last_seen = stored.spending.grew_at.unwrap_or_default().max(stored.updated_at);
-        (Pause::SessionEnded, user::KILLED.into(), last_seen)
-    } else if stored.state == LoopState::Active {
-        let stop = UnsavedStop::find(&store.session_dir(&stored.session_id));
-        let UnsavedStop { cause, at, .. } = stop.filter(|stop| stop.at > stored.updated_at)?;
-        (Pause::Interrupted, user::unsaved_round(store.root(), &cause), at)
-    } else {
-        return None;
+    let unsaved_stop = (stored.state == LoopState::Active)
+        .then(|| UnsavedStop::find(&store.session_dir(&stored.session_id)))
+        .flatten()
+        .filter(|stop| stop.at > stored.updated_at);
+    let (reason, detail, at) = match unsaved_stop {
+        Some(stop) => (Pause::Interrupted, user::unsaved_round(store.root(), &stop.cause), stop.at),
+        None if stored.is_orphaned() => {
+            let last_seen = stored.spending.grew_at.unwrap_or_default().max(stored.updated_at);
+            (Pause::SessionEnded, user::KILLED.into(), last_seen)
+        }
+        None => return None,
     };
     let action = Action::Pause(reason, Some(detail));
     let seat = Seat { process: stored.holder().cloned(), ..stored.seat() };
