@@ -8,8 +8,6 @@ use crate::PROGRAMS;
 use crate::support::{Home, Running, Session, answer_line, uuid, write};
 
 const EMPTY: &str = "Empty static C program";
-/// In the words of the first release, which later ones know too.
-const WAKE: &str = "<task-notification>\n</task-notification>\n<system-reminder>\nclaude-hooks cache hand-off: write\n</system-reminder>";
 
 pub struct Case {
     pub name: String,
@@ -79,6 +77,8 @@ pub fn of(binary: &Path) -> Vec<Case> {
     let mut cases = vec![
         tool_event("Tool event that changes nothing", home, 0),
         tool_event("The same, with a config file", &configured(new_home(binary)), 0),
+        tool_event_in_loop("PreToolUse", with_transcript(home, 1 << 30)),
+        tool_event_in_loop("PostToolUse", with_transcript(home, 1 << 30)),
     ];
     let ended = [1, 10_000].map(|count| with_ended_loops(outside_git(binary), count));
     let stored = [1, 10_000].map(|count| with_snapshots_and_notes(outside_git(binary), count));
@@ -111,13 +111,6 @@ pub fn of(binary: &Path) -> Vec<Case> {
     cases.push(tool_event("10 MiB tool result", home, 10 << 20).against("1 MiB tool result"));
     cases.extend(pre_compact(new_home(binary)));
     cases
-}
-
-/// Apart from the rest, since the first release has no budgets.
-pub fn with_budget(binary: &Path) -> [Case; 2] {
-    let home = outside_git(binary);
-    ["PreToolUse", "PostToolUse"]
-        .map(|event| tool_event_in_loop(event, with_transcript(&home, 1 << 30)))
 }
 
 fn new_home(binary: &Path) -> Home {
@@ -212,8 +205,7 @@ fn with_ended_loops(home: Home, count: usize) -> Home {
     model.prompt("/persist an old task");
     model.work("[[LOOP_DONE]]");
     model.end("other");
-    // The first release has no ids, and no folder but the session's.
-    let loop_id = home.last_loop()["id"].as_str().unwrap_or("no-id").to_owned();
+    let loop_id = home.last_loop()["id"].as_str().unwrap().to_owned();
     multiply(&home, &model.id, &loop_id, count);
     // With a loop to show, `loop status` also looks up the time zone.
     home.session().prompt("/persist a task that is paused");
@@ -229,7 +221,7 @@ fn with_snapshots_and_notes(home: Home, count: usize) -> Home {
     model.stop("hi");
     let stop = model.event("Stop", json!({})).to_string();
     Running::start(&mut model.command(&["--sleeper"]), stop).finish().failure(2);
-    model.prompt(WAKE);
+    model.wake("write");
     model.stop("Aim: mend the lexer.");
     model.end("other");
     multiply(&home, &model.id, "no-id", count);

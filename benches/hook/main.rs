@@ -1,6 +1,6 @@
 //! `cargo bench --bench hook`: what a call of the hook costs, as a whole process.
 //!
-//! `BESIDE=/path/one:/path/two` times those binaries too, in the same run.
+//! `BINARY=/path` times another build, such as the one for musl.
 
 #![allow(clippy::unwrap_used, reason = "a panic fails the benchmark")]
 
@@ -22,21 +22,12 @@ const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hook/progra
 
 fn main() {
     let runs = std::env::var("RUNS").map_or(300, |runs| runs.parse().unwrap());
-    build_as_shipped();
-    let home = Home::new();
+    let binary = std::env::var("BINARY").unwrap_or_else(|_| build_as_shipped());
+    let mut home = Home::new();
+    home.binary = installed(&home, &binary);
     let [empty, measure] = ["empty", "measure"].map(|name| compile(&home, name));
     let mut cases = cases::yardsticks(&home, &empty);
-    let own = installed(&home, BINARY, "own");
-    cases.extend(cases::of(&own));
-    cases.extend(cases::with_budget(&own));
-    let own_cases = cases.len();
-    let mut tables = vec![(BINARY.to_owned(), 0..own_cases)];
-    let beside = std::env::var("BESIDE").unwrap_or_default();
-    for path in beside.split_terminator(':') {
-        let first = cases.len();
-        cases.extend(cases::of(&installed(&home, path, &first.to_string())));
-        tables.push((path.into(), first..cases.len()));
-    }
+    cases.extend(cases::of(&home.binary));
 
     // Interleaved and shuffled, so that drift and warm caches fall on every case alike.
     let mut samples = vec![Vec::new(); cases.len()];
@@ -50,37 +41,31 @@ fn main() {
     }
     let results: Vec<Sample> = samples.into_iter().map(summarize).collect();
 
-    for (binary, rows) in tables {
-        println!("\n{binary}\n\n| Case | Median | Ratio | To | Peak memory | This build to it |");
-        println!("|---|--:|--:|---|--:|--:|");
-        let named = |name: &str, index: &usize| cases[*index].name == name;
-        for index in rows.clone() {
-            let (case, result) = (&cases[index], results[index]);
-            let unit = rows.clone().chain(0..own_cases).find(|it| named(&case.compared_to, it));
-            let own = (0..own_cases).find(|it| named(&case.name, it));
-            println!(
-                "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB | {:.2}× |",
-                case.name,
-                result.time.as_secs_f64() * 1000.0,
-                result.time.div_duration_f64(results[unit.unwrap()].time),
-                case.compared_to,
-                result.peak_kib as f64 / 1024.0,
-                results[own.unwrap()].time.div_duration_f64(result.time),
-            );
-        }
+    println!("\n{binary}\n\n| Case | Median | Ratio | To | Peak memory |\n|---|--:|--:|---|--:|");
+    for (case, result) in cases.iter().zip(&results) {
+        let unit = cases.iter().position(|other| other.name == case.compared_to).unwrap();
+        println!(
+            "| {} | {:.2} ms | {:.2}× | {} | {:.1} MiB |",
+            case.name,
+            result.time.as_secs_f64() * 1000.0,
+            result.time.div_duration_f64(results[unit].time),
+            case.compared_to,
+            result.peak_kib as f64 / 1024.0,
+        );
     }
     waiting_sleeper(&home);
 }
 
 /// Replaces `BINARY`. For a benchmark, cargo adds to it the features that the tests' libraries want.
-fn build_as_shipped() {
+fn build_as_shipped() -> String {
     let build = Command::new(env!("CARGO")).args(["build", "--release", "--locked"]).status();
     assert!(build.unwrap().success());
+    BINARY.into()
 }
 
 /// A copy, as `install` makes. The file that a linker has just written maps a tenth more slowly.
-fn installed(home: &Home, binary: &str, folder: &str) -> PathBuf {
-    let copy = write(home.dir().join(folder).join("claude-hooks"), std::fs::read(binary).unwrap());
+fn installed(home: &Home, binary: &str) -> PathBuf {
+    let copy = write(home.dir().join("claude-hooks"), std::fs::read(binary).unwrap());
     home.sh(&format!("chmod +x {}", copy.display()));
     copy
 }
