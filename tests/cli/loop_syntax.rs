@@ -307,55 +307,81 @@ fn an_overlong_task_is_refused_and_never_loses_its_check() {
     assert_eq!(home.last_loop()["check"], "make test");
 }
 
-#[test]
-fn a_marker_counts_as_a_sentence_of_its_own() {
+/// The state of a new loop after each message.
+#[track_caller]
+fn assert_leaves(prompt: &str, state: &str, messages: &[&str]) {
     let home = Home::new();
     let session = home.session();
-    for (message, state) in [
-        ("All pass.\r\n\r\n**[[loop_done]]** \r\n", "ended done"),
-        ("All done:\n`[[LOOP_DONE]]`", "ended done"),
-        ("All tests pass. [[LOOP_DONE]]", "ended done"),
-        ("No test fails now! **[[LOOP_DONE]]**.", "ended done"),
-        ("```\nok\n```\n[[LOOP_DONE]]\n\n## Summary\n- It does not crash.", "ended done"),
-        ("[[LOOP_DONE]] The parser is mended.", "ended done"),
-        ("[[LOOP_BLOCKED no key]]\nLet me know if you have one.", "paused blocked"),
-        ("I can't log in. [[LOOP_BLOCKED no key]] Thanks!", "paused blocked"),
-        ("[[LOOP_BLOCKED no key]]\n[[LOOP_DONE]]", "paused blocked"),
-    ] {
-        session.prompt("/persist go");
+    for message in messages {
+        session.prompt(prompt);
         session.work(message);
-        assert_eq!(home.loop_state(), state, "{message}");
+        assert_eq!(home.loop_state().trim_end(), state, "{message}");
     }
 }
 
+const CLAIMS_ELSEWHERE: [&str; 7] = [
+    "Two tests fail. [[LOOP_DONE]]",
+    "[[LOOP_DONE]]\nHold on, one test broke.",
+    "[[LOOP_DONE]]\nnpm test passes.",
+    "[[LOOP_DONE]]\nWarte, ein Test ist kaputt.",
+    "Fertig: **[[LOOP_DONE]]**, danke",
+    "> [[LOOP_DONE]]",
+    "1. Test\n2. [[LOOP_DONE]]",
+];
+
 #[test]
-fn a_marker_that_is_talked_about_does_not_count() {
+fn the_marker_counts_as_the_last_line() {
+    let messages = [
+        "All pass.\r\n\r\n**[[loop_done]]** \r\n",
+        "All done:\n`[[LOOP_DONE]]`",
+        "```\nok\n```\n[[ LOOP_DONE ]].",
+        "- It will not crash if it is empty:\n[[LOOP_DONE]]",
+        "I need no `[[LOOP_BLOCKED why]]`.\n[[LOOP_DONE]]",
+    ];
+    assert_leaves("/persist go", "ended done", &messages);
+}
+
+#[test]
+fn elsewhere_the_marker_counts_only_if_something_will_judge_it() {
+    assert_leaves("/persist go", "active", &CLAIMS_ELSEWHERE);
+    assert_leaves("/persist go --check 'true'", "ended done", &CLAIMS_ELSEWHERE);
+    assert_leaves("/persist go --check 'false'", "active", &CLAIMS_ELSEWHERE);
+
     let home = Home::new();
     let session = home.session();
     session.prompt("/persist go");
-    for message in [
-        "I will say [[LOOP_DONE]]",
-        "I will write [[LOOP_DONE]] when finished",
-        "I can't say [[LOOP_DONE]] yet",
-        "Not yet: [[LOOP_DONE]]",
-        "It is not done yet. [[LOOP_DONE]]",
-        "I will write this when finished. [[LOOP_DONE]]",
-        "Is it time? [[LOOP_DONE]]",
-        "I end with a marker, e.g. [[LOOP_DONE]]",
-        "Two fail. [[LOOP_DONE]] comes later.",
-        "You said \"Test it. [[LOOP_DONE]] Then stop.\"",
-        "When it passes I'll write:\n[[LOOP_DONE]]",
-        "The rules name this line:\n[[LOOP_DONE]]\nI am on it.",
-        "[[LOOP_DONE]]\nbut first",
-        "[[LOOP_DONE]]\nWait, one test broke.",
+    assert_contains(session.work(CLAIMS_ELSEWHERE[0]).context(), "alone on the last line");
+}
+
+#[test]
+fn no_marker_counts_in_code() {
+    let messages = [
         "```\n[[LOOP_DONE]]\n```",
         "````\n```\n[[LOOP_DONE]]\n```\n````\nMore to do.",
         "~~~\n[[LOOP_DONE]]",
-        "Output\n\n    [[LOOP_DONE]]\n\nMore to do.",
-        "> All pass. [[LOOP_DONE]]",
-        "1. Test\n2. [[LOOP_DONE]]",
-        "If I am stuck I write [[LOOP_BLOCKED why]].",
+        "Output\n\n    [[LOOP_DONE]]",
+        "- Then:\n  ```\n  [[LOOP_DONE]]\n  ```",
+        "I will write `[[LOOP_DONE]]`",
+        "`[[LOOP_DONE]]` or `[[LOOP_BLOCKED why]]`",
+    ];
+    assert_leaves("/persist go --check 'true'", "active", &messages);
+}
+
+#[test]
+fn a_call_for_help_counts_anywhere_outside_code() {
+    let home = Home::new();
+    let session = home.session();
+    for (message, question) in [
+        ("I need your help: [[LOOP_BLOCKED which database?]]", "which database?"),
+        ("Hilfe [[loop_blocked: welche?]] bitte\nDanke.", "welche?"),
+        ("[[LOOP_BLOCKED no key]]\n[[LOOP_DONE]]", "no key"),
+        ("So [[LOOP_BLOCKED is `a[b[0]]` right?]]", "is `a[b[0]]` right?"),
+        ("[[LOOP_BLOCKED\nwhich one?\n]]", "which one?"),
+        ("[[LOOP_BLOCKED which one?]", "which one?"),
     ] {
-        assert!(session.work(message).continues(), "{message}");
+        session.prompt("/persist go");
+        session.work(message);
+        assert_eq!(home.loop_state(), "paused blocked", "{message}");
+        assert_eq!(home.last_loop()["detail"], question);
     }
 }

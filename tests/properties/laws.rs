@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use claude_hooks::pure::syntax::{self, Request, marker};
+use claude_hooks::pure::syntax::marker::{self, Marker};
+use claude_hooks::pure::syntax::{self, Request};
 use claude_hooks::pure::transcript::{self, Usage};
 use claude_hooks::pure::{Bookmark, Event, Spec, Tail, duration, prompt_queue};
 
@@ -78,26 +79,22 @@ pub fn duration(text: &str) {
     assert!(shown <= parsed && parsed - shown <= parsed / 24);
 }
 
-/// Taking a marker out adds nothing, none counts in a quotation or a fence, and a request
-/// for help outweighs a claim.
+/// Taking a marker out adds nothing. Only the last line claims for certain, nothing counts in a
+/// fence, and a call for help outweighs a claim.
 pub fn marker(message: &str) {
     let (text, found) = marker::split(message);
-    assert_eq!(found.is_none(), text == message);
     let mut original = message.chars();
     assert!(text.chars().all(|kept| original.any(|c| c == kept)));
+    assert!(found > Some(Marker::InCode) || text == message);
 
-    let is_named = ["LOOP_DONE", "LOOP_BLOCKED"]
-        .iter()
-        .any(|name| message.to_ascii_uppercase().contains(name));
-    assert_eq!(marker::is_only_mentioned(message), is_named && found.is_none());
-
+    let decides = |message: String| marker::split(&message).1;
+    assert_ne!(decides(format!("{message}\nHold on.")), Some(Marker::Done));
     let fence = "~".repeat(message.len() + 3);
-    assert_eq!(marker::split(&format!("> {}", message.replace('\n', "\n> "))).1, None);
     let fenced = format!("{fence}\n{message}\n{fence}");
-    assert_eq!(marker::split(&fenced).1, None);
-    assert_eq!(marker::split(&format!("{fenced}\n[[LOOP_DONE]]")).1, Some(marker::Marker::Done));
-    let with_blocked = marker::split(&format!("[[LOOP_BLOCKED why]]\n{message}")).1;
-    assert!(matches!(with_blocked, Some(marker::Marker::Blocked(_))));
+    assert_eq!(decides(fenced.clone()), found.map(|_| Marker::InCode));
+    assert_eq!(decides(format!("{fenced}\n[[LOOP_DONE]]")), Some(Marker::Done));
+    let with_call = decides(format!("Help: [[LOOP_BLOCKED why]]\n{message}"));
+    assert!(matches!(with_call, Some(Marker::Blocked(_))));
 }
 
 /// Reading backwards gives the lines that reading forwards does, and a half-written

@@ -92,7 +92,6 @@ fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
     Round {
         marker,
         message: text::clip(&message, MAX_MESSAGE_BYTES).into(),
-        mentions_marker: marker::is_only_mentioned(&stop.message),
         // Neither the last check nor a dialog that was declined is the agent's time.
         length: clock::between(call.rounds_began_at.current.max(current.updated_at), call.now),
         background: Background::at(stop, !call.session.live.working_teammates.is_empty()),

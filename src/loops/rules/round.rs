@@ -18,8 +18,6 @@ pub struct Round {
     pub marker: Option<Marker>,
     /// The agent's last message, without its marker.
     pub message: String,
-    /// It names a marker, but not so that it counts.
-    pub mentions_marker: bool,
     pub headway: Headway,
     pub length: Duration,
     pub background: Background,
@@ -218,7 +216,11 @@ impl Change<'_> {
     }
 
     pub(super) fn is_claimed(&self, round: &Round) -> bool {
-        self.current.claimed || round.marker == Some(Marker::Done)
+        // Elsewhere than last it may be mere talk, which is harmless only if something judges it.
+        let is_judged = self.current.spec.check.is_some() || self.current.spec.goal.is_some();
+        self.current.claimed
+            || round.marker == Some(Marker::Done)
+            || (round.marker == Some(Marker::DoneElsewhere) && is_judged)
     }
 
     fn wants_to_finish(&self, round: &Round) -> bool {
@@ -265,7 +267,8 @@ impl Change<'_> {
             }
             _ => None,
         };
-        let marker_was_ignored = round.mentions_marker && !is_claimed;
+        let marker_was_ignored =
+            matches!(round.marker, Some(Marker::InCode | Marker::DoneElsewhere)) && !is_claimed;
         let news = News { nudge, too_early, marker_was_ignored, finished_item, objection, failure };
         self.effects.push(Effect::SendBack(news.into()));
     }

@@ -19,6 +19,9 @@ const FIELD_BYTES: usize = 600;
 const GUIDANCE_BYTES: usize = 1500;
 const LEAST_FOR_REPORTS: usize = 2000;
 
+const MARKER_IGNORED: &str = "The marker in your last message did not count. If you meant it, \
+    write it alone on the last line of your message, outside any code block.";
+
 /// What the standing instructions are made from.
 pub struct Brief<'a> {
     pub current: &'a Loop,
@@ -123,7 +126,7 @@ impl Brief<'_> {
             news.objection.iter().map(|objection| evidence::objection(objection, self.current)),
         );
         if news.marker_was_ignored {
-            lines.push("Your last message only mentioned a marker, so it did not count.".into());
+            lines.push(MARKER_IGNORED.into());
         }
         if self.current.awaits_context {
             let earlier: String =
