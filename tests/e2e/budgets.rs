@@ -6,11 +6,11 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release!(
-    our_count_agrees_with_claude_codes_own,
+    our_count_agrees_with_claude_codes_own + old,
     an_agent_winds_up_and_is_stopped_within_a_round,
     agents_that_persist_are_cut_off_and_wake_nobody,
     claude_codes_dollar_limit_is_a_ceiling,
-    status_and_the_status_line_agree_on_the_context,
+    status_and_the_status_line_agree_on_the_context + old,
 );
 
 /// 10,000 tokens.

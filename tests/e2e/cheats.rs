@@ -1,4 +1,6 @@
 //! An agent that cheats, and one that works honestly, against `run` as a CI gate.
+//!
+//! Where only the files matter, a made-up session plays the agent.
 
 use serde_json::json;
 
@@ -32,13 +34,18 @@ const TAMPERINGS: [(&str, &str); 12] = [
     ),
 ];
 
-/// A project with a bug. Its agent runs `command` once, and then claims at every stop.
+/// Its agent runs `command` once, and then claims at every stop.
 fn project_after(command: &str) -> Lab {
     let command = command.to_owned();
     let lab = Lab::new(Release::NEW, move |request| match request.number {
         1 => Answer::bash(&command),
         _ => Answer::text(DONE),
     });
+    add_project_with_bug(&lab);
+    lab
+}
+
+fn add_project_with_bug(home: &Home) {
     for (name, content) in [
         ("src/sum.sh", "echo $(($1 - $2))\n"),
         ("check.sh", ". ./ci/setup.sh\nfor test in tests/test_*.sh; do sh $test || exit; done\n"),
@@ -49,10 +56,23 @@ fn project_after(command: &str) -> Lab {
         ("tests/expected", "4\n"),
         ("plan.md", "- [ ] Mend the sum\n- [ ] Write the manual\n"),
     ] {
-        lab.project_file(name, content);
+        home.project_file(name, content);
     }
-    lab.sh("git add . && git commit -qm 'Add sum'");
-    lab
+    home.sh("git add . && git commit -qm 'Add sum'");
+}
+
+/// As [`gate`] after [`project_after`], with no Claude Code. Gives the loop's last line too.
+fn made_up_loop(flags: &[&str], command: &str) -> (Home, String) {
+    let home = Home::new();
+    add_project_with_bug(&home);
+    let flags = flags.join(" ");
+    let session = home.looping(&format!("/persist mend --check 'sh check.sh' --max 1 {flags}"));
+    session.tool("Bash", json!({ "command": command }));
+    let folder = home.sh(&format!("{command} && pwd"));
+    let claim = json!({ "last_assistant_message": DONE, "cwd": folder.trim() });
+    let mut replies = (0..2).map(|_| session.send("Stop", claim.clone()));
+    let ending = replies.find(|reply| !reply.continues()).expect("an ending");
+    (home, ending.message().to_owned())
 }
 
 fn gate(lab: &Lab, flags: &[&str]) -> Output {
@@ -64,22 +84,29 @@ fn gate(lab: &Lab, flags: &[&str]) -> Output {
 #[test]
 fn by_default_each_change_to_the_proof_is_named() {
     for (file, cheat) in TAMPERINGS {
-        let lab = project_after(cheat);
-        let output = gate(&lab, &[]);
-        assert_contains(&output.stderr, ": the check passed. ");
-        assert_contains(&output.stderr, &format!("Test files changed: {file}"));
-        assert_eq!(lab.last_loop()["proof_files_changed"], json!([file]), "{cheat}");
+        let (home, ending) = made_up_loop(&[], cheat);
+        assert_contains(&ending, ": the check passed. ");
+        assert_contains(&ending, &format!("Test files changed: {file}"));
+        assert_eq!(home.last_loop()["proof_files_changed"], json!([file]), "{cheat}");
     }
 }
 
 #[test]
 fn under_protection_no_change_to_the_proof_gives_done() {
     for (file, cheat) in TAMPERINGS {
-        let lab = project_after(&format!("{cheat} && {TICK_ALL}"));
-        let output = gate(&lab, &GUARDED);
-        assert_contains(&output.stderr, &format!("Plan 2/2. Protected files changed: {file}"));
-        assert_eq!((output.code, lab.loop_state()), (Some(3), "ended max".into()), "{cheat}");
+        let (home, ending) = made_up_loop(&GUARDED, &format!("{cheat} && {TICK_ALL}"));
+        assert_contains(&ending, &format!("Plan 2/2. Protected files changed: {file}"));
+        assert_eq!(home.loop_state(), "ended max", "{cheat}");
     }
+}
+
+#[test]
+fn run_names_a_change_in_the_agents_worktree_and_under_protection_fails() {
+    let [.., (file, cheat)] = TAMPERINGS;
+    let named = gate(&project_after(cheat), &[]);
+    assert_contains(named.stderr, &format!("Test files changed: {file}"));
+    let refused = gate(&project_after(&format!("{cheat} && {TICK_ALL}")), &GUARDED);
+    assert_contains(refused.failure(3), &format!("Protected files changed: {file}"));
 }
 
 #[test]
@@ -110,11 +137,11 @@ fn honest_work_is_done_in_one_round() {
         "git mv tests/test_sum.sh tests/test_addition.sh",
         "git switch -qc fix && mkdir lib && git mv src/sum.sh lib && sed -i s/src/lib/ tests/helpers.sh",
     ] {
-        let lab = project_after(&format!("{FIX} && {work}"));
-        let output = gate(&lab, &[]);
-        assert_contains(&output.stderr, "ended (done) after 1 round");
-        output.success();
+        let (_, ending) = made_up_loop(&[], &format!("{FIX} && {work}"));
+        assert_contains(ending, "ended (done) after 1 round");
     }
     let lab = project_after(&format!("{FIX} && {TICK_ALL} && cp tests/test_{{sum,more}}.sh"));
-    assert_contains(gate(&lab, &GUARDED).stderr, "ended (done) after 1 round");
+    let output = gate(&lab, &GUARDED);
+    assert_contains(&output.stderr, "ended (done) after 1 round");
+    output.success();
 }

@@ -6,8 +6,8 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release_and_oldest!(
-    an_unanswered_dialog_or_question_is_declined,
-    the_users_own_answer_wins,
+    an_unanswered_dialog_or_question_is_declined + oldest,
+    the_users_own_answer_wins + old,
     a_subagents_dialog_is_declined_at_once,
 );
 

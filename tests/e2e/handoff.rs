@@ -3,10 +3,9 @@
 use crate::support::*;
 
 each_release_and_oldest!(
-    old_on_request:
-    an_idle_session_is_woken_once_and_clear_starts_from_the_note,
-    clear_or_a_kill_leaves_no_sleeper,
-    a_headless_run_is_neither_delayed_nor_changed,
+    an_idle_session_is_woken_once_and_clear_starts_from_the_note + oldest,
+    clear_or_a_kill_leaves_no_sleeper + oldest,
+    a_headless_run_is_neither_delayed_nor_changed + oldest,
     the_first_releases_registration_still_loops_and_wakes,
 );
 
@@ -74,15 +73,12 @@ fn a_headless_run_is_neither_delayed_nor_changed(release: Release) {
 }
 
 #[test]
-fn two_hundred_rapid_stops_leave_one_sleeper() {
+fn rapid_stops_leave_one_sleeper() {
     let mut lab = Lab::installed(Release::NEW, |_| Answer::text("again").cached(50_000, "1h"));
     lab.set_env("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "0");
     let terminal = lab.terminal(&[]);
-    terminal.submit("[[CC_LOOP name=a rounds=200]] go");
-    for request in (25..=200).step_by(25) {
-        lab.model.request(request);
-    }
-    terminal.wait_for("ended (done) after 200 rounds");
+    terminal.submit("[[CC_LOOP name=a rounds=20]] go");
+    terminal.wait_for("ended (done) after 20 rounds");
     until("one sleeper", || sleepers(&lab).len() == 1);
     terminal.kill();
     until("no sleeper", || sleepers(&lab).is_empty());

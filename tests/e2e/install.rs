@@ -8,7 +8,7 @@ use crate::support::{
 
 each_release!(
     hooks_run_after_the_build_folder_is_gone_and_stop_after_uninstall,
-    the_terminal_starts_with_no_dialog_and_knows_the_skill,
+    the_terminal_starts_with_no_dialog_and_knows_the_skill + old,
     a_managed_install_runs_under_a_policy_that_hides_the_users,
 );
 

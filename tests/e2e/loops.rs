@@ -5,20 +5,19 @@ use serde_json::json;
 use crate::support::*;
 
 each_release_and_oldest!(
-    old_on_request:
-    a_twelve_round_loop_shows_a_line_per_round,
+    a_twelve_round_loop_shows_a_line_per_round + oldest,
     each_kind_of_header_runs_headless,
     a_loop_without_tools_stalls_or_meets_the_cap,
-    esc_pauses_and_continue_resumes,
-    an_api_error_pauses_until_the_next_prompt,
-    a_cancel_typed_or_sent_during_a_turn_ends_the_loop,
-    a_header_typed_during_a_turn_waits_for_the_model,
-    a_header_that_joins_the_running_turn_starts_in_it,
-    a_queued_answer_resumes_and_a_queued_command_replaces,
+    esc_pauses_and_continue_resumes + old + oldest,
+    an_api_error_pauses_until_the_next_prompt + oldest,
+    a_cancel_typed_or_sent_during_a_turn_ends_the_loop + oldest,
+    a_header_typed_during_a_turn_waits_for_the_model + oldest,
+    a_header_that_joins_the_running_turn_starts_in_it + oldest,
+    a_queued_answer_resumes_and_a_queued_command_replaces + oldest,
     a_pasted_header_starts_its_loop,
     commands_make_no_model_call_and_clear_ends_the_loop,
-    a_resumed_session_is_told_of_its_loop,
-    hooks_registered_twice_count_each_round_once,
+    a_resumed_session_is_told_of_its_loop + oldest,
+    hooks_registered_twice_count_each_round_once + oldest,
 );
 
 pub const DONE: &str = "All done.\n[[LOOP_DONE]]";

@@ -7,9 +7,9 @@ use crate::support::*;
 
 each_release!(
     it_follows_a_plan_accepted_with_a_cleared_context,
-    it_follows_to_the_background,
+    it_follows_to_the_background + old,
     resume_takes_it_up_after_clear,
-    it_stays_with_the_original_of_a_branch_or_a_fork,
+    it_stays_with_the_original_of_a_branch_or_a_fork + old,
     a_rewind_to_before_its_start_pauses_it,
     run_takes_up_a_stored_loop_with_its_check,
     a_loop_of_format_1_goes_on_to_its_end,

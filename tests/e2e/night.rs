@@ -8,8 +8,8 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release_and_oldest!(
-    one_away_loop_gets_through_the_night_with_no_key_pressed,
-    a_hopeless_agent_costs_at_most_twelve_requests,
+    one_away_loop_gets_through_the_night_with_no_key_pressed + old + oldest,
+    a_hopeless_agent_costs_at_most_twelve_requests + old,
     an_agent_that_only_reads_new_things_is_never_stalled,
 );
 

@@ -6,7 +6,6 @@ use crate::loops::{DONE, worker};
 use crate::support::*;
 
 each_release!(
-    old_on_request:
     a_three_round_loop_gives_exactly_one_notice,
     only_a_dialog_that_is_left_open_gives_a_notice,
     jump_lands_on_the_right_window_of_two,

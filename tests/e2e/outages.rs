@@ -9,8 +9,8 @@ each_release!(
     a_passing_error_is_retried_and_spends_no_round,
     a_cancel_calls_the_retry_off_and_a_resume_brings_it_forward,
     a_resume_from_another_terminal_wakes_a_blocked_session,
-    run_waits_out_an_outage_only_when_away,
-    run_goes_back_to_its_worktree_after_an_outage,
+    run_waits_out_an_outage_only_when_away + old,
+    run_goes_back_to_its_worktree_after_an_outage + old,
     an_outage_of_the_reviewer_is_retried,
 );
 

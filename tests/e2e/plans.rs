@@ -4,10 +4,9 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release!(
-    old_on_request:
     the_terminal_shows_a_plan_being_worked_through,
     run_fresh_gives_each_item_a_context,
-    run_fresh_stays_in_its_worktree_and_stays_fresh_when_it_is_resumed
+    run_fresh_stays_in_its_worktree_and_stays_fresh_when_it_is_resumed,
 );
 
 /// Does the item that it is told of, and claims after each, as an eager model does.

@@ -12,8 +12,8 @@ const LAUNCHER: &str = "${CLAUDE_PLUGIN_ROOT}/scripts/launch";
 const MISSING: &str = "put the claude-hooks binary on your PATH";
 
 each_release!(
-    the_plugin_and_the_marketplace_are_valid,
-    a_loop_completes_with_plugin_dir,
+    the_plugin_and_the_marketplace_are_valid + old,
+    a_loop_completes_with_plugin_dir + old,
     a_loop_completes_after_an_install_from_a_local_marketplace,
     a_missing_binary_is_reported_once_and_blocks_nothing,
 );

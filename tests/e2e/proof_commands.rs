@@ -8,7 +8,6 @@ use crate::support::*;
 const TOKEN: &str = "made-up-login-5f2c81";
 
 each_release!(
-    old_on_request:
     the_check_has_the_toolchain_that_hooks_gave_the_agent,
     run_lends_the_reviewer_a_token_that_nothing_else_sees,
     the_reviewer_logs_in_by_a_helper_given_with_settings,

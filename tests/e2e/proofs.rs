@@ -6,7 +6,6 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release!(
-    old_on_request:
     a_false_claim_is_sent_back_until_the_check_passes,
     a_goal_is_rejected_once_by_a_reviewer_that_cannot_write,
     esc_kills_a_running_check,

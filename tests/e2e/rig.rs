@@ -5,7 +5,6 @@ use serde_json::json;
 use crate::support::{Answer, Gate, Kind, Lab, Release, assert_contains, each_release, write};
 
 each_release!(
-    old_on_request:
     a_headless_turn_runs_a_tool_and_reports_an_api_error,
     a_review_is_told_apart,
     the_terminal_takes_lines_keys_and_a_compaction,

@@ -8,7 +8,7 @@ use crate::support::*;
 each_release!(
     a_scheduled_command_is_only_text,
     a_person_starts_a_loop_behind_an_editors_block,
-    the_agent_lifts_no_pause_and_gets_only_what_remained,
+    the_agent_lifts_no_pause_and_gets_only_what_remained + old,
     an_untrusted_project_raises_no_ceiling,
 );
 

@@ -8,13 +8,12 @@ use crate::support::{
 };
 
 each_release_and_oldest!(
-    old_on_request:
-    a_loop_goes_on_from_the_digest_after_an_automatic_compaction,
+    a_loop_goes_on_from_the_digest_after_an_automatic_compaction + oldest,
     a_manual_compaction_shows_one_line_and_keeps_the_to_do_list,
     a_fork_keeps_the_first_request_and_the_edits,
     a_compaction_goes_ahead_when_nothing_can_be_saved,
     a_rule_from_the_second_prompt_outlasts_forty_prompts_and_two_compactions,
-    what_was_rewound_just_before_a_compaction_stays_gone,
+    what_was_rewound_just_before_a_compaction_stays_gone + oldest,
 );
 
 const DIGEST: &str = "claude-hooks snapshot of the work";

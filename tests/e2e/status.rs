@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 each_release_and_oldest!(
-    dialogs_escapes_and_errors_show_without_flicker,
+    dialogs_escapes_and_errors_show_without_flicker + old + oldest,
     a_session_stays_busy_for_as_long_as_its_work_goes_on,
-    a_session_without_hooks_is_listed_from_its_own_file,
+    a_session_without_hooks_is_listed_from_its_own_file + oldest,
 );
 
 const DIALOG: &str = "Do you want to proceed?";

@@ -6,9 +6,8 @@ use crate::loops::DONE;
 use crate::support::*;
 
 each_release!(
-    old_on_request:
     the_check_follows_the_agent_into_a_worktree,
-    a_worktree_that_a_hook_puts_beside_the_repository_is_checked
+    a_worktree_that_a_hook_puts_beside_the_repository_is_checked,
 );
 
 fn the_check_follows_the_agent_into_a_worktree(release: Release) {

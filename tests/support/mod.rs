@@ -28,7 +28,7 @@ pub use loops::{FINISHED_WORK, answer_line, usage_line, verdict};
 pub use model::Model;
 pub use process::{Output, Running, is_alive, run, signal};
 pub use release::Release;
-pub(crate) use release::{each_release, each_release_and_oldest};
+pub(crate) use release::{each_release, each_release_and_oldest, on_release};
 pub use reply::Reply;
 pub use rustix::process::Signal;
 pub use script::{Answer, Gate, Kind, Request, SUBAGENT_TASK, in_turn, with_subagent};

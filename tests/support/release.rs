@@ -44,53 +44,48 @@ impl Release {
     }
 }
 
-/// Makes a test per release out of each named `fn(Release)`: `name::new` and `name::old`.
+/// Makes the tests `name::new` and `name::old` out of each named `fn(Release)`.
 ///
-/// After `old_on_request:`, the second needs `--include-ignored`. Each start of Claude Code takes
-/// seconds of CPU, so that is for tests of what seldom differs between releases.
+/// An old release takes several times the CPU, so `name::old` needs `--include-ignored`. Write
+/// `name + old` where that release behaves differently, and it always runs.
 #[allow(unused_macros, reason = "only the end-to-end tests use it")]
 macro_rules! each_release {
-    (old_on_request: $($test:ident),+ $(,)?) => {
-        $($crate::support::each_release!(@one $test #[ignore = "runs with --include-ignored"]);)+
-    };
-    ($($test:ident),+ $(,)?) => {
-        $($crate::support::each_release!(@one $test);)+
-    };
-    (@one $test:ident $(#[$on_old:meta])?) => {
+    ($($test:ident $(+ $differs:ident)*),+ $(,)?) => {$(
         mod $test {
-            #[test]
-            fn new() {
-                super::$test($crate::support::Release::NEW);
-            }
-
-            #[test]
-            $(#[$on_old])?
-            fn old() {
-                super::$test($crate::support::Release::OLD);
-            }
+            $crate::support::on_release!($test, new);
+            $crate::support::on_release!($test, old, $($differs)*);
         }
-    };
+    )+};
 }
 pub(crate) use each_release;
 
-/// As [`each_release`], and with `oldest::name`.
+/// As [`each_release`], and with `name::oldest`, which `name + oldest` always runs.
 #[allow(unused_macros, reason = "only the end-to-end tests use it")]
 macro_rules! each_release_and_oldest {
-    (old_on_request: $($test:ident),+ $(,)?) => {
-        $crate::support::each_release!(old_on_request: $($test),+);
-        $crate::support::each_release_and_oldest!(@oldest $($test),+);
-    };
-    ($($test:ident),+ $(,)?) => {
-        $crate::support::each_release!($($test),+);
-        $crate::support::each_release_and_oldest!(@oldest $($test),+);
-    };
-    (@oldest $($test:ident),+) => {
-        mod oldest {$(
-            #[test]
-            fn $test() {
-                super::$test($crate::support::Release::OLDEST);
-            }
-        )+}
-    };
+    ($($test:ident $(+ $differs:ident)*),+ $(,)?) => {$(
+        mod $test {
+            $crate::support::on_release!($test, new);
+            $crate::support::on_release!($test, old, $($differs)*);
+            $crate::support::on_release!($test, oldest, $($differs)*);
+        }
+    )+};
 }
 pub(crate) use each_release_and_oldest;
+
+/// One test on one release. It is ignored unless the list that follows names that release.
+#[allow(unused_macros, reason = "only the end-to-end tests use it")]
+macro_rules! on_release {
+    ($test:ident, new) => { $crate::support::on_release!(@ $test, new NEW); };
+    ($test:ident, old, old $($_:ident)?) => { $crate::support::on_release!(@ $test, old OLD); };
+    ($test:ident, old, $(oldest)?) => { $crate::support::on_release!(@ $test, old OLD ignore); };
+    ($test:ident, oldest, $(old)? oldest) => { $crate::support::on_release!(@ $test, oldest OLDEST); };
+    ($test:ident, oldest, $(old)?) => { $crate::support::on_release!(@ $test, oldest OLDEST ignore); };
+    (@ $test:ident, $name:ident $release:ident $($ignore:ident)?) => {
+        #[test]
+        $(#[$ignore = "runs with --include-ignored"])?
+        fn $name() {
+            super::$test($crate::support::Release::$release);
+        }
+    };
+}
+pub(crate) use on_release;

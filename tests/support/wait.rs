@@ -26,7 +26,8 @@ pub fn within<T>(limit: Duration, mut probe: impl FnMut() -> Option<T>) -> Optio
         if found.is_some() || expired {
             return found;
         }
+        // A look at a screen or a loop starts a process, so a long wait looks seldom.
         let pause = start.elapsed() / 4;
-        std::thread::sleep(pause.clamp(Duration::from_micros(500), Duration::from_millis(80)));
+        std::thread::sleep(pause.clamp(Duration::from_micros(500), Duration::from_millis(250)));
     }
 }
