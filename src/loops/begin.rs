@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::record::{Evidence, Seat};
 use super::store::LoopFolder;
 use super::wording::user;
-use super::{Loop, LoopId, Spec, syntax};
+use super::{Loop, LoopId, Spec};
 use crate::config::Settings;
 use crate::proof::evidence::{Beginning, Unprovable};
 use crate::proof::{check, review};
@@ -33,8 +33,6 @@ pub fn draft(
     let mut caveats = Vec::new();
     let missing = |line| check::missing_program(line, &seat.workspace_root, &seat.session_id);
     caveats.extend(spec.check.as_deref().and_then(missing).as_deref().map(user::missing_program));
-    caveats.extend(syntax::ignored_settings(&spec.task).into_iter().map(user::ignored_setting));
-    caveats.extend(syntax::ignored_limits(&spec.task).into_iter().map(user::ignored_limit));
     caveats.extend(unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)));
     caveats.extend(
         survey

@@ -56,7 +56,8 @@ pub fn span(
     let ended = latest_in(history, |of_round| of_round == last_round);
     let so_far = latest_in(history, |of_round| of_round <= last_round).unwrap_or(start);
     let is_last = last_round == shown.round();
-    let lacks_end = if is_last { !ends_with_survey(shown, history) } else { ended.is_none() };
+    let is_recorded = |entry: &HistoryEntry| entry.checkpoint.is_some();
+    let lacks_end = if is_last { !ends_with(shown, history, is_recorded) } else { ended.is_none() };
     // What changes during a pause that began with a checkpoint is the user's own work.
     let is_under_way =
         is_last && (shown.state == LoopState::Active || (lacks_end && !shown.state.is_ended()));
@@ -80,7 +81,10 @@ pub fn span(
 
 /// Whether the agent has done nothing since the work was last looked at.
 pub fn ends_with_survey(shown: &Loop, history: &[HistoryEntry]) -> bool {
-    let is_survey = |entry: &HistoryEntry| entry.checkpoint.is_some() || entry.progress.is_some();
+    ends_with(shown, history, |entry| entry.progress.is_some())
+}
+
+fn ends_with(shown: &Loop, history: &[HistoryEntry], is_survey: fn(&HistoryEntry) -> bool) -> bool {
     let goes_on = |entry: &HistoryEntry| {
         matches!(entry.happening, Happening::Resume { .. } | Happening::Woken | Happening::Look)
     };

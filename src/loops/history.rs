@@ -64,6 +64,8 @@ pub enum Happening {
         tool: String,
     },
     WindUp,
+    /// The work tree was recorded after a round that was cut short.
+    Checkpoint,
     Paused {
         reason: Pause,
     },

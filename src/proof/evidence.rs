@@ -81,7 +81,7 @@ impl EvidenceFolder {
         let checkpoint = is_in_git.then(|| {
             let left = time_limit.saturating_sub(began.elapsed());
             let tree = Known::from(self.checkpoints().take(root, left));
-            Checkpoint { worktree: None, base: tree.clone(), tree }
+            Checkpoint { worktree: None, base: tree.clone(), tree, is_store_full: false }
         });
         let files = baseline.map(|baseline| baseline.map(|_| Changes::default()).into());
         let plan = plan.map(|plan| plan.progress(&plan).into());

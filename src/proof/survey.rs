@@ -34,6 +34,9 @@ pub struct Checkpoint {
     /// What that place held before the agent's work.
     pub base: Known<TreeId>,
     pub tree: Known<TreeId>,
+    /// Some files were only noted, for lack of room or time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_store_full: bool,
 }
 
 /// A fact, or why it could not be had.
@@ -123,6 +126,10 @@ impl Survey {
         *self == Self::default()
     }
 
+    pub fn is_store_full(&self) -> bool {
+        self.checkpoint.as_ref().is_some_and(|taken| taken.is_store_full)
+    }
+
     /// Empty also when they are unknown.
     pub fn changed_files(&self) -> &[Change] {
         self.files.as_ref().and_then(|files| files.get().ok()).map_or(&[], |all| &all.listed)
@@ -131,11 +138,11 @@ impl Survey {
 
 /// One look at a loop's work.
 pub struct Surveyor<'a> {
-    pub evidence: &'a EvidenceFolder,
-    pub demands: &'a Demands<'a>,
+    pub evidence: EvidenceFolder,
+    pub demands: Demands<'a>,
     pub root: &'a Path,
     /// `root`, in the worktree that the agent is using.
-    pub work_folder: &'a Path,
+    pub work_folder: PathBuf,
     pub started_at: Timestamp,
     /// For each part.
     pub time_limit: Duration,
@@ -144,12 +151,8 @@ pub struct Surveyor<'a> {
 impl Surveyor<'_> {
     /// Looks again at whatever `start` covers.
     pub fn survey(&self, start: &Survey, last: &Survey) -> Survey {
-        let last_checkpoint = last.checkpoint.as_ref();
         Survey {
-            checkpoint: start
-                .checkpoint
-                .as_ref()
-                .map(|start| self.checkpoint(start, last_checkpoint)),
+            checkpoint: self.checkpoint(start, last),
             plan: start
                 .plan
                 .as_ref()
@@ -162,21 +165,23 @@ impl Surveyor<'_> {
         }
     }
 
-    fn checkpoint(&self, start: &Checkpoint, last: Option<&Checkpoint>) -> Checkpoint {
+    /// `None` if the loop takes none.
+    pub fn checkpoint(&self, start: &Survey, last: &Survey) -> Option<Checkpoint> {
+        let (start, last) = (start.checkpoint.as_ref()?, last.checkpoint.as_ref());
         let checkpoints = self.evidence.checkpoints();
         let worktree = (self.work_folder != self.root).then(|| self.work_folder.to_owned());
         let tree: Result<TreeId, CheckpointError> =
-            checkpoints.take(self.work_folder, self.time_limit);
+            checkpoints.take(&self.work_folder, self.time_limit);
         let is_known_here =
             |seen: &&Checkpoint| seen.worktree == worktree && seen.base.get().is_ok();
         let base = match last.filter(is_known_here) {
             Some(last) => last.base.clone(),
             None if worktree.is_none() => start.base.clone(),
             None => checkpoints
-                .start_of_worktree(self.work_folder, self.started_at, self.time_limit)
+                .start_of_worktree(&self.work_folder, self.started_at, self.time_limit)
                 .into(),
         };
-        Checkpoint { worktree, base, tree: tree.into() }
+        Some(Checkpoint { worktree, base, tree: tree.into(), is_store_full: false })
     }
 
     fn plan(&self, start: &PlanStanding, file: &str) -> PlanStanding {
@@ -201,7 +206,7 @@ impl Surveyor<'_> {
 
     fn files(&self) -> ProofFiles {
         let compared = Baseline::load(&self.evidence.proof_files())
-            .and_then(|baseline| baseline.compare(self.work_folder, self.time_limit));
+            .and_then(|baseline| baseline.compare(&self.work_folder, self.time_limit));
         let ranked = compared.map(|mut listed| {
             // Ticking the plan is the agent's job, whatever a glob says.
             let plan = self.demands.plan.map(|file| self.root.join(file));

@@ -43,17 +43,17 @@ impl OpenLoop {
     pub fn of(open: &Loop, store: &Store, cwd: &Path, skipped: &mut Vec<String>) -> Self {
         let evidence = LoopFolder::of(store, &open.id).evidence();
         let surveyor = Surveyor {
-            evidence: &evidence,
-            demands: &open.spec.demands(),
+            evidence,
+            demands: open.spec.demands(),
             root: &open.workspace_root,
-            work_folder: &workspace::working_folder(&open.workspace_root, cwd),
+            work_folder: workspace::working_folder(&open.workspace_root, cwd),
             started_at: open.started_at,
             time_limit: TIME_LIMIT,
         };
         let wanted = Survey { files: None, ..open.evidence.start.clone() };
         let Survey { checkpoint, plan, .. } = surveyor.survey(&wanted, &open.evidence.latest);
 
-        let plan = plan.unwrap_or_default();
+        let (evidence, plan) = (surveyor.evidence, plan.unwrap_or_default());
         skipped.extend(plan.problem.map(|why| format!("the loop's plan: {why}")));
         let items = evidence.plan_titles().into_iter().zip(plan.ticks.chars());
         let changed = checkpoint.and_then(|latest| changed_files(&evidence, &latest, skipped));

@@ -18,3 +18,6 @@ pub use checkpoints::{Checkpoints, TreeId};
 pub use diff::{FileStat, Patch, with_cut_marked};
 pub use error::CheckpointError;
 pub use reflog::Commit;
+
+pub const STORE_IS_FULL: &str = "The loop's store for copies is full, so some files are only \
+    noted: `loop diff` and `loop undo` leave those out.";

@@ -77,3 +77,22 @@ fn outside_git_there_is_no_patch_and_the_loop_still_works() {
     assert_contains(started(&home, "/persist go").work(DONE).message(), "ended (done)");
     assert_contains(home.run(&["loop", "diff", "go"]).failure(1), "outside git");
 }
+
+#[test]
+fn a_round_that_is_interrupted_or_cancelled_gets_a_checkpoint_and_later_work_does_not() {
+    for cancels in [false, true] {
+        let home = Home::new();
+        let session = started(&home, "/persist go");
+        home.project_file("half-done", "1\n");
+        if cancels {
+            home.text(&["loop", "cancel", "go"]);
+            session.stop("As far as I got.");
+        } else {
+            session.interrupt();
+        }
+        session.prompt("Something else now.");
+        home.project_file("later", "1\n");
+        session.stop("Done with that.");
+        assert_eq!(files_in(&home.text(&["loop", "diff", "go"])), ["half-done"]);
+    }
+}

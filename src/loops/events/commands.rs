@@ -34,22 +34,30 @@ pub fn survey(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<Undisturbed
     }
     locked.commit().context(user::CANNOT_GO_ON)?;
     let current = locked.into_inner();
-    let surveyor = Surveyor {
-        evidence: &LoopFolder::of(&call.session.store, &current.id).evidence(),
-        demands: &current.spec.demands(),
-        root: &current.workspace_root,
-        work_folder: &workspace::working_folder(&current.workspace_root, &call.event.cwd),
-        started_at: current.started_at,
-        time_limit: SURVEY_TIME.min(call.time_left(call.config.settings.stop_timeout.0) / 4),
-    };
+    let time_limit = SURVEY_TIME.min(call.time_left(call.config.settings.stop_timeout.0) / 4);
+    let surveyor = surveyor(call, &current, time_limit);
     let Evidence { start, latest, .. } = &*current.evidence;
     let survey =
         call.session.run_unlocked(|| surveyor.survey(start, latest)).context(user::CANNOT_GO_ON)?;
+    if survey.is_store_full() && !start.is_store_full() {
+        call.warn_once_per(current.id.as_str(), workspace::STORE_IS_FULL);
+    }
     let Some(locked) = relock(call, &current)? else { return Ok(None) };
     if locked.get().runs_at(&seat(call)) {
         return Ok(Some((survey, locked)));
     }
     announce(call, locked).map(|()| None)
+}
+
+pub fn surveyor<'a>(call: &Call<'_>, current: &'a Loop, time_limit: Duration) -> Surveyor<'a> {
+    Surveyor {
+        evidence: LoopFolder::of(&call.session.store, &current.id).evidence(),
+        demands: current.spec.demands(),
+        root: &current.workspace_root,
+        work_folder: workspace::working_folder(&current.workspace_root, &call.event.cwd),
+        started_at: current.started_at,
+        time_limit,
+    }
 }
 
 pub fn prove(

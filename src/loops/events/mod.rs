@@ -2,6 +2,7 @@
 
 mod answer;
 mod commands;
+mod cut_short;
 mod failure;
 mod fresh;
 mod hold;
@@ -54,7 +55,10 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         _ if !event.is_main_agent() => Ok(()),
         Kind::Prompt { text, author } => prompt::on_prompt(call, text, *author),
         Kind::Stop(stop) => stop::on_stop(call, stop).inspect_err(|error| give_up(call, error)),
-        Kind::Interrupt => pause(call, Pause::Interrupted, None),
+        Kind::Interrupt => {
+            pause(call, Pause::Interrupted, None)?;
+            cut_short::take_checkpoint(call)
+        }
         Kind::StopFailure { context_full: true, .. } => pause(call, Pause::ContextFull, None),
         Kind::StopFailure { error, .. } => failure::on_api_error(call, error),
         Kind::SessionStart { source, .. } if *source != Start::Compact => session::on_start(call),

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::queue::{self, QueuedCommand};
-use super::{answer, commands, count, fresh, hold, own_loop, seat, send, silence};
+use super::{answer, commands, count, cut_short, fresh, hold, own_loop, seat, send, silence};
 use crate::claude::background::Background;
 use crate::claude::env::{self, Host};
 use crate::claude::event::{PermissionMode, Stop};
@@ -64,7 +64,9 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
             }
         }
     };
-    send(call, &mut locked, sender, action).map(drop)
+    send(call, &mut locked, sender, action)?;
+    drop(locked);
+    cut_short::take_checkpoint(call)
 }
 
 /// With every record lost, only Claude Code still knows.

@@ -10,6 +10,7 @@ use crate::loops::Pause;
 use crate::loops::history::Happening;
 use crate::loops::record::Seat;
 use crate::proof::CommandRun;
+use crate::proof::survey::Checkpoint;
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 use crate::text::redact::Redacted;
@@ -98,6 +99,8 @@ pub enum Action {
     /// These two name the hook that runs the commands.
     BeginCommands(Option<Process>),
     EndCommands(Option<Process>, Vec<CommandRun<Happening>>),
+    /// What the work tree held after a round that was cut short.
+    NoteCheckpoint(Checkpoint),
     /// Only hear of a pause or an end that has not been announced.
     Announce,
 }
@@ -165,6 +168,7 @@ impl Sender {
                     | Relay
                     | BeginCommands(_)
                     | EndCommands(..)
+                    | NoteCheckpoint(_)
                     | Announce
             ),
             Self::ProjectFile => false,

@@ -172,7 +172,12 @@ impl Change<'_> {
             Action::Reconfigure => self.set_limits(ConfiguredLimits::of(self.settings)),
             Action::BeginCommands(worker) if self.is_at_its_seat() => self.current.worker = worker,
             Action::EndCommands(worker, runs) => self.end_commands(worker, runs),
+            Action::NoteCheckpoint(taken) if self.current.state != LoopState::Active => {
+                let entry = self.entry(Happening::Checkpoint, None);
+                self.entries.push(HistoryEntry { checkpoint: Some(taken), ..entry });
+            }
             Action::EndRound(_)
+            | Action::NoteCheckpoint(_)
             | Action::Pause(..)
             | Action::BeginCommands(_)
             | Action::HandOver { .. }
