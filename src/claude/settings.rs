@@ -21,7 +21,7 @@ pub fn user_file(claude_dir: &Path) -> PathBuf {
     claude_dir.join("settings.json")
 }
 
-fn managed_dir() -> PathBuf {
+pub fn managed_dir() -> PathBuf {
     paths::etc().join("claude-code")
 }
 

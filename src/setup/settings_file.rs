@@ -143,8 +143,9 @@ fn writable(path: &Path) -> Result<PathBuf> {
     let link =
         if path.is_symlink() { format!(", a link to {}", real.display()) } else { String::new() };
     bail!(
-        "nothing was changed: cannot write {}{link}: {why}. Make it writable; if Nix generates it, \
-         set `claudeHooks.enable` in NixOS or home-manager instead",
+        "nothing was changed: cannot write {}{link}: {why}. Make it writable. If Nix generates it, \
+         give its content as home-manager's `programs.claude-code.settings`, to which \
+         `claudeHooks.enable` adds the hooks",
         path.display()
     )
 }

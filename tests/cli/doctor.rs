@@ -315,12 +315,27 @@ fn on_a_host_that_nix_manages_advice_names_the_option() {
     let home = Home::new();
     write(home.etc().join("NIXOS"), "");
     assert_contains(problems(&home), "set `claudeHooks.enable`");
+    assert_contains(problems(&home), "`programs.claude-code.settings`");
     let note = home.run(&["install"]).stderr;
     assert_contains(&note, "claudeHooks.claudeCode.version");
     assert_lacks(note + &problems(&home), "npm");
     home.session();
     home.script("claude", "echo '2.1.358 (Claude Code)'");
     assert_problem(&home, &["Interrupt => check `claudeHooks.claudeCode.version`"]);
+}
+
+#[test]
+fn a_policy_that_the_nixos_module_once_set_aside_is_flagged_until_it_applies() {
+    for name in ["before-claude-hooks", "before-claude-hooks.~1~"] {
+        let home = healthy();
+        let folder = home.etc().join("claude-code");
+        let backup = write(folder.join(format!("managed-settings.json.{name}")), "{}");
+        let flagged = format!("warning policy: {} holds a policy that does not", backup.display());
+        assert_problem(&home, &[&flagged, "managed-settings.d"]);
+        fs::create_dir(folder.join("managed-settings.d")).unwrap();
+        fs::rename(backup, folder.join("managed-settings.d/mine.json")).unwrap();
+        assert_eq!(problems(&home), "");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::claude::version::{Version, is_managed_by_nix};
 use crate::config::Config;
 use crate::setup::{find_on_path, is_executable, plan};
-use crate::sys::{self, paths};
+use crate::sys::{self, file, paths};
 use crate::text::duration;
 
 const PLUGIN: &str = "persist@claude-hooks";
@@ -90,7 +90,8 @@ fn registration(sites: &[Site<'_>]) -> Finding {
     match sites.len() {
         0 if is_managed_by_nix() => check.error(
             "the hooks are not registered",
-            "set `claudeHooks.enable` in NixOS or home-manager and switch, or with neither run `claude-hooks install`",
+            "set `claudeHooks.enable` in NixOS or home-manager and switch, or with neither run `claude-hooks install`. \
+             If `home.file` writes settings.json, give its content as `programs.claude-code.settings` instead",
         ),
         0 => check.error("the hooks are not registered", "run `claude-hooks install`"),
         1 => check.ok(names),
@@ -246,5 +247,27 @@ fn policy(files: &[SettingsFile], sites: &[Site<'_>]) -> Vec<Finding> {
             ),
         );
     }
+    problems.extend(set_aside_policies(check));
     check.unless(problems, "no setting hides the hooks")
+}
+
+/// The NixOS module once left these behind when it replaced a policy that was placed by hand.
+fn set_aside_policies(check: Check) -> impl Iterator<Item = Finding> {
+    const BACKUP: &str = "managed-settings.json.before-claude-hooks";
+    let folder = settings::managed_dir();
+    let is_backup = |path: &PathBuf| {
+        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(BACKUP))
+    };
+    file::list(&folder).filter(is_backup).map(move |backup| {
+        let (backup, drop_ins) = (backup.display(), settings::drop_in_dir());
+        check.warning(
+            format!("{backup} holds a policy that does not apply: an earlier release set it aside"),
+            format!(
+                "to apply it, move it into {} under a new name that ends in .json; \
+                 if you no longer need it, move it out of {}",
+                drop_ins.display(),
+                folder.display()
+            ),
+        )
+    })
 }
