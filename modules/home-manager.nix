@@ -24,14 +24,23 @@ let
   # home-manager 25.11 has no `configDir`.
   settingsFile = otherFiles."${claudeCode.configDir or ".claude"}/settings.json" or null;
   # home-manager names the source `hm_…` where the user gave a text or a `mkOutOfStoreSymlink`.
+  isTextOrLink = file: lib.hasPrefix "hm_" (file.source.name or "");
   generatesSettings =
-    claudeCode.enable && settingsFile != null && !lib.hasPrefix "hm_" (settingsFile.source.name or "");
+    claudeCode.enable
+    && settingsFile != null
+    && !isTextOrLink settingsFile
+    && !builtins.isPath settingsFile.source;
+
+  inHome = lib.removePrefix "${config.home.homeDirectory}/";
+  settingsTarget = inHome "${cfg.claudeCode.configDir}/settings.json";
+  isInStore = file: file.text != null || !isTextOrLink file;
+  hasReadOnlySettings = lib.any (file: file.target == settingsTarget && isInStore file) (
+    lib.attrValues otherFiles
+  );
 
   # home-manager cannot put a file into a folder that is itself one of its links.
   skillFile = "${cfg.claudeCode.configDir}/skills/persist/SKILL.md";
-  holdsSkill =
-    file:
-    lib.hasPrefix "${file.target}/" "${lib.removePrefix "${config.home.homeDirectory}/" skillFile}/";
+  holdsSkill = file: lib.hasPrefix "${file.target}/" "${inHome skillFile}/";
   canLinkSkill = !lib.any holdsSkill (lib.attrValues otherFiles);
 
   registers = cfg.enable && !(osConfig.claudeHooks.enable or false);
@@ -117,7 +126,11 @@ in
         claudeVersion.warnings cfg.claudeCode.version config.home.packages
         ++
           lib.optional (registers && cfg.claudeCode.mergeSettings && !claudeCode.enable)
-            "claudeHooks.claudeCode.mergeSettings needs programs.claude-code.enable. Activation runs `claude-hooks install` instead.";
+            "claudeHooks.claudeCode.mergeSettings needs programs.claude-code.enable. Activation runs `claude-hooks install` instead."
+        ++ lib.optional (registers && !merges && hasReadOnlySettings) ''
+          claudeHooks cannot register its hooks, because home.file makes ~/${settingsTarget} a read-only file.
+          Give its content as programs.claude-code.settings, with programs.claude-code.enable = true, and the hooks join it.
+        '';
 
       home.packages = [ cfg.package ];
 

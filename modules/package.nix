@@ -4,6 +4,7 @@
   lib,
   stdenv,
   rustPlatform,
+  git,
   installShellFiles,
   # The tests are a second compile, so they run in the flake's `checks` and not in a user's rebuild.
   doCheck ? false,
@@ -32,6 +33,7 @@ rustPlatform.buildRustPackage {
   nativeBuildInputs = [ installShellFiles ];
 
   inherit doCheck;
+  nativeCheckInputs = [ git ];
   # The other tests need Claude Code itself.
   cargoTestFlags = [ "--lib" ];
 

@@ -15,7 +15,7 @@ let
   sockets = options: lib.attrNames (host options).systemd.sockets;
   claudeCode = version: pkgs.writeText "claude-code-${version}" "";
 
-  isIllTyped = options: !(builtins.tryEval (host options).system.build.toplevel.drvPath).success;
+  isIllTyped = options: !builds (host options);
   mentions = text: lib.any (lib.hasInfix text);
   refuses =
     text: system:
@@ -41,12 +41,14 @@ let
     pname = "claude-code";
     version = "2.1.140";
   };
-  withPolicy =
-    source:
+  withEtc =
+    etc:
     (evaluate {
       claudeHooks.enable = true;
-      environment.etc."claude-code/managed-settings.json" = { inherit source; };
+      environment = { inherit etc; };
     }).config;
+  withPolicy = entry: withEtc { "claude-code/managed-settings.json" = entry; };
+  builds = system: (builtins.tryEval system.system.build.toplevel.drvPath).success;
   policy = pkgs.writeText "policy" "{}";
 in
 {
@@ -164,10 +166,30 @@ in
         environment.systemPackages = [ oldClaudeCode ];
       }).config.warnings;
   "a policy file given with mkForce still wins, with a warning" =
-    mentions "dropIn" (withPolicy (lib.mkForce policy)).warnings
-    && lib.isString (withPolicy (lib.mkForce policy)).system.build.toplevel.drvPath;
-  "a policy file given with mkDefault still gives way" =
-    (withPolicy (lib.mkDefault policy)).warnings == [ ];
+    let
+      system = withPolicy { source = lib.mkForce policy; };
+    in
+    mentions "dropIn" system.warnings && builds system;
+  "a policy's source given with mkDefault fails" =
+    !builds (withPolicy {
+      source = lib.mkDefault policy;
+    });
+  "a policy's text given with mkDefault fails" =
+    !builds (withPolicy {
+      text = lib.mkDefault "{}";
+    });
+  "a policy's whole entry given with mkDefault fails" =
+    !builds (withPolicy (lib.mkIf true (lib.mkDefault { text = "{}"; })));
+  "a policy under another entry's name fails" =
+    !builds (withEtc {
+      other = {
+        target = "claude-code/managed-settings.json";
+        text = "{}";
+      };
+    });
+  "a policy that is switched off does not" = builds (
+    withPolicy (lib.mkIf false (lib.mkDefault { text = "{}"; }))
+  );
 
   "a rebuild runs no tests" = !(host { }).claudeHooks.package.doCheck;
   "default.nix gives the modules' package" = import ../.. { } == (host { }).claudeHooks.package;
@@ -216,13 +238,13 @@ in
       ? hooks;
   "home: install is not run when the hooks are merged" =
     !((alice { user = declarative null; }).home.activation ? claudeHooksInstall);
-  "home: settings.json can stay the user's own beside programs.claude-code" =
-    (alice {
-      user = declarative null // {
-        claudeHooks.claudeCode.mergeSettings = false;
-      };
-    }).home.activation
-      ? claudeHooksInstall;
+  "home: settings.json can stay the user's own beside programs.claude-code" = installs (
+    declarative null
+    // {
+      claudeHooks.claudeCode.mergeSettings = false;
+      home.file."/home/alice/.claude/settings.json".enable = false;
+    }
+  );
   "home: install is told the version" =
     lib.hasInfix "2.1.358"
       (alice { user.claudeHooks.claudeCode.version = "2.1.358"; })
@@ -242,6 +264,29 @@ in
         config.lib.file.mkOutOfStoreSymlink "/dotfiles/settings.json";
     }
   );
+  "home: a settings.json in the store gets a warning that names the option" =
+    lib.all (user: mentions "programs.claude-code.settings" (home { inherit user; }).warnings)
+      [
+        { home.file.".claude/settings.json".text = "{}"; }
+        {
+          home.file.mine = {
+            target = ".claude/settings.json";
+            source = policy;
+          };
+        }
+        (withoutSettings // { home.file.".claude/settings.json".text = "{}"; })
+        (
+          withoutSettings
+          // {
+            home.file."/home/alice/.claude/settings.json".source = ../../modules/hooks.json;
+          }
+        )
+      ];
+  "home: the other setups get none" = lib.all (user: (home { inherit user; }).warnings == [ ]) [
+    { }
+    withoutSettings
+    (declarative null)
+  ];
   "home: mergeSettings without programs.claude-code gets a warning, and install" =
     let
       user.claudeHooks.claudeCode.mergeSettings = true;

@@ -48,6 +48,7 @@ lib.genAttrs [
   "features"
   "service"
   "switch"
+  "policy"
   "home"
   "dotfiles"
   "fleet"

@@ -31,6 +31,7 @@
         read_only_skills = [
           { home.file.".claude/skills".source = pkgs.writeTextDir "README" "My skills"; }
         ];
+        text_settings = [ { home.file.".claude/settings.json".text = "{}"; } ];
         own_claude = [
           { home.packages = [ (pkgs.writeShellScriptBin "claude" "echo '2.1.358 (Claude Code)'") ]; }
         ];

@@ -28,6 +28,7 @@ for file in "${own_files[@]}"; do
   check 'with the hooks beside what it held' holds '.theme == "light" and (.hooks | has("Stop"))' cat "$file"
 done
 check 'read_only_skills: a note says what is missing' eventually prints 'skill is not installed' activation_log read_only_skills
+check 'text_settings: the advice names the option to use' eventually prints programs.claude-code.settings activation_log text_settings
 check "own_claude: the profile's claude is asked for its version" holds '.hooks | has("Interrupt")' cat /home/own_claude/.claude/settings.json
 check 'with no claude, the advice names the option' eventually prints claudeHooks.claudeCode.version activation_log nothing_to_merge
 

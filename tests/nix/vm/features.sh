@@ -44,7 +44,6 @@ wakes() {
 check 'an idle session is woken for its hand-off' wakes
 user_env=()
 
-doctors_findings() { as_user claude-hooks doctor --json || true; }
 check 'doctor finds the service' prints "answers on $socket" doctors_findings
 
 # Where `programs.tmux.secureSocket` puts it. The service has none of the shell's variables.

@@ -65,6 +65,8 @@ as_user() {
     PATH="/etc/profiles/per-user/$user/bin:$PATH" "${user_env[@]}" "$@"
 }
 
+doctors_findings() { as_user claude-hooks doctor --json || true; }
+
 switch_to() {
   "${first_system:?}/specialisation/$1/bin/switch-to-configuration" test
 }

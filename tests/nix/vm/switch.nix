@@ -16,7 +16,6 @@ _: {
           service.group = "proxy";
         };
       };
-      again.configuration = { };
       disabled.configuration.claudeHooks.enable = lib.mkForce false;
     };
   };

@@ -32,11 +32,4 @@ for path in /etc/claude-code/{managed-settings.json,.claude/skills/persist/SKILL
   check "$path is gone" test ! -e "$path"
 done
 check 'the service is stopped' fails_with inactive systemctl is-active claude-hooks@alice.service
-
-copy=/etc/claude-code/managed-settings.json.before-claude-hooks
-check "no copy was made of the module's own file" test ! -e $copy
-install -D /dev/stdin /etc/claude-code/managed-settings.json <<<'{"model": "opus"}'
-check 'a switch says that it replaces a policy placed by hand' prints "A copy is kept as $copy" with_stderr switch_to again
-check 'the hooks are registered' holds '.hooks | has("Stop")' cat /etc/claude-code/managed-settings.json
-check 'the module can be disabled again' switch_to disabled
-check 'the copy outlasts it' holds '. == {model: "opus"}' cat $copy
+check "nothing is kept of the module's own files" is_silent find /etc/claude-code ! -type d

@@ -11,12 +11,16 @@ let
   inherit (lib) types;
   inherit (config) home xdg;
   option = type: default: lib.mkOption { inherit type default; };
-  file = { name, ... }: {
+  file = { name, config, ... }: {
     options = {
       enable = option types.bool true;
+      text = option (types.nullOr types.lines) null;
       source = lib.mkOption { type = types.path; };
       target = option types.str (lib.removePrefix "${home.homeDirectory}/" name);
     };
+    config.source = lib.mkIf (config.text != null) (
+      lib.mkDefault (pkgs.writeText "hm_${baseNameOf name}" config.text)
+    );
   };
   files = option (types.attrsOf (types.submodule file)) { };
   json = pkgs.formats.json { };
@@ -31,7 +35,20 @@ let
   script = pkgs.writeText "activate" ''
     #!/bin/bash
     set -euo pipefail
-    PATH=/usr/bin
+    PATH=${
+      lib.makeBinPath (
+        with pkgs;
+        [
+          bash
+          coreutils
+          diffutils
+          findutils
+          gnugrep
+          gnused
+          jq
+        ]
+      )
+    }
     cd
     run() { "$@"; }
     warnEcho() { echo "$@"; }

@@ -1,4 +1,5 @@
 # Compiles nothing: it installs the binary under test, and then runs the package's own `postInstall`.
+# With `doCheck` it leaves the PATH that the tests would get, and tests/nix/run runs them on that.
 { lib, runCommand, ... }:
 {
   pname,
@@ -6,6 +7,7 @@
   src,
   cargoLock,
   nativeBuildInputs,
+  nativeCheckInputs ? [ ],
   doCheck,
   cargoTestFlags,
   postInstall,
@@ -23,6 +25,7 @@ runCommand "${pname}-${version}" { inherit meta; } ''
   cp -r --no-preserve=mode ${src}/. .
   install -D ${./claude-hooks} $out/bin/claude-hooks
   ${postInstall}
+  ${lib.optionalString doCheck "echo ${lib.makeBinPath nativeCheckInputs}:$PATH > $out/check-path"}
 ''
 // {
   inherit

@@ -6,12 +6,30 @@
 let
   lib = import ./lib;
 
+  programs = import ./programs.nix lib;
+
+  build =
+    PATH: name: script:
+    derivation {
+      inherit name system PATH;
+      builder = "/bin/bash";
+      args = [
+        "-euo"
+        "pipefail"
+        "-c"
+        # Without a last builtin, bash execs the last command, and Nix kills one that closes its output early.
+        "${script}\nexit"
+      ];
+    };
   hostPrograms =
-    name: programs:
-    pkgs.runCommand name { } ''
+    name: names:
+    build "/usr/bin:/bin" name ''
       mkdir -p $out/bin
-      ln -s ${toString (map (program: "/usr/bin/${program}") programs)} $out/bin
+      ln -s ${toString (map (program: "/usr/bin/${program}") names)} $out/bin
     '';
+  stdenvPrograms = hostPrograms "stdenv" (
+    with programs; bash ++ coreutils ++ diffutils ++ findutils ++ gnugrep ++ gnused
+  );
   neverRun = name: pkgs.runCommand name { } "mkdir $out";
   platform = {
     inherit system;
@@ -33,22 +51,7 @@ let
         preferLocalBuild ? false,
         meta ? { },
       }:
-      script:
-      derivation {
-        inherit name system preferLocalBuild;
-        builder = "/bin/bash";
-        args = [
-          "-euo"
-          "pipefail"
-          "-c"
-          # Without a last builtin, bash execs the last command, and Nix kills one that closes its output early.
-          "${script}\nexit"
-        ];
-        PATH = "/usr/bin:/bin";
-      }
-      // {
-        inherit meta;
-      };
+      script: build "${stdenvPrograms}/bin" name script // { inherit meta preferLocalBuild; };
 
     writeText = name: text: pkgs.runCommand name { } "printf %s ${lib.escapeShellArg text} > $out";
 
@@ -81,10 +84,8 @@ let
     testers.runNixOSTest = import ./run-nixos-test.nix pkgs;
 
     glibc.static = neverRun "glibc-static";
-    coreutils = hostPrograms "coreutils" [ "mkdir" ];
-    util-linux = hostPrograms "util-linux" [ "setpriv" ];
   }
-  // lib.genAttrs [ "bash" "curl" "git" "jq" "tmux" ] (name: hostPrograms name [ name ])
+  // lib.mapAttrs hostPrograms programs
   // lib.genAttrs [
     "actionlint"
     "cargo"

@@ -5,10 +5,25 @@ let
   inherit (lib) types;
   option = type: default: lib.mkOption { inherit type default; };
 
-  etcEntry.options = {
-    source = lib.mkOption { type = types.path; };
-    mode = option (types.strMatching "symlink|0[0-7]{3}") "symlink";
-  };
+  etcEntry =
+    {
+      name,
+      config,
+      options,
+      ...
+    }:
+    {
+      options = {
+        enable = option types.bool true;
+        target = option types.str name;
+        text = option (types.nullOr types.lines) null;
+        source = lib.mkOption { type = types.path; };
+        mode = option (types.strMatching "symlink|0[0-7]{3}") "symlink";
+      };
+      config.source = lib.mkIf (config.text != null) (
+        lib.mkDerivedConfig options.text (pkgs.writeText "etc-file")
+      );
+    };
 
   activationScript.options = {
     text = option types.lines "";
@@ -19,14 +34,36 @@ let
     { config, extendModules, ... }:
     let
       failures = lib.catAttrs "message" (lib.filter (check: !check.assertion) config.assertions);
-      place = name: { source, mode }: ''
-        mkdir -p "$(dirname $out/etc/${name})"
-        ${if mode == "symlink" then "ln -s" else "cp"} ${source} $out/etc/${name}
-      '';
+      place =
+        _: entry:
+        lib.optionalString entry.enable ''
+          mkdir -p $out/etc/${dirOf entry.target}
+          ${if entry.mode == "symlink" then "ln -s" else "cp"} ${entry.source} $out/etc/${entry.target}
+        '';
       link =
         name: child: "ln -s ${child.configuration.system.build.toplevel} $out/specialisation/${name}";
       scripts = config.system.activationScripts;
-      beforeEtc = lib.concatMapStrings (name: scripts.${name}.text) scripts.etc.deps or [ ];
+      # As in NixOS, the steps share one shell, and a failure shows only in the exit code.
+      activate = pkgs.writeText "activate" ''
+        #!/bin/bash
+        systemConfig=@out@ _status=0
+        export PATH=${
+          lib.makeBinPath (
+            with pkgs;
+            [
+              coreutils
+              findutils
+              gnugrep
+              util-linux
+            ]
+          )
+        }
+        trap _status=1 ERR
+        umask 0022
+        ${lib.textClosureMap lib.id scripts (lib.attrNames scripts)}
+        ln -sfn $systemConfig /run/current-system
+        exit $_status
+      '';
       specialised = extendModules { modules = [ { specialisation = lib.mkOverride 0 { }; } ]; };
     in
     {
@@ -41,6 +78,7 @@ let
         environment.etc = option (types.attrsOf (types.submodule etcEntry)) { };
         environment.systemPackages = option (types.listOf types.package) [ ];
         system.activationScripts = option (types.attrsOf (types.submodule activationScript)) { };
+        system.etc.overlay.enable = option types.bool false;
         system.switch.enable = option types.bool false;
         system.build.toplevel = lib.mkOption { type = types.package; };
         specialisation = option (types.attrsOf (
@@ -49,6 +87,8 @@ let
       };
 
       config._module.args.pkgs = lib.mkDefault pkgs;
+
+      config.system.activationScripts.etc.text = "/bin/bash ${./set-up-etc.sh} $systemConfig/etc";
 
       config.system.build.toplevel = lib.throwIf (failures != [ ]) (lib.concatLines failures) (
         pkgs.runCommand "nixos-system" { } ''
@@ -61,9 +101,9 @@ let
               paths = config.environment.systemPackages;
             }
           } $out/sw
-          cp ${pkgs.writeText "before-etc" beforeEtc} $out/before-etc
+          sed "s|@out@|$out|" ${activate} > $out/activate
           sed "s|@out@|$out|" ${./switch-to-configuration.sh} > $out/bin/switch-to-configuration
-          chmod +x $out/bin/switch-to-configuration
+          chmod +x $out/activate $out/bin/switch-to-configuration
         ''
       );
     };

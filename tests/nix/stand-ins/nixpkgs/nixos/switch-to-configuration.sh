@@ -19,11 +19,7 @@ stop_outdated_units() {
 }
 
 activate() {
-  bash "$new/before-etc"
-  touch /etc/NIXOS
-  [[ $old ]] && find "$old/etc" ! -type d ! -name passwd ! -name group -printf '/etc/%P\n' | xargs rm -f
-  cp -dr --no-preserve=mode --remove-destination "$new/etc/." /etc
-  ln -sfn "$new" /run/current-system
+  "$new/activate"
   while IFS=: read -r _ _ uid gid _ home _; do
     ((uid < 1000)) || install -d -m700 -o "$uid" -g "$gid" "$home"
   done </etc/passwd
