@@ -1,10 +1,11 @@
 //! Why a request for a loop is refused before it starts or changes anything.
 
-use super::setting::Setting;
+use super::setting::{Setting, Shape};
 use crate::config::value::Unfit;
 use crate::text::{duration, one_line, tokens};
 
-const OR_BACKTICKS: &str = "If it is part of the task, put it in `backticks`";
+const OR_BACKTICKS: &str =
+    "If it is part of the task, put it in `backticks`, or put -- before the whole task";
 const OR_DASHES: &str = "If it is the task, put -- before it";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,22 +47,44 @@ pub enum Invalid {
     NearCommand(&'static str),
     #[error("there is no /persist {0}. {OR_DASHES}")]
     NoSuchCommand(String),
-    #[error("there is no option {typed}; did you mean {meant}? {OR_BACKTICKS}")]
+    #[error("there is no option {typed}; did you mean --{meant}? {OR_BACKTICKS}")]
     Misspelt { typed: String, meant: String },
-    #[error("it is not clear where {0} ends. Put its value in quotes. {OR_BACKTICKS}")]
-    UnclearEnd(String),
-    #[error("to be an option, {0} must start its line. {OR_BACKTICKS}")]
-    InMidLine(String),
-    #[error("{0} needs a value. {OR_BACKTICKS}")]
-    NoValue(String),
-    #[error("put the check in \"quotes\", not backticks")]
-    CheckInBackticks,
     #[error(
-        "{} cannot be run, so this --check looks like part of the task. If it is your check, \
-         put it in quotes. {OR_BACKTICKS}",
-        one_line(.0, 60)
+        "--{flag}: {doubt}. If it is an option, end the prompt with --{flag}{value}. {OR_BACKTICKS}"
     )]
-    CheckCannotRun(String),
+    Option { flag: String, value: String, doubt: Doubt },
+}
+
+/// Why an option of `/persist` is not taken.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    #[error("it is in the middle of the task, or it is not clear where it ends")]
+    Misplaced,
+    #[error("it reads like part of the task")]
+    ReadsAsProse,
+    #[error("it needs a value")]
+    NoValue,
+    #[error("a command goes in quotes, not backticks")]
+    InBackticks,
+    #[error("found no program \"{0}\"")]
+    NoSuchProgram(String),
+    #[error("the file \"{0}\" does not exist")]
+    NoSuchFile(String),
+    #[error(transparent)]
+    BadValue(BadValue),
+}
+
+impl Doubt {
+    pub fn about(self, setting: &Setting) -> Invalid {
+        let value = match (setting.shape, setting.shape.value_name()) {
+            (_, None) => String::new(),
+            (Shape::Count | Shape::Duration | Shape::Moment | Shape::Tokens, Some(name)) => {
+                format!(" {name}")
+            }
+            (_, Some(name)) => format!(" \"{name}\""),
+        };
+        Invalid::Option { flag: setting.long_flag(), value, doubt: self }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

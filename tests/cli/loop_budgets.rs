@@ -231,8 +231,8 @@ fn a_budget_in_dollars_is_refused_and_prose_about_one_is_a_task() {
     for (prompt, budget) in [
         ("/persist go --budget=1.5m", json!(1_500_000)),
         ("/persist --budget 2,000,000 tokens go", json!(2_000_000)),
-        ("/persist document --budget handling", json!(null)),
-        ("/persist make --budget 5 print an error", json!(null)),
+        ("/persist document `--budget` handling", json!(null)),
+        ("/persist make `--budget 5` print an error", json!(null)),
     ] {
         home.looping(prompt);
         assert_eq!(home.last_loop()["budget"], budget, "{prompt}");

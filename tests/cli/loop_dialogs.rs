@@ -78,7 +78,7 @@ fn the_first_line_says_when_a_dialog_will_hold_the_loop() {
         line("default", "[[CC_LOOP name=a away]] go") + &line("auto", "/persist go"),
         "dialog",
     );
-    assert_contains(line("default", "/persist add an --away flag"), "dialog will hold it");
+    assert_contains(line("default", "/persist add an `--away` flag"), "dialog will hold it");
 }
 
 #[test]

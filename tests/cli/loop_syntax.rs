@@ -27,7 +27,12 @@ fn slash_commands_keep_the_task_as_typed() {
         ("/persist fix it --max=3", json!({ "task": "fix it", "max": 3 })),
         ("/persist --max 3 --deadline 2h fix  it", json!({ "task": "fix  it", "max": 3 })),
         ("/persist add a --verbose flag", json!({ "task": "add a --verbose flag" })),
-        ("/persist add a --name flag", json!({ "task": "add a --name flag" })),
+        ("/persist add a '--name' flag", json!({ "task": "add a '--name' flag" })),
+        ("/persist fix gcloud --project a", json!({ "task": "fix gcloud --project a" })),
+        ("/persist the --plain output—check it", json!({ "check": null })),
+        ("/persist fix the \" sign --check \"make\"", json!({ "check": "make" })),
+        ("/persist --away\n--criteria it builds --max 3\ngo", json!({ "task": "go", "max": 3 })),
+        ("/persist one\n--max 3\ntwo", json!({ "task": "one\ntwo", "max": 3 })),
         (
             "/persist don't break #12, \"it\" or $(x) \\n",
             json!({ "task": "don't break #12, \"it\" or $(x) \\n" }),
@@ -40,7 +45,7 @@ fn slash_commands_keep_the_task_as_typed() {
             "/persist one\r\n--rounds 2\r\n--check 'make test'\r\n",
             json!({ "task": "one", "rounds": 2, "check": "make test" }),
         ),
-        ("/persist mend CI:\ncargo fmt --check fails\nthanks", json!({ "check": null })),
+        ("/persist mend CI:\n```\ncargo fmt --check fails\n```", json!({ "check": null })),
         (
             "/persist make `cargo fmt --check` pass",
             json!({ "task": "make `cargo fmt --check` pass" }),
@@ -109,20 +114,23 @@ fn what_is_invalid_blocks_the_prompt_and_leaves_the_loop_alone() {
         ("/persist cancel it", "did you mean /persist cancel?"),
         ("/persist --status", "did you mean /persist status?"),
         ("/persist pause", "there is no /persist pause"),
-        ("/persist fix this:\n+ tool --check ./deploy.sh", "not clear where --check ends"),
-        ("/persist go --criteria cargo fmt --check passes", "passes cannot be run"),
-        ("/persist --check cargo test fix it", "not clear where --check ends"),
+        ("/persist fix this:\n+ tool --check ./deploy.sh", "reads like part of the task"),
+        ("/persist go --criteria cargo fmt --check passes", "no program \"passes\""),
+        ("/persist --check cargo test fix it", "not clear where it ends"),
         ("/persist fix it --check `pytest`", "not backticks"),
         ("/persist fix it --max-iterations 5", "did you mean --max?"),
         ("/persist fix it check=\"make test\"", "did you mean --check?"),
-        ("/persist one\ntwo --check \"make test\"\nthree", "must start its line"),
+        ("/persist fix it --protect-test", "did you mean --protect-tests?"),
+        ("/persist fix it --away --budjet 2M", "did you mean --budget?"),
+        ("/persist go --criteria it builds --mxa 3", "did you mean --max?"),
+        ("/persist one\ntwo --check \"make test\"\nthree", "in the middle of the task"),
         ("/persist fix it --mxa 3", "did you mean --max?"),
         ("/persist fix it --critera tests pass", "did you mean --criteria?"),
         ("/persist fix it --max 0", "--max: \"0\" is not a whole number from 1 up"),
         ("/persist fix it --max 201", "at most 200"),
         ("/persist fix it --max", "needs a value"),
         ("/persist fix it --max 1 --max 2", "given twice"),
-        ("/persist fix it --check cargo test", "not clear where --check ends"),
+        ("/persist fix it --check cargo test", "not clear where it ends"),
         ("/persist fix it --criteria \"open", "never closed"),
         (&huge, "larger than 1 MiB"),
         ("[[CC_LOOP rounds=3]] go", "no name"),
@@ -206,8 +214,8 @@ fn protection_and_a_plan_are_set_before_or_after_the_task_and_in_a_header() {
             json!({ "task": "one\r\ntwo", "plan": "TODO", "protect_tests": true }),
         ),
         (
-            "/persist go --criteria no --plan x.tf is left --protect-tests --max 2",
-            json!({ "criteria": "no --plan x.tf is left", "plan": null, "protect_tests": true }),
+            "/persist go --criteria no `--plan x.tf` is left --protect-tests --max 2",
+            json!({ "criteria": "no `--plan x.tf` is left", "plan": null, "protect_tests": true }),
         ),
         (
             "/persist --criteria it builds --plan PLAN.md\ngo",
@@ -231,29 +239,47 @@ fn protection_and_a_plan_are_set_before_or_after_the_task_and_in_a_header() {
 }
 
 #[test]
-fn protection_and_a_plan_are_prose_anywhere_else() {
+fn an_option_that_could_be_prose_is_refused_with_a_way_to_write_either() {
+    let home = planned_project();
+    let session = home.session();
+    for (typed, option) in [
+        ("port it --budget 2M overnight", "--budget TOKENS"),
+        ("port it --protect-tests.", "--protect-tests"),
+        ("port it (--budget 2M)", "--budget TOKENS"),
+        ("port it --away, please", "--away"),
+        ("port it --max 3.", "--max N"),
+        ("port it --protect 'a['", "--protect \"GLOB\""),
+        ("port it --plan \"open", "--plan \"FILE\""),
+        ("one\ntwo --deadline 2h\nthree", "--deadline WHEN"),
+        ("mend CI:\ncargo fmt --check fails\nthanks", "--check \"COMMAND\""),
+        ("add an --away flag", "--away"),
+        ("add a --name flag", "--name \"NAME\""),
+        ("fix the --goal parser", "--goal \"TEXT\""),
+        ("add --plan support", "--plan \"FILE\""),
+        ("fix terraform --plan out.tf handling", "--plan \"FILE\""),
+        ("--plan mode is broken", "--plan \"FILE\""),
+    ] {
+        let reply = session.prompt(&format!("/persist {typed}"));
+        assert_contains(reply.block_reason(), &format!("end the prompt with {option}."));
+        assert_contains(reply.block_reason(), "`backticks`, or put -- before the whole task");
+
+        assert_eq!(session.prompt(&format!("/persist -- {typed}")).block_reason(), "", "{typed}");
+        assert_stored(&home, &json!({ "task": typed, "plan": null, "budget": null }), typed);
+    }
+}
+
+#[test]
+fn the_first_line_shows_what_was_taken_and_what_was_not() {
     let home = Home::new();
     let session = home.session();
-    for task in [
-        "add a --plan flag",
-        "add --plan support",
-        "add a --plan",
-        "fix terraform --plan out.tf handling",
-        "explain --protect-tests to me",
-        "explain `x --protect-tests`",
-        "fix it --protect-test",
-        "fix it --plna a.md",
-        "fix gcloud --project a",
-        "fix it --plan \"open",
-        "fix it --protect 'a['",
-        "--plan mode is broken",
-        "one\ntwo --plan \"a.md\"\nthree",
-        "one\n--protect-tests\nthree",
+    for (prompt, shown) in [
+        ("/persist explain what --criteria does", "criteria \"does\""),
+        ("/persist go --timeout 2h --until 7am", "--timeout is part of the task"),
+        ("[[CC_LOOP name=a]] go --away", "--away is part of the task"),
     ] {
-        assert_eq!(session.prompt(&format!("/persist {task}")).block_reason(), "", "{task}");
-        let expected = json!({ "task": task, "plan": null, "protect": [], "protect_tests": false });
-        assert_stored(&home, &expected, task);
+        assert_contains(session.prompt(prompt).message(), shown);
     }
+    assert_lacks(session.prompt("/persist add --verbose, as `--max 3`").message(), "of the task");
 }
 
 #[test]
@@ -275,10 +301,11 @@ fn an_unquoted_check_after_prose_is_refused_if_it_cannot_be_run() {
     home.sh("mkdir src && touch site.yml src/a.py run.sh && chmod +x run.sh");
     home.script("lint3.1", "true");
     for word in
-        "site.yml ./site.yml src/a.py run.sh other.yml . src src/ lib/ *.py --all pass".split(' ')
+        "site.yml ./site.yml src/a.py run.sh other.yml . src src/ lib/ *.py --all pass complaints"
+            .split(' ')
     {
         let reply = session.prompt(&format!("/persist fix the errors from tool --check {word}"));
-        assert_contains(reply.block_reason(), &format!("{word} cannot be run"));
+        assert_contains(reply.block_reason(), "If it is an option, end the prompt with --check \"");
     }
     for (typed, check) in [
         ("fix fmt --check ./run.sh", "./run.sh"),

@@ -71,7 +71,7 @@ fn a_header_with_a_check_needs_no_claim() {
 #[test]
 fn a_check_that_cannot_start_pauses_with_the_cause() {
     let home = Home::new();
-    let reply = started(&home, "/persist go --check no-such-program").work(DONE);
+    let reply = started(&home, "/persist go --check 'no-such-program'").work(DONE);
     assert_contains(reply.message(), "no-such-program");
     assert_eq!(home.loop_state(), "paused check_failed");
 }

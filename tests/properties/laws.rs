@@ -57,14 +57,18 @@ pub fn header(rest: &str) {
     assert_eq!(started_by(&format!("[[CC_LOOP{attributes}]]\n{}", spec.task)), Some(spec));
 }
 
-/// Likewise for `/persist`; and with no option, the task is all that was typed.
+/// Likewise for `/persist`. No option is left in the task unless it is quoted, and with no option
+/// the task is all that was typed.
 pub fn slash(rest: &str) {
     let Some(spec) = started_by(&format!("/persist {rest}")) else { return };
-    let mut ignored =
-        syntax::ignored_limits(rest).into_iter().chain(syntax::ignored_settings(rest));
-    assert!(ignored.all(|flag| flag.starts_with("--")));
+    let may_hide_options = rest.contains(['"', '\'', '`', '“', '‘'])
+        || rest.split_whitespace().any(|word| word == "--");
+    let is_option =
+        |word: &str| ["--max", "--check", "--budget", "--plan", "--away"].contains(&word);
+    assert!(may_hide_options || !spec.task.split_whitespace().any(is_option), "{spec:?}");
     let options: String = settings(&spec).map(|(key, value)| format!(" --{key}={value}")).collect();
-    if options.is_empty() && !rest.trim_start().starts_with("--") {
+    // A switch that is set to false leaves no trace.
+    if options.is_empty() && !rest.trim_start().starts_with("--") && !rest.contains('=') {
         assert_eq!(spec.task.trim(), rest.trim());
     }
     assert_eq!(started_by(&format!("/persist{options} --\n{}", spec.task)), Some(spec));

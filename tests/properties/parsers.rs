@@ -1,5 +1,5 @@
 use claude_hooks::pure::{
-    Author, Event, Kind, Placeholders, Settings, decode, duration, one_line, parse_config,
+    Author, Event, Kind, Placeholders, Settings, Spec, decode, duration, one_line, parse_config,
     plain_output, syntax,
 };
 use proptest::collection::vec;
@@ -14,6 +14,19 @@ fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
     vec(prop_oneof![9 => piece, 1 => any::<char>().prop_map(String::from)], 0..14)
         .prop_map(|all| all.concat())
 }
+
+const OPTIONS: [&str; 10] = [
+    "--plan a.md",
+    "--protect *.lock",
+    "--protect-tests",
+    "--away",
+    "--budget 2M",
+    "--deadline 7 am",
+    "--rounds 2",
+    "--name x",
+    "--confirm-model opus",
+    "--goal 'it works'",
+];
 
 const TRANSCRIPT: &str = concat!(
     r#"{"type":"assistant","timestamp":"2026-01-01T00:00:09Z","message":{"usage":{"input_tokens":18446744073709551615,"cache_read_input_tokens":5,"cache_creation":{"ephemeral_1h_input_tokens":1}}}}"#,
@@ -50,9 +63,33 @@ proptest! {
     }
 
     #[test]
-    fn protection_and_plans_in_mid_prose_change_nothing(middle in soup(" | --plan| --protect| --protect-tests| --plna| --away| --budget| 5| a.md|=|'|[|\n")) {
-        let task = format!("fix {middle} and then more");
-        prop_assert_eq!(laws::started_by(&format!("/persist {task}")).unwrap().task, task);
+    fn an_option_outside_quotes_is_taken_or_refused(
+        before in soup(" | |fix|it's|\n|(|,|.|--verbose| --max 3"),
+        option in select(OPTIONS.to_vec()),
+        after in soup(" | | it|\n| --max 3| --check 'make'"),
+        stray_quote in select(vec!["", " \" ", " ' ", " ` ", " “ "]),
+        punctuation in "[ .,)\n]",
+    ) {
+        let typed = format!("/persist go{stray_quote}{before} {option}{punctuation}{after}");
+        let name = option.split(' ').next().unwrap();
+        prop_assert!(laws::started_by(&typed).is_none_or(|spec| !spec.task.contains(name)));
+    }
+
+    #[test]
+    fn an_option_in_mid_sentence_is_refused_with_both_meanings(option in select(OPTIONS.to_vec()), more in "[ .,] [a-z]{3,9}") {
+        let why = syntax::parse(&format!("/persist fix {option}{more} now")).unwrap().1.unwrap_err().to_string();
+        prop_assert!(why.contains("If it is an option") && why.contains("`backticks`"), "{why}");
+    }
+
+    #[test]
+    fn an_option_in_quotes_is_part_of_the_task(
+        options in vec(select(OPTIONS.to_vec()), 1..3),
+        (open, close) in select(vec![("`", "`"), ("\"", "\""), ("“", "”"), ("(`x ", "`)"), ("\n```\n", "\n```")]),
+        more in "( now)?",
+    ) {
+        let task = format!("fix it's {open}{}{close}{more}", options.join(" "));
+        let spec = laws::started_by(&format!("/persist {task} --max 3")).unwrap();
+        prop_assert_eq!(spec, Spec { task, max: Some(3), ..Spec::default() });
     }
 
     #[test]
@@ -148,26 +185,5 @@ proptest! {
         let line = one_line(&text, limit);
         prop_assert!(line.len() <= limit && !line.contains(char::is_control));
         prop_assert!(!plain_output(&text).contains('\x1b'));
-    }
-}
-
-#[test]
-fn flags_that_set_nothing_are_named_only_at_a_tasks_ends() {
-    for (task, limits, proofs) in [
-        ("fix it --timeout 2h --until 7am", "--timeout --until", ""),
-        ("fix it —timeout=2 hours --verbose --until 7 am", "--timeout --until", ""),
-        ("--completion-promise \"ALL DONE\" fix it", "--completion-promise", ""),
-        ("fix curl --timeout 5 handling", "", ""),
-        ("add a --timeout flag", "", ""),
-        ("add --timeout support", "", ""),
-        ("fix `curl --timeout 5`", "", ""),
-        ("fix it --protect-test", "", "--protect-tests"),
-        ("fix it --protect ../a", "", "--protect"),
-        ("fix it --plan a.md\nand more", "", "--plan"),
-        ("add a --plan flag", "", ""),
-        ("fix gcloud --project a", "", ""),
-    ] {
-        assert_eq!(syntax::ignored_limits(task).join(" "), limits, "{task}");
-        assert_eq!(syntax::ignored_settings(task).join(" "), proofs, "{task}");
     }
 }

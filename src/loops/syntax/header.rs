@@ -1,7 +1,8 @@
 //! `[[CC_LOOP name="…" key="value"]]`, then the task.
 
 use super::{
-    Request, Resumption, Spec, is_word_char, quoted, strip_prefix_any_case, trim_task, verb,
+    Request, Resumption, Spec, is_space_in_line, is_word_char, quoted, strip_prefix_any_case,
+    trim_task, verb,
 };
 use crate::config::file::normalize;
 use crate::loops::invalid::{BadValue, Invalid};
@@ -65,7 +66,7 @@ fn attribute<'a>(text: &'a str, spec: &mut Spec) -> Result<&'a str, Invalid> {
             Invalid::NotAnAttribute(found)
         });
     };
-    let rest = rest.trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
+    let rest = rest.trim_start_matches(is_space_in_line);
     // Kept to its line, so that a missing quote cannot swallow the task.
     let line = rest.split('\n').next().unwrap_or_default();
     let (value, length) = match quoted::read(line) {

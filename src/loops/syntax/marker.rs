@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use super::strip_prefix_any_case;
+use super::{is_space_in_line, strip_prefix_any_case};
 
 /// Of several in one message, the greatest decides.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,5 +129,5 @@ fn is_emphasis(c: char) -> bool {
 
 /// What models put around a marker on its line.
 fn is_decoration(c: char) -> bool {
-    is_emphasis(c) || c == '.' || (c.is_whitespace() && c != '\n')
+    is_emphasis(c) || c == '.' || is_space_in_line(c)
 }

@@ -1,9 +1,7 @@
 //! What people and the agent type to steer a loop.
 
-mod bare_check;
-mod edges;
+mod flags;
 mod header;
-mod ignored;
 pub mod marker;
 mod option;
 mod quoted;
@@ -11,12 +9,11 @@ mod slash;
 
 use std::path::Path;
 
-pub use ignored::{ignored_limits, ignored_settings};
-
 use super::Spec;
 use super::invalid::Invalid;
 use super::rules::Extension;
 use crate::config::Settings;
+use crate::text::tokens;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Request {
@@ -52,13 +49,19 @@ impl Resumption {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parsed {
     pub request: Request,
-    /// The check is an unquoted word after prose, so it may belong to a command in the task.
-    has_doubtful_check: bool,
+    bare_words: BareWords,
+}
+
+/// Which values had no quotes, and are believed only if they name something that exists.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct BareWords {
+    check: bool,
+    plan: bool,
 }
 
 impl From<Request> for Parsed {
     fn from(request: Request) -> Self {
-        Self { request, has_doubtful_check: false }
+        Self { request, bare_words: BareWords::default() }
     }
 }
 
@@ -67,10 +70,11 @@ impl Parsed {
     pub fn validated(self, settings: &Settings, folder: &Path) -> Result<Request, Invalid> {
         if let Request::Start(spec) = &self.request {
             spec.validate(settings)?;
-            if let Some(word) = spec.check.as_deref().filter(|_| self.has_doubtful_check)
-                && bare_check::cannot_run(word, folder)
-            {
-                return Err(Invalid::CheckCannotRun(word.into()));
+            if let Some(word) = spec.check.as_deref().filter(|_| self.bare_words.check) {
+                option::refuse_unless_program(word, folder)?;
+            }
+            if let Some(word) = spec.plan.as_deref().filter(|_| self.bare_words.plan) {
+                option::refuse_unless_file(word, folder)?;
             }
         }
         Ok(self.request)
@@ -103,6 +107,15 @@ pub fn parse(prompt: &str) -> Option<(Spelling, Result<Parsed, Invalid>)> {
     slash().or_else(header)
 }
 
+/// A flag in a task that its author may take for a setting: one of ours, as after a header, or
+/// another tool's limit, such as `--timeout 2h`.
+pub fn flag_in_task(task: &str) -> Option<&str> {
+    let has_amount = |after: &str| tokens::looks_like_amount(after.trim_start_matches([' ', '=']));
+    flags::find_all(task)
+        .find(|flag| option::named(flag).is_some() || has_amount(flag.after))
+        .map(|flag| flag.name)
+}
+
 /// A prompt that says nothing but "go on", however politely.
 pub fn says_go_on(prompt: &str) -> bool {
     const PADDING: [&str; 12] = [
@@ -132,6 +145,14 @@ pub fn says_go_on(prompt: &str) -> bool {
 fn verb(word: &str) -> Option<Request> {
     let known = VERBS.into_iter().find(|(verb, _)| word.eq_ignore_ascii_case(verb));
     known.map(|(_, request)| request)
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(char::is_whitespace).next().unwrap_or_default()
+}
+
+fn is_space_in_line(c: char) -> bool {
+    c.is_whitespace() && c != '\n'
 }
 
 fn is_word_char(c: char) -> bool {

@@ -1,220 +1,174 @@
-//! One `--option value` of `/persist`, told apart from prose that only looks like one.
+//! One `--option value` of `/persist`.
 
-use super::{Spec, is_word_char, quoted};
+use std::path::Path;
+
+use super::flags::{self, Flag};
+use super::{Spec, first_word, is_space_in_line, quoted};
 use crate::config::file::normalize;
-use crate::loops::invalid::Invalid;
+use crate::loops::invalid::{Doubt, Invalid};
 use crate::loops::setting::{Place, Setting, Shape};
-use crate::sys;
-use crate::text::{duration, time_of_day, tokens};
+use crate::sys::file::is_executable;
+use crate::text::{self, duration, time_of_day, tokens};
 
-/// After these, an option's name is something that the task talks about.
-const PROSE: [&str; 6] = ["flag", "flags", "option", "argument", "parameter", "switch"];
-/// What other tools call `--max`.
-const OTHER_MAXES: [&str; 4] = ["max_iterations", "max_rounds", "max_turns", "max_continuations"];
-const UNITS_OF_BUDGETS: [&str; 5] = ["tokens", "k", "m", "dollars", "usd"];
-const QUOTES: [char; 4] = ['"', '\'', '“', '‘'];
+/// What other tools call our settings.
+const OTHER_NAMES: [(&str, &str); 5] = [
+    ("max_iterations", "max"),
+    ("max_rounds", "max"),
+    ("max_turns", "max"),
+    ("max_continuations", "max"),
+    ("completion_promise", "goal"),
+];
+/// As in "1 hour 30 mins".
+const MAX_WORDS_IN_AMOUNT: usize = 8;
+/// How much text after a misspelt name is read for its value.
+const MAX_LOOK_AHEAD_BYTES: usize = 300;
 
 pub struct TypedOption<'a> {
     pub setting: &'static Setting,
     pub value: String,
+    /// The value has no quotes and no `=`, so it could be the next words of a sentence.
+    pub is_bare: bool,
     /// The text after the value.
     pub rest: &'a str,
-    is_quoted: bool,
 }
 
 impl<'a> TypedOption<'a> {
-    /// The option that `text` starts with, if it does.
-    pub fn read(text: &'a str) -> Result<Option<Self>, Invalid> {
-        let Some((setting, after)) = name(text)? else { return Ok(None) };
-        let is_space = |c: char| c.is_whitespace() && c != '\n';
-        let after = after.trim_start_matches(is_space);
-        let after = after.strip_prefix('=').unwrap_or(after).trim_start_matches(is_space);
-        Ok(Some(match quoted::read(after) {
-            Some(read) => {
-                let (value, rest) = read.map_err(|cause| cause.of_key(setting.key))?;
-                Self { setting, value, rest, is_quoted: true }
-            }
-            None => {
-                let (value, rest) = after.split_at(unquoted_length(setting, after)?);
-                Self { setting, value: value.into(), rest, is_quoted: false }
-            }
-        }))
+    /// Reads the value from the text after the option's name.
+    pub fn read(setting: &'static Setting, after_name: &'a str) -> Result<Self, Invalid> {
+        let spaced = after_name.trim_start_matches(is_space_in_line);
+        let joined = spaced.strip_prefix('=').map(|rest| rest.trim_start_matches(is_space_in_line));
+        let option =
+            |value: &str, is_bare, rest| Self { setting, value: value.into(), is_bare, rest };
+        if setting.shape == Shape::Switch && joined.is_none() {
+            return Ok(option("true", false, after_name));
+        }
+        if joined.is_none() && after_name.starts_with(|c: char| !c.is_whitespace()) {
+            return Err(Doubt::Misplaced.about(setting));
+        }
+        let text = joined.unwrap_or(spaced);
+        if let Some(read) = quoted::read(text) {
+            let (value, rest) = read.map_err(|cause| Doubt::BadValue(cause).about(setting))?;
+            return Ok(option(&value, false, rest));
+        }
+        // A shell would run the command's output.
+        if setting.key == "check" && text.starts_with('`') {
+            return Err(Doubt::InBackticks.about(setting));
+        }
+        match unquoted_value(setting.shape, text) {
+            "" if setting.key != "goal" => Err(Doubt::NoValue.about(setting)),
+            value => Ok(option(value, joined.is_none(), &text[value.len()..])),
+        }
     }
 
-    /// The option that `text` starts with, if it is one that counts only at the task's edges.
-    /// One that is not well formed is prose.
-    pub fn read_at_edge(text: &'a str) -> Option<Self> {
-        let (name, after) = split_name(text)?;
-        let setting = Setting::named(&name).filter(|setting| setting.place == Place::Edges)?;
-        if setting.shape == Shape::Switch && !after.starts_with('=') {
-            return Some(Self { setting, value: "true".into(), rest: after, is_quoted: false });
-        }
-        let (mut value, mut rest, is_quoted) = short_value(after)?;
-        // As in "2M tokens", or "5 dollars".
-        if let Some((unit, after_unit, false)) =
-            short_value(rest).filter(|_| setting.shape == Shape::Tokens)
-            && UNITS_OF_BUDGETS.contains(&unit.to_ascii_lowercase().as_str())
-        {
-            (value, rest) = (format!("{value} {unit}"), after_unit);
-        }
-        let is_meant = match setting.shape {
-            Shape::Switch => sys::yes_or_no(&value) == Some(true),
-            Shape::Tokens => tokens::looks_like_amount(&value),
-            Shape::Path => is_quoted || looks_like_file(&value),
-            _ => true,
-        };
-        is_meant.then_some(Self { setting, value, rest, is_quoted })
-    }
-
-    /// Whether it can join `spec`. A budget is taken even so, to be refused: as part of the
-    /// task it would leave the user believing in a limit.
-    pub fn is_taken_by(&self, spec: &mut Spec) -> bool {
-        spec.set(self.setting.key, &self.value).is_ok() || self.setting.shape == Shape::Tokens
+    pub fn apply(&self, spec: &mut Spec) -> Result<(), Invalid> {
+        (self.setting.set)(spec, self.value.trim())
+            .map_err(|cause| Doubt::BadValue(cause).about(self.setting))
     }
 
     pub fn is_bare_check(&self) -> bool {
-        self.setting.key == "check" && !self.is_quoted
+        self.is_bare && self.setting.key == "check"
     }
 
-    /// Whether its value is prose that ran on until something stopped it.
-    pub fn is_open_ended(&self) -> bool {
-        self.setting.shape == Shape::Prose && !self.is_quoted
+    /// Whether nothing but other options follows it on its line.
+    pub fn ends_line(&self) -> bool {
+        let next = self.rest.trim_start_matches(is_space_in_line);
+        next.is_empty()
+            || next.starts_with('\n')
+            || Flag::at(next, 0).is_some_and(|flag| named(&flag).is_some())
     }
 
-    pub fn unclear(&self) -> Invalid {
-        Invalid::UnclearEnd(flag(self.setting.key))
+    /// Whether it reads on from `prose` as a sentence does: "add a --name flag".
+    ///
+    /// These words can only have a prompt refused, so one that is missing here costs little:
+    /// the loop's first line shows what was taken.
+    pub fn continues_sentence(&self, prose: &str) -> bool {
+        const ARTICLES: [&str; 3] = [" a", " an", " the"];
+        const NOUNS: [&str; 7] =
+            ["flag", "flags", "option", "options", "argument", "parameter", "switch"];
+        let is_word = self.is_bare && self.value.starts_with(char::is_alphabetic);
+        let has_article = ARTICLES.iter().any(|article| prose.trim_end().ends_with(article));
+        let ends_sentence =
+            self.setting.shape != Shape::Prose && self.value.ends_with(['.', ',', '?', '!']);
+        let is_noun = NOUNS.contains(&first_word(&self.value).trim_end_matches(['.', ',']));
+        (is_word && (has_article || is_noun)) || (self.is_bare && ends_sentence)
     }
 }
 
-/// In the middle of a long task an option is prose. One that ends its line, with a number
-/// or a quoted value, was probably not meant so.
-pub fn refuse_if_meant(text: &str) -> Result<(), Invalid> {
-    let nearby = &text[..text.floor_char_boundary(300)];
-    let Ok(Some(option)) = TypedOption::read(nearby) else { return Ok(()) };
-    let ends_line = option.rest.trim_start_matches([' ', '\t', '\r']).starts_with('\n');
-    let is_number = takes_number(option.setting) && suits(option.setting, &option.value);
-    if ends_line && (option.is_quoted || is_number) {
-        return Err(Invalid::InMidLine(flag(option.setting.key)));
+/// The setting that `flag` names.
+pub fn named(flag: &Flag<'_>) -> Option<&'static Setting> {
+    Setting::named(&normalize(flag.name))
+}
+
+/// The setting that `flag` would name but for a slip of the hand, or a habit from another tool.
+fn resembled(flag: &Flag<'_>) -> Option<&'static Setting> {
+    let name = normalize(flag.name);
+    if let Some((_, key)) = OTHER_NAMES.iter().find(|(other, _)| *other == name) {
+        return Setting::named(key);
     }
-    Ok(())
+    let near = [Place::Anywhere, Place::Edges].map(|place| Setting::nearest(&name, place));
+    let (setting, edits) = near.into_iter().flatten().min_by_key(|(_, edits)| *edits)?;
+    // Many programs have a `--project`, which is one letter from `--protect`.
+    (edits <= 1 + setting.key.len() / 8 && name != "project").then_some(setting)
 }
 
-pub fn first_word(text: &str) -> &str {
-    text.split(char::is_whitespace).next().unwrap_or_default()
-}
-
-/// The key of the `--flag` that `text` starts with, and the text after it. `None` for one
-/// that the task talks about.
-pub fn split_name(text: &str) -> Option<(String, &str)> {
-    let named = strip_dashes(text)?;
-    let name = first_word(named).split('=').next().unwrap_or_default();
-    let after = &named[name.len()..];
-    let is_prose = PROSE.contains(&first_word(value_start(after)).trim_end_matches(['.', ',']));
-    let is_name = (2..40).contains(&name.len()) && name.chars().all(is_word_char);
-    (is_name && (!is_prose || after.starts_with('='))).then(|| (normalize(name), after))
-}
-
-/// The quotation or word that follows a flag on its line, the text after that, and whether
-/// it was quoted.
-pub fn short_value(after_name: &str) -> Option<(String, &str, bool)> {
-    let text = after_name.trim_start_matches([' ', '\t', '\u{a0}', '=']);
-    // A task full of unclosed quotes is not searched to its end for each.
-    let line = text[..text.floor_char_boundary(4096)].split('\n').next()?;
-    if let Some(read) = quoted::read(line) {
-        let (value, after) = read.ok()?;
-        return Some((value, &text[line.len() - after.len()..], true));
+/// Refuses a flag that would be an option if it were spelt a little differently.
+pub fn refuse_misspelt(flag: &Flag<'_>, is_before_task: bool) -> Result<(), Invalid> {
+    let Some(setting) = resembled(flag).filter(|_| named(flag).is_none()) else { return Ok(()) };
+    let nearby = &flag.after[..flag.after.floor_char_boundary(MAX_LOOK_AHEAD_BYTES)];
+    let would_be_taken = TypedOption::read(setting, nearby).is_ok_and(|option| {
+        (is_before_task || option.ends_line()) && option.apply(&mut Spec::default()).is_ok()
+    });
+    if !would_be_taken {
+        return Ok(());
     }
-    let word = first_word(text);
-    let is_value =
-        !word.is_empty() && !word.starts_with(['-', '—', '–']) && !word.contains(['`', '"', '”']);
-    is_value.then(|| (word.into(), &text[word.len()..], false))
+    Err(Invalid::Misspelt { typed: format!("--{}", flag.name), meant: setting.long_flag() })
 }
 
-/// As `PLAN.md`, `docs/plan` or `TODO`, and not the last word of "add --plan support".
-fn looks_like_file(word: &str) -> bool {
-    let ends_sentence = word.ends_with(['.', ',', '?', '!', ':', ';', ')']);
-    !ends_sentence && (word.contains(['.', '/']) || word.chars().all(|c| c.is_ascii_uppercase()))
-}
-
-/// macOS and word processors turn two hyphens into a dash.
-fn strip_dashes(text: &str) -> Option<&str> {
-    ["--", "—", "–"].iter().find_map(|dash| text.strip_prefix(dash))
-}
-
-fn value_start(after_name: &str) -> &str {
-    after_name.trim_start_matches(|c: char| c.is_whitespace() || c == '=')
-}
-
-pub fn flag(key: &str) -> String {
-    format!("--{}", key.replace('_', "-"))
-}
-
-fn takes_number(setting: &Setting) -> bool {
-    matches!(setting.shape, Shape::Count | Shape::Duration | Shape::Moment)
-}
-
-/// The option that `text` starts with, and the text after its name.
-fn name(text: &str) -> Result<Option<(&'static Setting, &str)>, Invalid> {
-    let misspelt =
-        |typed: &str, key| Err(Invalid::Misspelt { typed: typed.into(), meant: flag(key) });
-    let Some((name, after)) = split_name(text) else {
-        let as_in_header = |key: &&str| {
-            text.strip_prefix(key)
-                .and_then(|rest| rest.strip_prefix('='))
-                .is_some_and(|value| value.starts_with(QUOTES))
-        };
-        let key = ["check", "criteria", "goal"].into_iter().find(as_in_header);
-        return key.map_or(Ok(None), |key| misspelt(&format!("{key}="), key));
+/// Refuses a bare word that names no program, as in "make cargo fmt --check pass". A script
+/// that is named by its path may be written later.
+pub fn refuse_unless_program(word: &str, folder: &Path) -> Result<(), Invalid> {
+    let path = folder.join(word);
+    let is_program = match word.contains('/') {
+        true if path.exists() => is_executable(&path),
+        true => !word.ends_with('/') && !word.contains('*'),
+        false => which::which_global(word).is_ok(),
     };
-    let given = value_start(after);
-    let other_max = Setting::named("max").filter(|_| OTHER_MAXES.contains(&name.as_str()));
-    match other_max.map(|max| (max, 1)).or_else(|| Setting::nearest(&name, Place::Anywhere)) {
-        Some((setting, 0)) => Ok(Some((setting, after))),
-        Some((setting, edits)) if edits <= 1 + setting.key.len() / 8 && suits(setting, given) => {
-            misspelt(&flag(&name), setting.key)
-        }
-        _ => Ok(None),
-    }
+    refuse_unless(is_program, "check", Doubt::NoSuchProgram(text::one_line(word, 60)))
 }
 
-/// Whether `value` makes a near miss of `setting` a slip of the hand, and not the task's own flag.
-fn suits(setting: &Setting, value: &str) -> bool {
-    match setting.key {
-        _ if takes_number(setting) => value.starts_with(|c: char| c.is_ascii_digit()),
-        "name" | "goal" => value.starts_with(QUOTES),
-        _ => !value.is_empty(),
-    }
+/// Refuses a bare word that names no file, as in "add --plan support".
+pub fn refuse_unless_file(word: &str, folder: &Path) -> Result<(), Invalid> {
+    refuse_unless(folder.join(word).exists(), "plan", Doubt::NoSuchFile(text::one_line(word, 60)))
 }
 
-/// One word. But prose runs on to the next option or the end of the line, and a duration
-/// for as long as it is one.
-fn unquoted_length(setting: &Setting, text: &str) -> Result<usize, Invalid> {
-    let Setting { key, shape, .. } = *setting;
-    let most_words = match shape {
-        Shape::Prose => usize::MAX,
-        Shape::Duration | Shape::Moment => 8,
-        _ => 1,
+fn refuse_unless(holds: bool, key: &str, doubt: Doubt) -> Result<(), Invalid> {
+    Setting::named(key).filter(|_| !holds).map_or(Ok(()), |setting| Err(doubt.about(setting)))
+}
+
+/// One word. But prose runs to the next option or the end of the line, and an amount for as long
+/// as it is one.
+fn unquoted_value(shape: Shape, text: &str) -> &str {
+    let is_amount = |words: &&str| match shape {
+        Shape::Duration => duration::parse(words).is_ok(),
+        Shape::Moment => duration::parse(words).is_ok() || time_of_day::parse(words).is_some(),
+        Shape::Tokens => tokens::parse(words).is_ok(),
+        _ => false,
     };
-    let mut ends = Vec::new();
-    let mut end = 0;
-    while ends.len() < most_words {
-        let word = text[end..].trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
-        if first_word(word).is_empty() || name(word)?.is_some() {
-            break;
-        }
-        end = text.len() - word.len() + first_word(word).len();
-        ends.push(end);
+    if shape == Shape::Prose {
+        let line = text.lines().next().unwrap_or_default();
+        return flags::find_all(line)
+            .find(|flag| named(flag).is_some())
+            .map_or(line, |flag| flag.before)
+            .trim_end();
     }
-    let is_whole = |end: &&usize| {
-        let value = &text[..**end];
-        shape == Shape::Prose
-            || duration::parse(value).is_ok()
-            || time_of_day::parse(value).is_some()
-    };
-    match ends.iter().rfind(is_whole).or(ends.first()) {
-        // A shell would run the command's output.
-        _ if key == "check" && text.starts_with('`') => Err(Invalid::CheckInBackticks),
-        None if key != "goal" => Err(Invalid::NoValue(flag(key))),
-        length => Ok(length.copied().unwrap_or(0)),
+    if Flag::at(text, 0).is_some() {
+        return "";
     }
+    let word_ends = text.match_indices(char::is_whitespace).map(|(at, _)| at).chain([text.len()]);
+    let starts = word_ends.take(MAX_WORDS_IN_AMOUNT).map(|end| &text[..end]);
+    starts
+        .filter(|words| !words.contains('\n'))
+        .filter(is_amount)
+        .last()
+        .unwrap_or(first_word(text))
 }

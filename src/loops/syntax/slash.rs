@@ -1,13 +1,16 @@
 //! `/persist task --option value`. The task is prose, and is not split into words.
 //!
-//! Options are read on the first line, on the last, and on lines that start with one.
-//! Some count only before or after the task: see `edges`.
-//! Text in quotes or backticks, and all that follows a leading `--`, is the task's.
+//! Options stand before the task, at the end of its first or last line, or on lines of their
+//! own. Anywhere else outside quotes and backticks, one of ours is refused.
 
-use super::edges::Edges;
-use super::option::{self, TypedOption, first_word};
-use super::{Parsed, Request, Resumption, Spec, VERBS, strip_prefix_any_case, trim_task, verb};
-use crate::loops::invalid::Invalid;
+use super::flags::{self, Flag};
+use super::option::{self, TypedOption};
+use super::{
+    BareWords, Parsed, Request, Resumption, Spec, VERBS, first_word, strip_prefix_any_case,
+    trim_task, verb,
+};
+use crate::loops::invalid::{Doubt, Invalid};
+use crate::loops::setting::{Setting, Shape};
 use crate::loops::spec::MAX_TASK_BYTES;
 use crate::text;
 
@@ -16,10 +19,14 @@ const GUESSED_VERBS: [&str; 4] = ["pause", "continue", "log", "list"];
 /// Blank space that may surround a task of the largest size.
 const MAX_MARGIN_BYTES: usize = 1024;
 
-/// What is left of the arguments without their options.
-struct Prose {
-    text: String,
-    precedes_bare_check: bool,
+/// The arguments, taken apart.
+#[derive(Default)]
+struct Arguments {
+    task: String,
+    spec: Spec,
+    bare_words: BareWords,
+    /// An option that ended a line other than the first, which has to be the task's last.
+    closing_option: Option<&'static Setting>,
 }
 
 pub fn parse(prompt: &str) -> Option<Result<Parsed, Invalid>> {
@@ -37,21 +44,23 @@ fn request(arguments: &str) -> Result<Parsed, Invalid> {
         return request.map(Parsed::from);
     }
     refuse_near_command(arguments.trim())?;
-    let mut spec = Spec::default();
-    let prose = take_options(arguments.trim_end(), &mut spec)?;
-    let request = Request::Start(spec.with_task(trim_task(&prose.text)).into());
-    Ok(Parsed { request, has_doubtful_check: prose.precedes_bare_check })
+    let Arguments { task, spec, bare_words, .. } = Arguments::read(arguments.trim_end())?;
+    refuse_header_spelling(&task)?;
+    let request = Request::Start(spec.with_task(trim_task(&task)).into());
+    Ok(Parsed { request, bare_words })
 }
 
 /// `resume`, at most a name, and options. With more words it is a task.
 fn resumption(arguments: &str) -> Option<Result<Request, Invalid>> {
     let rest = strip_prefix_any_case(arguments, "resume").filter(|rest| rest.starts_with(' '))?;
-    let mut spec = Spec::default();
-    let name = match take_options(rest, &mut spec).map(|prose| prose.text) {
-        Ok(words) if words.split_whitespace().count() > 1 => return None,
-        Ok(words) => words.split_whitespace().next().map(String::from),
+    let Arguments { task, spec, .. } = match Arguments::read(rest) {
+        Ok(arguments) => arguments,
         Err(invalid) => return Some(Err(invalid)),
     };
+    if task.split_whitespace().count() > 1 {
+        return None;
+    }
+    let name = task.split_whitespace().next().map(String::from);
     Some(Resumption::request(name.or(spec.name.clone()), &spec))
 }
 
@@ -77,78 +86,112 @@ fn refuse_near_command(arguments: &str) -> Result<(), Invalid> {
     }
 }
 
-/// Moves the options into `spec`, and gives the text that is left.
-fn take_options(arguments: &str, spec: &mut Spec) -> Result<Prose, Invalid> {
-    let first = arguments.len() - arguments.trim_start().len();
-    let first_line_end = arguments[first..].find('\n').map_or(arguments.len(), |end| first + end);
-    let last_line_start = arguments.rfind('\n').unwrap_or(0);
-    let mut task = String::new();
-    let mut rest = arguments;
-    // The option just read, if nothing but options has come since on its line.
-    let mut previous: Option<TypedOption<'_>> = None;
-    let mut unclosed = Vec::new();
-    let mut edges = Edges::default();
-    let mut precedes_bare_check = false;
-    while !rest.is_empty() {
-        let word = rest.trim_start();
-        let gap = &rest[..rest.len() - word.len()];
-        if task.len() + gap.len() > MAX_TASK_BYTES + MAX_MARGIN_BYTES {
-            return Err(Invalid::TaskTooLarge);
-        }
-        let offset = arguments.len() - word.len();
-        let starts_line = gap.contains('\n');
-        let follows_prose =
-            !starts_line && previous.as_ref().map_or(!task.is_empty(), TypedOption::is_open_ended);
-
-        if task.is_empty() && first_word(word) == "--" {
-            return Ok(Prose { text: word[2..].into(), precedes_bare_check });
-        }
-        let is_mid_task = previous.is_none()
-            && follows_prose
-            && (first_line_end..last_line_start).contains(&offset);
-        let option = match edges.option_at(word, task.is_empty(), spec) {
-            None if is_mid_task => option::refuse_if_meant(word).map(|()| None)?,
-            None => TypedOption::read(word)?,
-            at_edge => at_edge,
-        };
-        if let Some(mut option) = option {
-            if option.is_bare_check() && follows_prose {
-                let may_be_quoted_log = offset > first_line_end;
-                if may_be_quoted_log {
-                    return Err(option.unclear());
-                }
-                precedes_bare_check = true;
-            }
-            edges.end_open_value(&mut option, word, task.is_empty(), spec);
-            spec.set(option.setting.key, &option.value)?;
-            rest = option.rest;
-            previous = Some(option);
-            continue;
-        }
-        // Options may lead the task, but where a bare command ends cannot be told.
-        if let Some(option) = previous.take().filter(|_| !starts_line)
-            && (!task.is_empty() || option.is_bare_check())
-        {
-            return Err(option.unclear());
-        }
-        let length = prose_length(word, &mut unclosed);
-        task.extend([gap, &word[..length]]);
-        rest = &word[length..];
+/// A task that ends with `check="…"` would start a loop with no check.
+fn refuse_header_spelling(task: &str) -> Result<(), Invalid> {
+    let last_line = task.lines().next_back().filter(|line| line.ends_with(['"', '\'']));
+    let is_typed = |key: &&str| last_line.is_some_and(|line| line.contains(&format!(" {key}=")));
+    match ["check", "criteria", "goal"].into_iter().find(is_typed) {
+        Some(key) => Err(Invalid::Misspelt { typed: format!("{key}="), meant: key.into() }),
+        None => Ok(()),
     }
-    Ok(Prose { text: task, precedes_bare_check })
 }
 
-/// The length of the word at the start of `text`, with all of any quotation that it opens.
-/// `unclosed` remembers the quotes that have no end, so that none is searched for twice.
-fn prose_length(text: &str, unclosed: &mut Vec<&'static str>) -> usize {
-    let opening = text.strip_prefix('(').unwrap_or(text);
-    let pairs = [("```", "```"), ("`", "`"), ("\"", "\""), ("“", "”")];
-    let quotation = pairs.into_iter().find_map(|(open, close)| {
-        let inside = opening.strip_prefix(open).filter(|_| !unclosed.contains(&close))?;
-        let end = inside.find(close);
-        unclosed.extend(end.is_none().then_some(close));
-        Some(text.len() - inside.len() + end? + close.len())
-    });
-    let quotation = quotation.unwrap_or(0);
-    quotation + first_word(&text[quotation..]).len()
+impl Arguments {
+    fn read(text: &str) -> Result<Self, Invalid> {
+        let blank = text.len() - text.trim_start().len();
+        let first_line_end = text[blank..].find('\n').map_or(text.len(), |end| blank + end);
+        let mut read = Self::default();
+        let mut rest = text;
+        let mut follows_prose = false;
+        loop {
+            if read.task.is_empty() && first_word(rest.trim_start()) == "--" {
+                rest = &rest.trim_start()[2..];
+                break;
+            }
+            let Some((flag, option)) = read.next_option(rest)? else { break };
+            read.add_to_task(flag.before)?;
+            option.apply(&mut read.spec)?;
+
+            let line = flag.before.rsplit('\n').next().unwrap_or_default();
+            let ends_line_of_task = !line.trim().is_empty();
+            follows_prose = ends_line_of_task || (follows_prose && !flag.before.contains('\n'));
+            let position = Position {
+                follows_prose,
+                is_before_task: read.task.is_empty(),
+                is_on_first_line: text.len() - rest.len() + flag.before.len() < first_line_end,
+            };
+            position.refuse_if_doubtful(&flag, &option)?;
+
+            if ends_line_of_task && !position.is_on_first_line {
+                read.closing_option = Some(option.setting);
+            }
+            read.bare_words.check |= option.is_bare_check() && follows_prose;
+            read.bare_words.plan |= option.is_bare && option.setting.key == "plan";
+            if option.is_bare && option.setting.shape == Shape::Prose {
+                let mut flags = flags::find_all(&option.value);
+                flags.try_for_each(|flag| option::refuse_misspelt(&flag, false))?;
+                follows_prose = true;
+            }
+            rest = option.rest;
+        }
+        read.add_to_task(rest).map(|()| read)
+    }
+
+    /// The first of our options in `text`.
+    fn next_option<'a>(
+        &self,
+        text: &'a str,
+    ) -> Result<Option<(Flag<'a>, TypedOption<'a>)>, Invalid> {
+        let blank = text.len() - text.trim_start().len();
+        for flag in flags::find_all(text) {
+            match option::named(&flag) {
+                Some(setting) => return Ok(Some((flag, TypedOption::read(setting, flag.after)?))),
+                None => option::refuse_misspelt(
+                    &flag,
+                    self.task.is_empty() && flag.before.len() == blank,
+                )?,
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_to_task(&mut self, prose: &str) -> Result<(), Invalid> {
+        if self.task.len() + prose.len() > MAX_TASK_BYTES + MAX_MARGIN_BYTES {
+            return Err(Invalid::TaskTooLarge);
+        }
+        if let Some(setting) = self.closing_option.filter(|_| !prose.trim().is_empty()) {
+            return Err(Doubt::Misplaced.about(setting));
+        }
+        self.task.push_str(prose.trim_end());
+        Ok(())
+    }
+}
+
+/// Where an option stands.
+struct Position {
+    /// The task, or unquoted criteria or a goal, comes earlier on its line.
+    follows_prose: bool,
+    is_before_task: bool,
+    is_on_first_line: bool,
+}
+
+impl Position {
+    fn refuse_if_doubtful(&self, flag: &Flag<'_>, option: &TypedOption<'_>) -> Result<(), Invalid> {
+        let is_visible = |c: char| !c.is_whitespace();
+        let touches_text = flag.before.ends_with(is_visible) || option.rest.starts_with(is_visible);
+        // Where a bare command ends and the task begins cannot be told.
+        let task_may_follow = self.is_before_task && !self.follows_prose && !option.is_bare_check();
+        if touches_text || !(task_may_follow || option.ends_line()) {
+            // A slip in the next option says more than that this one does not end its line.
+            let next = Flag::at(option.rest.trim_start(), 0);
+            next.map_or(Ok(()), |next| option::refuse_misspelt(&next, false))?;
+            return Err(Doubt::Misplaced.about(option.setting));
+        }
+        // A pasted log may end with a command line, which must not be run.
+        let may_be_pasted = option.is_bare_check() && !self.is_on_first_line;
+        if self.follows_prose && (may_be_pasted || option.continues_sentence(flag.before)) {
+            return Err(Doubt::ReadsAsProse.about(option.setting));
+        }
+        Ok(())
+    }
 }

@@ -9,13 +9,18 @@ use crate::claude::version::{self, Version};
 use crate::loops::Loop;
 use crate::loops::invalid::Invalid;
 use crate::loops::setting::SETTINGS;
-use crate::loops::syntax::Spelling;
+use crate::loops::syntax::{self, Spelling};
 use crate::loops::wording::evidence;
 use crate::sys::clock::Timestamp;
 use crate::text;
 
+/// Names every setting that was taken, so that none is taken from the task unseen.
 pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
-    let proofs = [("check", current.spec.check.as_deref()), ("goal", current.spec.goal())];
+    let proofs = [
+        ("criteria", current.spec.criteria.as_deref()),
+        ("check", current.spec.check.as_deref()),
+        ("goal", current.spec.goal()),
+    ];
     let proofs: String = proofs
         .into_iter()
         .filter_map(|(kind, value)| Some(format!(", {kind} \"{}\"", text::one_line(value?, 80))))
@@ -36,27 +41,14 @@ pub fn introduced(current: &Loop, dialogs: &str, now: Timestamp) -> String {
 
 /// Each starts with a space.
 pub fn caveats(current: &Loop) -> String {
-    current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250))).collect()
+    let flag = syntax::flag_in_task(&current.spec.task)
+        .map(|name| format!(" --{name} is part of the task, and sets nothing for the loop."));
+    let stored = current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250)));
+    stored.chain(flag).collect()
 }
 
 pub fn missing_program(name: &str) -> String {
     format!("The check's \"{name}\" does not exist yet, or cannot be run.")
-}
-
-pub fn ignored_setting(flag: &str) -> String {
-    format!("What looks like {flag} was taken as part of the task, and sets nothing.")
-}
-
-pub fn ignored_limit(flag: &str) -> String {
-    let instead = match flag {
-        "--budget" => "put it first or last",
-        "--completion-promise" => "--check or --goal says when the work is done",
-        _ if flag.contains("budget") || flag.contains("cost") || flag.contains("tokens") => {
-            "--budget does"
-        }
-        _ => "--deadline and --max do",
-    };
-    format!("{flag} was taken as part of the task, and sets no limit; {instead}.")
 }
 
 pub fn unmatched_glob(glob: &str) -> String {
