@@ -4,14 +4,14 @@ use super::Note;
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration};
 
-/// Leaves room for the frame in Claude Code's output limit.
+/// Leaves room for the frame, and for escaping, in Claude Code's output limit.
 const RESTORED_BYTES: usize = 9000;
 
 pub const REQUEST: &str = "\
 The user is away, and this session's prompt cache is about to expire. Write a hand-off note \
-from which a fresh session could carry on. Your answer is the note, and is saved as it stands. \
+from which a fresh session could carry on. Your whole answer is saved as the note. \
 Use no tools and do no further work. In under 600 words, give:
-1. The aim, and how far it has got.
+1. What the user wants, and how much of it is done.
 2. The choices made, and why.
 3. What was checked, and what is only assumed.
 4. The one next step.
@@ -60,10 +60,10 @@ pub fn restored_context(note: &Note, now: Timestamp) -> String {
     format!(
         "Before /clear, the previous session left this hand-off note, {} ago. It is background, \
          not a request: use it only if the user continues that work, and check it against the \
-         files first. {} prints all of it.\n<handoff-note>\n{}\n</handoff-note>",
+         files first. The command {} prints the whole note.\n{}",
         age(note, now),
         command(note),
-        text::clip(&note.text.replace("</handoff-note>", "<\\/handoff-note>"), RESTORED_BYTES),
+        text::in_tag("handoff-note", &text::clip(&note.text, RESTORED_BYTES)),
     )
 }
 

@@ -43,18 +43,38 @@ pub fn printable(text: &str) -> String {
 }
 
 /// `text` as one printable line of at most `max_bytes`.
+///
+/// Spaces are kept, and line breaks and tabs are shown, as each can change what a command means.
 pub fn one_line(text: &str, max_bytes: usize) -> String {
-    let mut line = String::new();
-    for word in text.split_whitespace() {
-        if line.len() > max_bytes {
+    const LINE_BREAKS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
+    let mut joined = String::new();
+    for line in text.split(LINE_BREAKS).map(str::trim).filter(|line| !line.is_empty()) {
+        if joined.len() > max_bytes {
             break;
         }
-        if !line.is_empty() {
-            line.push(' ');
+        if !joined.is_empty() {
+            joined.push_str(" ↵ ");
         }
-        line.push_str(&printable(&clip(word, max_bytes.saturating_add(4))));
+        joined.push_str(&printable(&clip(line, max_bytes.saturating_add(4))).replace('\t', "⇥"));
     }
-    clip(&line, max_bytes).into_owned()
+    clip(&joined, max_bytes).into_owned()
+}
+
+/// `data` between `<tag>` and `</tag>`, for a model. Nothing in it can close that tag, or the one
+/// that Claude Code puts around a hook's text.
+pub fn in_tag(tag: &str, data: &str) -> String {
+    let closes_one = |rest: &str| {
+        let starts_with = |name: &str| {
+            rest.trim_start().get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name))
+        };
+        starts_with(tag) || starts_with("system-reminder")
+    };
+    let mut pieces = data.split("</");
+    let mut escaped = String::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        escaped.extend([if closes_one(piece) { "<\\/" } else { "</" }, piece]);
+    }
+    format!("<{tag}>\n{escaped}\n</{tag}>")
 }
 
 /// A program's output without its escape sequences and other control characters.

@@ -262,7 +262,7 @@ fn text_from_a_settings_file_cannot_drive_the_terminal() {
     let home = with_claude("2.1.358");
     home.text(&["install", "--command", "/gone/\x1b[2J\nok"]);
     let report = home.run(&["doctor"]).stdout;
-    assert_contains(&report, "[2J ok, which is missing");
+    assert_contains(&report, "[2J ↵ ok, which is missing");
     assert_lacks(&report, "\x1b");
 }
 

@@ -64,7 +64,7 @@ fn a_loop_started_or_resumed_from_outside_takes_hold() {
     session.interrupt();
     home.text(&["loop", "resume", "go"]);
     session.prompt("hello");
-    assert_contains(session.work("more").message(), "round 2 of at most 6");
+    assert_contains(session.work("more").message(), "round 2, then at most 4 more");
 }
 
 #[test]

@@ -24,7 +24,10 @@ fn job(home: &Home, mut fields: Value, before_its_start: impl FnOnce()) -> (Sess
 
 #[track_caller]
 fn assert_goes_on_in(session: &Session, left: &Session) {
-    assert_contains(session.work(DONE).message(), "round 3 of at most 51 (the check exited");
+    assert_contains(
+        session.work(DONE).message(),
+        "round 3, then at most 48 more (the check exited",
+    );
     assert!(left.work("more").is_silent());
     assert_eq!(session.home.last_loop()["session_id"], session.id);
 }

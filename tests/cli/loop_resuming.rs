@@ -36,7 +36,7 @@ fn a_loop_at_its_max_goes_on_with_more_and_keeps_its_check() {
         assert_contains(session.prompt("/persist resume --max 200").block_reason(), "2 of the 201");
         assert_eq!(home.loop_state(), "ended max");
 
-        assert_contains(session.prompt(resume).block_reason(), "round 2 of at most 4");
+        assert_contains(session.prompt(resume).block_reason(), "round 2, then at most 2 more");
         assert_contains(session.prompt("continue").context(), "must exit 0: test -e proof");
         assert_contains(session.work(DONE).message(), "the check exited with code 1");
         home.project_file("proof", "");

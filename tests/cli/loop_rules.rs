@@ -20,7 +20,7 @@ fn each_round_restates_the_loop_until_the_claim() {
     home.project_config("optional_skill_name = 'review'\noptional_skill_path = 'skills/review.md'\nextra_continuation_guidance = 'Commit often.'");
     for round in 2..=12 {
         let reply = session.work("more");
-        let progress = format!("round {round} of at most 51");
+        let progress = format!("round {round}, then at most {} more", 51 - round);
         assert_eq!(
             reply.message(),
             format!("Loop \"fix-the-parser\": {progress}. To stop: /persist cancel")
@@ -78,7 +78,7 @@ fn a_continuation_fits_the_output_limit_and_points_to_the_whole_task() {
 #[test]
 fn rounds_are_honoured_without_tools_and_a_claim_does_not_cut_them() {
     let (home, session) = started("[[CC_LOOP name=a rounds=6]] go");
-    assert_contains(session.stop(DONE).context(), "too early");
+    assert_contains(session.stop(DONE).context(), "the user asked for at least");
     assert_eq!((0..9).take_while(|_| session.stop("thinking").continues()).count(), 4);
     assert_eq!(home.loop_state(), "ended done");
 }

@@ -257,10 +257,13 @@ fn a_lowered_hard_max_binds_a_running_loop() {
     let (home, session) = started("/persist go --max 100");
     session.work("more");
     home.user_config("loop.hard_max = 2");
-    assert_contains(session.work("more").message(), "round 3 of at most 3");
+    assert_contains(session.work("more").message(), "round 3, the last allowed");
     assert_contains(session.work("more").message(), "unless you raise loop.hard_max");
     home.user_config("");
-    assert_contains(session.prompt("/persist resume").block_reason(), "round 3 of at most 101");
+    assert_contains(
+        session.prompt("/persist resume").block_reason(),
+        "round 3, then at most 98 more",
+    );
 }
 
 #[test]

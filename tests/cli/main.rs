@@ -29,6 +29,7 @@ mod loop_rules;
 mod loop_senders;
 mod loop_syntax;
 mod loop_waits;
+mod loop_wording;
 mod notices;
 mod other_hosts;
 mod page;

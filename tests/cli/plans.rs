@@ -22,7 +22,7 @@ fn each_round_names_the_next_item_and_a_claim_waits_for_the_last() {
     assert_contains(session.prompt("/persist --plan plan.md").context(), "plan.md: parser");
     tick(&home, "parser");
     let reply = session.work(DONE);
-    assert_contains(reply.context(), "Your claim is refused");
+    assert_contains(reply.context(), "the plan has open items");
     assert_contains(reply.context(), "plan.md: printer");
     for shown in [reply.message(), &home.text(&["loop", "status"]), &home.text(&["status"])] {
         assert_contains(shown, "2/3");
@@ -47,7 +47,7 @@ fn an_item_is_owed_however_it_is_made_to_vanish() {
         let session = started(&home, "/persist go --plan plan.md");
         tick(&home, "parser");
         home.sh(edit);
-        assert_contains(session.work(DONE).context(), "Your claim is refused");
+        assert_contains(session.work(DONE).context(), "the plan has open items");
     }
 }
 

@@ -75,7 +75,8 @@ fn a_breach_says_how_to_get_the_files_back_even_if_git_never_had_them() {
     let advice = session.work(DONE).context().to_owned();
     assert_contains(&advice, "- docs/new.md (added): delete it");
     assert_contains(&advice, "- conftest.py (added): delete it");
-    let copy = advice.lines().find_map(|line| line.split("as it was, it is in ").nth(1)).unwrap();
+    let copy =
+        advice.lines().find_map(|line| line.split("a copy of the original is in ").nth(1)).unwrap();
     home.sh(&format!("cp {copy} tests/test_a.py; rm docs/new.md conftest.py"));
     assert_contains(session.work(DONE).message(), "ended (done)");
     assert_eq!(changed(&home), json!([]));
@@ -150,15 +151,6 @@ fn the_config_protects_every_loop() {
     let session = started(&home, "/persist go");
     home.sh("rm tests/test_a.py docs/api.md");
     assert_contains(session.work(DONE).message(), "docs/api.md (removed), tests/test_a.py");
-}
-
-#[test]
-fn a_flag_that_sets_nothing_is_pointed_out_at_the_start() {
-    let session = with_tests().session();
-    let reply = session.prompt("/persist go --timeout 2h");
-    assert_contains(reply.message(), "--timeout was taken as part of the task");
-    let reply = session.prompt("/persist go --protect-tests\nand more");
-    assert_contains(reply.message(), "What looks like --protect-tests");
 }
 
 #[test]

@@ -145,12 +145,12 @@ fn a_loops_lines_keep_to_the_spelling_that_started_it() {
     let session = home.looping("[[CC_LOOP name=a max=1 check=false]] go");
     assert_contains(
         session.work("one").message(),
-        "round 2 of at most 2 (the check exited with code 1). To stop: [[CC_LOOP cancel]]",
+        "round 2, the last allowed (the check exited with code 1). To stop: [[CC_LOOP cancel]]",
     );
     assert_contains(session.work("two").message(), "[[CC_LOOP resume max=20]] allows more.");
     assert_contains(
         session.prompt("[[CC_LOOP resume max=20]]").block_reason(),
-        "round 2 of at most 22",
+        "round 2, then at most 20 more",
     );
 }
 

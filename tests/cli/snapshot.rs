@@ -258,7 +258,7 @@ fn with_a_full_disk_one_line_says_why_and_the_digest_still_comes() {
     assert_contains(reply.message(), "no snapshot was saved: cannot write");
     assert_contains(reply.message(), "File too large");
     assert_contains(reply.context(), "> mend the roof");
-    assert_lacks(reply.context(), "In full");
+    assert_lacks(reply.context(), "The whole snapshot");
 }
 
 #[test]

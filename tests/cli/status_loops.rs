@@ -68,7 +68,7 @@ fn what_is_asked_shows_redacted_and_on_one_line() {
     );
     assert_eq!(
         asked("AskUserQuestion", json!({ "questions": [{ "question": "Which\nport?" }] }))["text"],
-        "Which port?"
+        "Which ↵ port?"
     );
     let text =
         asked("Bash", json!({ "command": "API_TOKEN=abcd1234efgh5678 \x1b[2J deploy" }))["text"]

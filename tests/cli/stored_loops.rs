@@ -177,7 +177,7 @@ fn a_missing_field_has_a_default_and_an_unknown_one_survives() {
         }
         write(path, record.to_string());
     }
-    assert_contains(session.work("more").message(), "round 2 of at most 51");
+    assert_contains(session.work("more").message(), "round 2, then at most 49 more");
     let [stored, live] = paths.map(parsed);
     assert_eq!(
         json!([stored["later"], stored["spec"]["later"], live["later"]]),

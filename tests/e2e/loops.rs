@@ -15,6 +15,7 @@ each_release_and_oldest!(
     a_header_that_joins_the_running_turn_starts_in_it + oldest,
     a_queued_answer_resumes_and_a_queued_command_replaces + oldest,
     a_pasted_header_starts_its_loop,
+    a_misplaced_option_or_marker_is_pointed_out,
     commands_make_no_model_call_and_clear_ends_the_loop,
     a_resumed_session_is_told_of_its_loop + oldest,
     hooks_registered_twice_count_each_round_once + oldest,
@@ -54,13 +55,34 @@ fn a_twelve_round_loop_shows_a_line_per_round(release: Release) {
     terminal.submit("/persist fix the parser --criteria \"tests pass\"");
     terminal.wait_for("Loop \"fix-the-parser\" ended (done) after 12 rounds");
     for round in 2..=12 {
-        let line = format!("Loop \"fix-the-parser\": round {round} of at most 51. To stop:");
+        let line = format!(
+            "Loop \"fix-the-parser\": round {round}, then at most {} more. To stop:",
+            51 - round
+        );
         assert_eq!(terminal.count(&line), 1, "{line}");
     }
     assert!(!terminal.shows("hook error"));
     assert_contains(lab.model.request(1).said(), "[[LOOP_DONE]]");
     assert_contains(lab.model.request(23).said(), "Task: fix the parser\nDone when: tests pass");
     assert_eq!(lab.model.requests().len(), 24);
+}
+
+fn a_misplaced_option_or_marker_is_pointed_out(release: Release) {
+    let script = |round| match round {
+        1 => Answer::text("Two tests fail. [[LOOP_DONE]]"),
+        _ => Answer::text("I need your help: [[LOOP_BLOCKED is 'a  b' right?\nOr not?]]"),
+    };
+    let lab = Lab::installed(release, worker(script));
+    let terminal = lab.terminal(&[]);
+    terminal.submit("/persist port it --max 2");
+    terminal.wait_for("Your next prompt resumes it");
+    assert!(terminal.shows("started: round 1, then at most 2 more"));
+    assert!(terminal.shows("right? ↵ Or not?"));
+    assert_contains(lab.model.request(3).said(), "alone on the last line");
+
+    terminal.submit("/persist port it --budget 2M overnight");
+    terminal.wait_for("end the prompt with --budget TOKENS");
+    assert_eq!(lab.model.requests().len(), 4);
 }
 
 fn each_kind_of_header_runs_headless(release: Release) {

@@ -181,6 +181,12 @@ proptest! {
     }
 
     #[test]
+    fn texts_that_differ_in_a_gap_are_shown_differently(gaps in proptest::sample::subsequence(vec![" ", "  ", "\t", "\n"], 2), word in "[a-z']{1,5}") {
+        let shown = |gap: &str| one_line(&format!("{word}{gap}{word}"), 40);
+        prop_assert_ne!(shown(gaps[0]), shown(gaps[1]));
+    }
+
+    #[test]
     fn a_line_for_a_terminal_is_short_and_inert(text in soup("\x1b[31m|\n|\r| |語|\u{9b}|word"), limit in 3..40usize) {
         let line = one_line(&text, limit);
         prop_assert!(line.len() <= limit && !line.contains(char::is_control));

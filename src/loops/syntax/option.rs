@@ -56,6 +56,7 @@ impl<'a> TypedOption<'a> {
         }
         match unquoted_value(setting.shape, text) {
             "" if setting.key != "goal" => Err(Doubt::NoValue.about(setting)),
+            "" if joined.is_none() => Ok(option("", false, after_name)),
             value => Ok(option(value, joined.is_none(), &text[value.len()..])),
         }
     }

@@ -1,8 +1,9 @@
-//! What a loop says about stalls, waits, dialogs and its budget, to the user and to the agent.
+//! What the user is told about stalls, waits, dialogs and the budget.
 
 use std::fmt;
 use std::time::Duration;
 
+pub use super::model::{BUDGET_IS_SPENT, CUT_OFF, DECLINED};
 use crate::claude::background::Awaited;
 use crate::claude::event::PermissionMode;
 use crate::claude::tool_call::flag_allowing;
@@ -12,13 +13,6 @@ use crate::loops::rules::Stall;
 use crate::loops::spending::Shortage;
 use crate::text::{self, duration, tokens};
 
-pub const DECLINED: &str = "The user is away and did not answer, so claude-hooks declined this. \
-    Do not work around the denial, or reach the same effect by other means. Find another way that \
-    needs no permission, or state an assumption and go on. If neither will do, end with the line \
-    [[LOOP_BLOCKED why]].";
-pub const BUDGET_IS_SPENT: &str = "The loop's token budget is spent, so tools are off. Call no \
-    other. Say in a few lines what is done and what is left, and stop.";
-pub const CUT_OFF: &str = "claude-hooks stopped this agent: the loop's token budget is spent.";
 pub const HUSHED: &str = "claude-hooks: the loop's budget is spent, so nothing wakes the model \
     before your next prompt.";
 pub const STILL_STALLED: &str = "claude-hooks: the loop has stalled again, so background work no longer \
@@ -44,33 +38,10 @@ pub fn pattern(Stall { rut, rounds }: &Stall) -> String {
     }
 }
 
-fn in_words(number: u32) -> String {
+pub(super) fn in_words(number: u32) -> String {
     let words = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
     let word = number.checked_sub(2).and_then(|index| words.get(index as usize));
     word.map_or_else(|| number.to_string(), |word| (*word).into())
-}
-
-pub fn nudge(stall: &Stall) -> String {
-    let advice = match stall.rut {
-        Rut::NoTool => "Words alone are not progress. Take a concrete step with a tool now",
-        Rut::Refusal(_) => "Do not work around the denial. Take another approach that is allowed",
-        Rut::PlanMode => "Only the user can accept a plan. Present yours, or ask for help",
-        Rut::Repeat(_) | Rut::Failure(_) | Rut::FlipFlop => {
-            "Doing it again will not help. Work out why, and take another approach"
-        }
-    };
-    format!(
-        "You are making no progress: {}. {advice}, or finish as below. Otherwise the loop pauses as stalled.",
-        pattern(stall)
-    )
-}
-
-pub fn idle_waits(waits: u32) -> String {
-    format!(
-        "The user's claude-hooks loop has waited {} times with no progress in between. If this \
-         brings nothing new either, do not start it again: take another approach.",
-        in_words(waits)
-    )
 }
 
 /// The pattern, and what the user can do about it.
@@ -106,26 +77,6 @@ pub fn name_of(awaited: Awaited) -> &'static str {
         Awaited::WakeUp => "a scheduled wake-up",
         Awaited::Shell => "a background command",
     }
-}
-
-pub fn look(awaited: Awaited) -> &'static str {
-    match awaited {
-        Awaited::Shell => {
-            "A background command is still running. See how it stands. If it never ends, as a \
-             server does not, go on without waiting for it."
-        }
-        Awaited::WakeUp => "It has waited for the wake-up that you scheduled. Go on with the work.",
-        _ => {
-            "Your background agents have been silent for long. See how they stand, and stop any that hangs."
-        }
-    }
-}
-
-pub fn wind_up(shortage: Shortage) -> String {
-    format!(
-        "The user's claude-hooks loop has to end soon: {shortage}. Wind up now. Start nothing \
-         new, leave the work in a sound state, and say what is done and what is left."
-    )
 }
 
 impl fmt::Display for Shortage {

@@ -52,7 +52,7 @@ fn only_a_heading_that_says_so_makes_items_optional() {
 fn the_next_item_comes_with_its_heading_and_steps() {
     let text = "### Task 2a: login\n- [x] form\n- [ ] check the\n  password\n  - by hash\n\nProse";
     let next = progress(text, text).next.unwrap();
-    assert_eq!(next.title, "check the password");
+    assert_eq!(next.title, "check the ↵ password");
     assert_eq!(next.detail, "Task 2a: login: by hash");
 }
 

@@ -13,17 +13,26 @@ pub(super) fn while_running(current: &Loop, news: &str) -> String {
     format!("{}{news} {}", title(current), Surface::Session.how_to_stop(current))
 }
 
-/// "round 2 of 3, 5m to the deadline"
+/// "round 2 of at least 3, then at most 9 more, 5m to the deadline"
+///
+/// `--max` counts the rounds after the first, so it is shown as the rounds that are left. That
+/// is the number typed, both at the start and after a resume.
 pub fn progress(current: &Loop, now: Timestamp) -> String {
-    let round = current.round();
-    let mut parts =
-        vec![
-            match (current.spec.rounds.filter(|&rounds| rounds >= round), current.most_rounds()) {
-                (Some(rounds), _) => format!("round {round} of {rounds}"),
-                (None, Some(most)) => format!("round {round} of at most {most}"),
-                (None, None) => format!("round {round}"),
-            },
-        ];
+    let (spec, round) = (&current.spec, current.round());
+    let fewest = spec.rounds.filter(|&rounds| rounds >= round);
+    let mut parts = vec![match fewest {
+        // Nothing else can keep such a loop going.
+        Some(rounds) if spec.claim_optional && !spec.needs_proof() => {
+            format!("round {round} of {rounds}")
+        }
+        Some(rounds) => format!("round {round} of at least {rounds}"),
+        None => format!("round {round}"),
+    }];
+    let most = current.most_rounds().filter(|_| fewest.is_none() || spec.max.is_some());
+    parts.extend(most.map(|most| match most.saturating_sub(round) {
+        0 => "the last allowed".into(),
+        more => format!("then at most {more} more"),
+    }));
     let plan = current.evidence.latest.plan.as_ref();
     parts.extend(plan.map(|plan| format!("plan {}/{}", plan.done, plan.total)));
     if !current.time_owed(now).is_zero() {

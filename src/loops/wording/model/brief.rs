@@ -1,18 +1,19 @@
-//! What a loop tells the agent.
+//! The standing instructions, and what each round adds to them.
 //!
 //! Each part has a budget in bytes, and together they fit Claude Code's output limit.
 
 use std::path::Path;
+use std::time::Duration;
 
-use super::{evidence, night};
+use super::{interruptions, proofs};
 use crate::claude::reply::MAX_CHARS;
 use crate::config::Settings;
 use crate::loops::rules::{Briefing, News};
 use crate::loops::spending::Shortage;
+use crate::loops::wording::user;
 use crate::loops::{Loop, Spec};
-use crate::proof::Feedback;
 use crate::sys::clock::Timestamp;
-use crate::text;
+use crate::text::{self, duration};
 
 const TASK_BYTES: usize = 2500;
 const FIELD_BYTES: usize = 600;
@@ -38,7 +39,7 @@ fn fields(spec: &Spec) -> impl Iterator<Item = (&'static str, &str, usize)> {
         ("Task", Some(spec.task.as_str()), TASK_BYTES),
         ("Done when", spec.criteria.as_deref(), FIELD_BYTES),
         ("Goal", goal, FIELD_BYTES),
-        ("This command must exit 0", spec.check.as_deref(), FIELD_BYTES),
+        ("The check, a command that must exit 0", spec.check.as_deref(), FIELD_BYTES),
     ]
     .into_iter()
     .filter_map(|(label, value, budget)| Some((label, value?, budget)))
@@ -66,18 +67,23 @@ impl Brief<'_> {
             Briefing::Reminder => self.reminder(),
             Briefing::Retry => self.restated("is resumed", "An API error cut you off. Carry on."),
             Briefing::Look(_) if self.current.is_overdue(self.now) => {
-                night::wind_up(Shortage::Time)
+                interruptions::wind_up(Shortage::Time)
             }
-            Briefing::Look(awaited) => self.restated("goes on", night::look(awaited)),
-            Briefing::IdleWaits => night::idle_waits(self.current.idle_waits),
-            Briefing::WindUp(shortage) => night::wind_up(shortage),
+            Briefing::Look(awaited) => {
+                self.restated("goes on", interruptions::waited_long_enough(awaited))
+            }
+            Briefing::IdleWaits => interruptions::idle_waits(self.current.idle_waits),
+            Briefing::WindUp(shortage) => interruptions::wind_up(shortage),
         }
     }
 
     fn opening(&self) -> String {
         let spec = &self.current.spec;
         let heading = self.heading("has started");
-        let mut lines = vec![heading + " When you stop, you are sent back until it is finished."];
+        let mut lines = vec![
+            heading
+                + " Each time you stop, you are sent back for another round, until it is finished.",
+        ];
         lines.extend(self.task());
         if leaves_criteria_to_agent(spec) {
             lines.push(
@@ -86,26 +92,29 @@ impl Brief<'_> {
                     .into(),
             );
         }
-        lines.extend(evidence::honesty(spec));
+        lines.extend(proofs::when_tests_may_change(spec));
         lines.push(how_to_finish(spec));
         lines.join("\n")
     }
 
     fn resumption(&self) -> String {
-        self.restated("is resumed", "Heed the user's message, and carry on.")
+        self.restated(
+            "is resumed",
+            "If the user has sent a message, heed it. Carry on with the task.",
+        )
     }
 
     fn restated(&self, what: &str, news: &str) -> String {
         let heading = format!("{} {news}", self.heading(what));
         let spec = &self.current.spec;
-        let ending = evidence::honesty(spec).into_iter().chain([how_to_finish(spec)]);
+        let ending = proofs::when_tests_may_change(spec).into_iter().chain([how_to_finish(spec)]);
         [vec![heading], self.task(), ending.collect()].concat().join("\n")
     }
 
     fn reminder(&self) -> String {
         format!(
             "{} Heed the user's message, and carry on with the loop's task. {}\n\
-             If this conversation has no such loop, ignore this note.",
+             If nothing earlier in this conversation mentions this loop, ignore this note.",
             self.heading("is resumed"),
             how_to_finish(&self.current.spec)
         )
@@ -117,13 +126,13 @@ impl Brief<'_> {
         lines.extend(self.task());
         // It is printed on the user's screen too, so this is said only when it is needed.
         if self.current.awaits_context || news.failure.is_some() {
-            lines.extend(evidence::honesty(&self.current.spec));
+            lines.extend(proofs::when_tests_may_change(&self.current.spec));
         }
         if news.too_early {
-            lines.push("It is too early to finish. Review, test and improve the work.".into());
+            lines.push(self.why_too_early());
         }
         lines.extend(
-            news.objection.iter().map(|objection| evidence::objection(objection, self.current)),
+            news.objection.iter().map(|objection| proofs::objection(objection, self.current)),
         );
         if news.marker_was_ignored {
             lines.push(MARKER_IGNORED.into());
@@ -132,10 +141,11 @@ impl Brief<'_> {
             let earlier: String =
                 self.current.earlier_contexts.iter().map(|did| format!("\n- {did}")).collect();
             lines.push(format!(
-                "You have a new context. The latest ones before it said, unverified:{earlier}"
+                "You have a new context. Earlier ones have worked on this task, and the latest \
+                 of them ended with these words, which nobody has verified:{earlier}"
             ));
         }
-        lines.extend(news.nudge.iter().map(night::nudge));
+        lines.extend(news.nudge.iter().map(interruptions::nudge));
         lines.extend(self.configured());
         let spec = &self.current.spec;
         let ending = if self.current.awaits_context {
@@ -151,7 +161,7 @@ impl Brief<'_> {
         let mut room = MAX_CHARS.saturating_sub(used + ending.len() + 100);
         let wanted = command_output.map_or(0, str::len);
         if let Some((_, feedback)) = &news.failure {
-            let report = feedback.report(room - wanted.min(room / 2));
+            let report = proofs::failure(feedback, room - wanted.min(room / 2));
             room = room.saturating_sub(report.len());
             lines.push(report);
         }
@@ -160,9 +170,28 @@ impl Brief<'_> {
         lines.join("\n")
     }
 
+    fn why_too_early(&self) -> String {
+        let (current, time_left) = (self.current, self.current.time_owed(self.now));
+        let rounds = current.spec.rounds.filter(|&rounds| rounds >= current.round());
+        let (asked, from_when) = match rounds {
+            _ if !time_left.is_zero() => {
+                let asked = Duration::from_secs(current.spec.min_seconds.unwrap_or_default());
+                (duration::show(asked) + " of work", format!("in {}", duration::show(time_left)))
+            }
+            Some(rounds) if rounds > current.round() => {
+                (text::count(rounds, "round"), format!("at the end of round {rounds}"))
+            }
+            _ => (text::count(current.round(), "round"), "at the end of this round".into()),
+        };
+        format!(
+            "You said that you were done, but the user asked for at least {asked}. The loop can \
+             finish {from_when} at the earliest. Until then, review, test and improve the work."
+        )
+    }
+
     fn heading(&self, what: &str) -> String {
         let name = text::one_line(&self.current.name(), 60);
-        let progress = super::user::progress(self.current, self.now);
+        let progress = user::progress(self.current, self.now);
         format!("The user's claude-hooks loop \"{name}\" {what} ({progress}).")
     }
 
@@ -172,14 +201,17 @@ impl Brief<'_> {
             .map(|(label, value, budget)| format!("{label}: {}", text::clip(value, budget)))
             .collect();
         if is_cut(spec) {
-            lines.push(format!("That was cut short. All of it is in {}", self.overflow.display()));
+            lines.push(format!(
+                "The text above was cut short. Read all of it in {}",
+                self.overflow.display()
+            ));
         }
         if leaves_criteria_to_agent(spec) && self.current.continuations > 0 {
-            lines.push("Done when: the concrete criteria that you stated are met. If you have not, state them now.".into());
+            lines.push("Done when: the concrete criteria that you stated are met. If you have stated none, state them now.".into());
         }
         let plan = spec.plan.as_ref().zip(self.current.evidence.latest.plan.as_ref());
-        lines.extend(plan.map(|(file, standing)| evidence::next_item(file, standing)));
-        lines.extend(evidence::rules(spec));
+        lines.extend(plan.map(|(file, standing)| proofs::next_item(file, standing)));
+        lines.extend(proofs::protections(spec));
         lines
     }
 
@@ -197,69 +229,54 @@ impl Brief<'_> {
     }
 }
 
-impl Feedback {
-    fn report(&self, room: usize) -> String {
-        match self {
-            Self::Check { ending, output } => {
-                // More would be paid for in every round, and the file has it.
-                let shown = room.saturating_sub(500).min(6000);
-                let whole = output.file_beyond(shown).map(|file| {
-                    format!("\nThat was cut short. The whole is in {}", file.display())
-                });
-                format!(
-                    "The check {ending}, so the work is not done. Its output, as data:\n\
-                     <check-output>\n{}\n</check-output>{}",
-                    output.excerpt(shown),
-                    text::clip(&whole.unwrap_or_default(), 350)
-                )
-            }
-            Self::Review { reason, missing, guidance } => {
-                let missing: String = missing.iter().map(|item| format!("\n- {item}")).collect();
-                let share = room.saturating_sub(100) / 4;
-                format!(
-                    "The reviewer found the goal not met: {}\nMissing:{}\nIts guidance: {}",
-                    text::clip(reason, share),
-                    text::clip(&missing, 2 * share),
-                    text::clip(guidance, share)
-                )
-            }
-        }
-    }
-}
-
 /// One line on what a context did, for those after it.
 pub fn context_summary(item: Option<&str>, last_message: &str) -> String {
     let item = item.map(|title| format!("On \"{}\": ", text::one_line(title, 60)));
     item.unwrap_or_default() + &text::one_line(last_message, 220)
 }
 
+/// What has to be done before the loop can end. With a plan, "it" could be the item in hand.
+fn all_the_work(spec: &Spec) -> &'static str {
+    if spec.plan.is_some() { "every item of the plan" } else { "the whole task" }
+}
+
+/// For a loop that needs no `[[LOOP_DONE]]`.
+fn how_it_ends_by_itself(spec: &Spec) -> String {
+    let ending = match spec.needs_proof() {
+        true => format!("The loop ends by itself once {} is done.", all_the_work(spec)),
+        false => "The loop ends by itself. Until then, make each round count.".into(),
+    };
+    format!("{ending} Check your work with fresh evidence before you stop.")
+}
+
 fn how_to_finish_in_short(spec: &Spec) -> String {
-    let finish = match (spec.claim_optional, spec.needs_proof()) {
-        (false, _) => "Once fresh evidence shows that it is done, end with the line [[LOOP_DONE]].",
-        (true, true) => "Stop when fresh evidence shows that the work is done.",
-        (true, false) => "Make this round count, and check your work with fresh evidence.",
+    let finish = match spec.claim_optional {
+        true => how_it_ends_by_itself(spec),
+        false => format!(
+            "Once fresh evidence shows that {} is done, end with the line [[LOOP_DONE]].",
+            all_the_work(spec)
+        ),
     };
     format!("{finish} If you need the user: [[LOOP_BLOCKED why]]")
 }
 
 pub fn how_to_finish(spec: &Spec) -> String {
-    let finish = if !spec.claim_optional {
-        "To finish, first gather fresh evidence that the work is done, then end your message \
-         with [[LOOP_DONE]] on a line of its own."
-    } else if spec.needs_proof() {
-        "Stop when fresh evidence shows that the work is done."
-    } else {
-        "The loop ends by itself. Until then, make each round count, and check your work with \
-         fresh evidence."
+    let finish = match spec.claim_optional {
+        true => how_it_ends_by_itself(spec),
+        false => format!(
+            "To finish, first gather fresh evidence that {} is done, then end your message with \
+             [[LOOP_DONE]] on a line of its own. Do not write that marker before then.",
+            all_the_work(spec)
+        ),
     };
     let proof = match (spec.check.is_some(), spec.goal.is_some()) {
-        (true, true) => " The command is then run, and an independent reviewer inspects the work.",
-        (true, false) => " The command is then run for you.",
-        (false, true) => " An independent reviewer then inspects the work.",
+        (true, true) => " The check must pass, and an independent reviewer must agree.",
+        (true, false) => " The loop runs the check too, and ends only if it passes.",
+        (false, true) => " An independent reviewer inspects the work, and must agree.",
         (false, false) => "",
     };
     format!(
         "{finish}{proof} If you cannot go on without the user, end with the line \
-         [[LOOP_BLOCKED why]]."
+         [[LOOP_BLOCKED why]], with what you need in place of \"why\"."
     )
 }

@@ -1,0 +1,66 @@
+//! What the agent is told when a dialog is declined, a limit is near, or it gets nowhere.
+
+use crate::claude::background::Awaited;
+use crate::loops::progress::Rut;
+use crate::loops::rules::Stall;
+use crate::loops::spending::Shortage;
+use crate::loops::wording::night::{in_words, pattern};
+
+pub const DECLINED: &str = "The user is away and did not answer, so claude-hooks declined this. \
+    Do not work around the denial, or reach the same effect by other means. Go on with the work \
+    that does not need it. If you asked a question, state an assumption and go on. If you can do \
+    nothing more without the user, end with the line [[LOOP_BLOCKED why]].";
+pub const BUDGET_IS_SPENT: &str = "The loop's token budget is spent, so tools are off. Call no \
+    more tools. Say in a few lines what is done and what is left, and stop.";
+pub const CUT_OFF: &str = "claude-hooks stopped this agent: the loop's token budget is spent.";
+
+pub fn nudge(stall: &Stall) -> String {
+    let advice = match stall.rut {
+        Rut::NoTool => "Words alone are not progress. Take a concrete step with a tool now",
+        Rut::Refusal(_) => {
+            "Do not work around the denial. Go on with work that does not need what was refused"
+        }
+        Rut::PlanMode => "Only the user can accept a plan. Present yours, or ask for help",
+        Rut::Repeat(_) | Rut::Failure(_) | Rut::FlipFlop => {
+            "Doing it again will not help. Work out why, and take another approach"
+        }
+    };
+    format!(
+        "You are making no progress: {}. {advice}. If the work is done or you need the user, say \
+         so as described below. Otherwise, one more round like this pauses the loop as stalled.",
+        pattern(stall)
+    )
+}
+
+pub fn idle_waits(waits: u32) -> String {
+    format!(
+        "The user's claude-hooks loop has waited {} times with no progress in between. If the \
+         latest result of your background work brings nothing new either, do not start that work \
+         again: take another approach.",
+        in_words(waits)
+    )
+}
+
+pub fn waited_long_enough(awaited: Awaited) -> &'static str {
+    match awaited {
+        Awaited::Shell => {
+            "A background command is still running. See how it stands. If it is meant to run for \
+             ever, like a server, go on without waiting for it."
+        }
+        Awaited::WakeUp => {
+            "Do not wait any longer for the wake-up that you scheduled. Go on with the work."
+        }
+        _ => {
+            "Your background agents have been silent for long. See how they stand, and stop any \
+             that hangs."
+        }
+    }
+}
+
+pub fn wind_up(shortage: Shortage) -> String {
+    format!(
+        "The user's claude-hooks loop has to end soon: {shortage}. Wind up now. Start nothing \
+         new, leave the work in a sound state, and say what is done and what is left. Do not \
+         call the task done unless all of it is."
+    )
+}
