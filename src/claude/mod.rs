@@ -24,6 +24,7 @@ pub mod settings;
 pub mod shell_env;
 pub mod spending;
 pub mod status_line;
+pub mod stubs;
 pub mod tool_call;
 pub mod traces;
 pub mod transcript;

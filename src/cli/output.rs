@@ -1,10 +1,11 @@
 //! Printing. A reader that has gone away is not an error.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use super::Usage;
 use crate::text;
 
 /// Prints `text` and a newline exactly as given.
@@ -27,6 +28,18 @@ pub fn say(text: impl AsRef<str>) -> Result<()> {
 /// As [`say`], on stderr.
 pub fn note(text: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", text::printable(text.as_ref()));
+}
+
+/// Asks the person at the terminal. Anything but a yes is a no.
+pub fn confirm(question: &str) -> Result<bool> {
+    ensure!(
+        io::stdin().is_terminal(),
+        Usage("nothing was changed, as there is no terminal to ask in; add --yes".into())
+    );
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_ascii_lowercase().as_str(), "y" | "yes"))
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {

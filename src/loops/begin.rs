@@ -1,17 +1,19 @@
 //! Getting a loop ready to start: its evidence, and what the user should know at once.
 
+use std::path::Path;
 use std::time::Duration;
 
+use super::find::Search;
 use super::record::{Evidence, Seat};
 use super::store::LoopFolder;
 use super::wording::user;
-use super::{Loop, LoopId, Spec};
+use super::{Loop, LoopId, LoopState, Spec};
 use crate::config::Settings;
 use crate::proof::evidence::{Beginning, Unprovable};
 use crate::proof::{check, review};
 use crate::session::Store;
 use crate::sys::clock;
-use crate::workspace::Checkout;
+use crate::workspace::{Checkout, STORE_IS_FULL};
 
 /// For a command, which no hook's timeout hurries.
 pub const AT_LEISURE: Duration = Duration::from_secs(300);
@@ -28,7 +30,8 @@ pub fn draft(
     let spec = spec.with_defaults(settings);
     let folder = LoopFolder::of(store, &id);
     let begun = folder.evidence().begin(&spec.demands(), &seat.workspace_root, time_limit);
-    let Beginning { survey, unmatched_globs } = begun.inspect_err(|_| folder.discard())?;
+    let Beginning { survey, unmatched_globs, repositories } =
+        begun.inspect_err(|_| folder.discard())?;
 
     let mut caveats = Vec::new();
     let missing = |line| check::missing_program(line, &seat.workspace_root, &seat.session_id);
@@ -43,6 +46,9 @@ pub fn draft(
     );
     caveats
         .extend(survey.files.iter().filter_map(|files| files.get().err()).map(user::no_baseline));
+    caveats.extend(survey.is_store_full().then(|| STORE_IS_FULL.into()));
+    caveats.extend(user::other_repositories(&repositories, survey.files.is_some()));
+    caveats.extend(neighbour(store, &seat).as_ref().map(user::shared_worktree));
 
     let reflog_bytes =
         Checkout::around(&seat.workspace_root).map_or(0, |checkout| checkout.reflog_length());
@@ -51,6 +57,18 @@ pub fn draft(
         Evidence { start: survey.clone(), latest: survey, reflog_bytes, ..Evidence::default() };
     draft.caveats = caveats;
     Ok(draft)
+}
+
+/// A loop that another session is running in the same worktree.
+fn neighbour(store: &Store, seat: &Seat) -> Option<Loop> {
+    let top = |folder: &Path| Some(Checkout::around(&folder.canonicalize().ok()?)?.root);
+    let ours = top(&seat.workspace_root)?;
+    Search::new(store).open().into_iter().find(|other| {
+        let folder = other.evidence.worktree().unwrap_or(&other.workspace_root);
+        (other.state == LoopState::Active || other.retry_at().is_some())
+            && other.session_id != seat.session_id
+            && top(folder).as_ref() == Some(&ours)
+    })
 }
 
 /// For a loop that starts in the session that we were called from, and so not for `run`.

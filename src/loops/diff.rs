@@ -8,7 +8,7 @@ use super::begin::AT_LEISURE;
 use super::history::{Happening, HistoryEntry};
 use super::store::LoopFolder;
 use super::{Loop, LoopState, find};
-use crate::proof::survey::Checkpoint;
+use crate::proof::survey::{Checkpoint, Known};
 use crate::session::Store;
 use crate::workspace::{Patch, TreeId};
 
@@ -33,7 +33,9 @@ pub fn of(store: &Store, shown: &Loop, round: Option<u32>) -> Result<Diff> {
     let Span { from, to, end, lacks_last_round } =
         span(store, shown, &history, round, Some(AT_LEISURE))?;
     let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
-    Ok(Diff { patch: checkpoints.patch(&from, &to, AT_LEISURE)?, end, lacks_last_round })
+    let folder = end.worktree.as_ref().unwrap_or(&shown.workspace_root);
+    let patch = checkpoints.patch(folder, [&from, &to], shown.started_at, AT_LEISURE)?;
+    Ok(Diff { patch, end, lacks_last_round })
 }
 
 /// With `time_to_look`, a round that is under way gets a checkpoint now. Without, nothing is written.
@@ -48,9 +50,6 @@ pub fn span(
         "this loop has no checkpoints: it ran outside git, or an earlier release started it",
     )?;
     let last_round = round.unwrap_or(shown.round());
-    if last_round > shown.round() {
-        bail!("the loop has no round {last_round}; its last is {}", shown.round());
-    }
     let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
 
     let ended = latest_in(history, |of_round| of_round == last_round);
@@ -65,18 +64,39 @@ pub fn span(
     let time_to_look = time_to_look.filter(|_| is_under_way);
     if let Some(time_limit) = time_to_look {
         let folder = end.worktree.as_ref().unwrap_or(&shown.workspace_root);
-        end.tree = checkpoints.take(folder, time_limit).into();
+        end.tree = checkpoints.take(folder, time_limit).map(|taken| taken.tree).into();
     }
-    let before = round.and_then(|round| latest_in(history, |of_round| of_round < round));
-    let from = before
-        .filter(|before| before.worktree == end.worktree)
-        .map_or(&end.base, |before| &before.tree);
+    let from = before_round(shown, history, round.unwrap_or(1), &end)?;
 
     let unknown =
         |cause: &str| anyhow!("what changed is unknown, as a checkpoint is missing: {cause}");
     let (from, to) =
         (from.get().map_err(unknown)?.clone(), end.tree.get().map_err(unknown)?.clone());
     Ok(Span { from, to, end, lacks_last_round: lacks_end && time_to_look.is_none() })
+}
+
+/// From the start to the last checkpoint that did not fail.
+pub fn last_recorded_span(store: &Store, shown: &Loop, history: &[HistoryEntry]) -> Result<Span> {
+    let has_failed = |taken: &Checkpoint| taken.tree.get().is_err();
+    let mut history = history.to_vec();
+    history.iter_mut().for_each(|entry| drop(entry.checkpoint.take_if(|taken| has_failed(taken))));
+    span(store, shown, &history, None, None)
+}
+
+/// What the place of the checkpoint `end` held when `round` began.
+pub fn before_round<'a>(
+    shown: &Loop,
+    history: &'a [HistoryEntry],
+    round: u32,
+    end: &'a Checkpoint,
+) -> Result<&'a Known<TreeId>> {
+    if round > shown.round() {
+        bail!("the loop has no round {round}; its last is {}", shown.round());
+    }
+    let before = latest_in(history, |of_round| of_round < round);
+    Ok(before
+        .filter(|before| before.worktree == end.worktree)
+        .map_or(&end.base, |before| &before.tree))
 }
 
 /// Whether the agent has done nothing since the work was last looked at.

@@ -24,6 +24,7 @@ pub mod spending;
 mod state;
 pub mod store;
 pub mod syntax;
+pub mod undo;
 pub mod view;
 pub mod waking;
 pub mod wording;

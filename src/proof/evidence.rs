@@ -30,6 +30,8 @@ pub struct Beginning {
     pub survey: Survey,
     /// The globs that match no file yet, and so may be slips.
     pub unmatched_globs: Vec<String>,
+    /// Submodules and other repositories in the worktree.
+    pub repositories: Vec<PathBuf>,
 }
 
 impl EvidenceFolder {
@@ -78,14 +80,19 @@ impl EvidenceFolder {
         let recorded = baseline.iter().flatten();
         let unmatched_globs = recorded.flat_map(Baseline::unmatched_globs).cloned().collect();
 
+        let mut repositories = Vec::new();
         let checkpoint = is_in_git.then(|| {
-            let left = time_limit.saturating_sub(began.elapsed());
-            let tree = Known::from(self.checkpoints().take(root, left));
-            Checkpoint { worktree: None, base: tree.clone(), tree, is_store_full: false }
+            let taken = self.checkpoints().begin(root, time_limit.saturating_sub(began.elapsed()));
+            let is_store_full = taken.as_ref().is_ok_and(|taken| taken.is_store_full);
+            let tree = Known::from(taken.map(|taken| {
+                repositories = taken.repositories;
+                taken.tree
+            }));
+            Checkpoint { worktree: None, base: tree.clone(), tree, is_store_full }
         });
         let files = baseline.map(|baseline| baseline.map(|_| Changes::default()).into());
         let plan = plan.map(|plan| plan.progress(&plan).into());
-        Ok(Beginning { survey: Survey { checkpoint, plan, files }, unmatched_globs })
+        Ok(Beginning { survey: Survey { checkpoint, plan, files }, unmatched_globs, repositories })
     }
 
     fn fix_plan(&self, file: &str, root: &Path) -> Result<Plan, Unprovable> {

@@ -11,7 +11,7 @@ use super::{Demands, EvidenceFolder};
 use crate::sys::clock::Timestamp;
 use crate::sys::record;
 use crate::text;
-use crate::workspace::{CheckpointError, TreeId};
+use crate::workspace::TreeId;
 
 /// More are only counted, to keep a loop's record small.
 const MAX_CHANGES: usize = 200;
@@ -170,18 +170,20 @@ impl Surveyor<'_> {
         let (start, last) = (start.checkpoint.as_ref()?, last.checkpoint.as_ref());
         let checkpoints = self.evidence.checkpoints();
         let worktree = (self.work_folder != self.root).then(|| self.work_folder.to_owned());
-        let tree: Result<TreeId, CheckpointError> =
-            checkpoints.take(&self.work_folder, self.time_limit);
+        let taken = checkpoints.take(&self.work_folder, self.time_limit);
+        let is_store_full = taken.as_ref().is_ok_and(|taken| taken.is_store_full);
+        let tree = Known::from(taken.map(|taken| taken.tree));
         let is_known_here =
             |seen: &&Checkpoint| seen.worktree == worktree && seen.base.get().is_ok();
-        let base = match last.filter(is_known_here) {
-            Some(last) => last.base.clone(),
-            None if worktree.is_none() => start.base.clone(),
-            None => checkpoints
-                .start_of_worktree(&self.work_folder, self.started_at, self.time_limit)
+        let base = match (last.filter(is_known_here), &tree) {
+            (Some(last), _) => last.base.clone(),
+            _ if worktree.is_none() => start.base.clone(),
+            (None, Known::Is(now)) => checkpoints
+                .start_of_worktree(&self.work_folder, now, self.started_at, self.time_limit)
                 .into(),
+            (None, unknown) => unknown.clone(),
         };
-        Some(Checkpoint { worktree, base, tree: tree.into(), is_store_full: false })
+        Some(Checkpoint { worktree, base, tree, is_store_full })
     }
 
     fn plan(&self, start: &PlanStanding, file: &str) -> PlanStanding {

@@ -85,5 +85,5 @@ fn changed_files(
     let [from, to] = [&now.base, &now.tree].map(|tree| tree.get().map_err(&mut skip).ok());
     let changes = evidence.checkpoints().changed_paths(from?, to?, TIME_LIMIT);
     let changes = changes.map_err(|error| skip(&error.to_string())).ok()?;
-    Some(changes.iter().map(|change| change.path.display().to_string()).collect())
+    Some(changes.iter().map(|path| path.display().to_string()).collect())
 }

@@ -138,7 +138,7 @@ pub fn run_watched(
     input: &[u8],
     limits: &Limits<'_>,
 ) -> io::Result<Finished> {
-    let started = Watchdog::start(&mut command);
+    let started = Watchdog::start(None).inspect(|watchdog| watchdog.watch(&mut command));
     let warn = |error: &io::Error| log::warn(&format!("cannot start the watchdog: {error}"));
     let mut watchdog = started.inspect_err(warn).ok();
     let finished = supervise(command, input, limits, watchdog.as_mut())?;

@@ -182,6 +182,11 @@ fn open_to_append(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, flags | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR)?.into())
 }
 
+/// Puts on the disk all that has been written to the file system that holds `path`.
+pub fn sync_file_system(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(File::open(path)?)?)
+}
+
 /// Dates a file or a folder. Pruning goes by that date.
 pub fn set_modified_at(path: &Path, time: Timestamp) {
     if let (Ok(file), Ok(time)) = (File::open(path), time.try_into()) {

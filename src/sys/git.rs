@@ -2,6 +2,7 @@
 //! program that its config names.
 
 mod call;
+mod listing;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -11,7 +12,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::child::{Exit, Finished};
-pub use call::{Call, Deadline, GitError, entries};
+pub use call::{Call, Deadline, GitError};
+pub use listing::{Config, config, entries, path, path_list, rows};
 
 const MAX_CONFIG_BYTES: usize = 64 << 10;
 

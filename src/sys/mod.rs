@@ -14,6 +14,7 @@ pub mod paths;
 pub mod process;
 pub mod record;
 pub mod stdin;
+pub mod stored_path;
 pub mod tail;
 pub mod terminal;
 pub mod user;

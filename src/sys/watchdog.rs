@@ -4,6 +4,7 @@
 //! by a variable that they inherit, and by their parents.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::time::Duration;
 
@@ -20,19 +21,24 @@ const PASSES: usize = 16;
 const BETWEEN_PASSES: Duration = Duration::from_millis(5);
 
 /// Dropping it ends the watchdog, and nothing else.
-pub(super) struct Watchdog {
+pub struct Watchdog {
     process: Child,
     job: Uuid,
     noted: Vec<Process>,
 }
 
 impl Watchdog {
-    /// Call it before `command` starts, so that there is no moment without it.
-    pub fn start(command: &mut Command) -> io::Result<Self> {
+    /// If we are killed, it also removes `scratch_folder`.
+    pub fn start(scratch_folder: Option<&Path>) -> io::Result<Self> {
         let job = Uuid::new_v4();
-        let process = own_binary(ARGUMENT).arg(job.to_string()).stdin(Stdio::piped()).spawn()?;
-        command.env(marker(job), "1");
-        Ok(Self { process, job, noted: Vec::new() })
+        let mut command = own_binary(ARGUMENT);
+        command.arg(job.to_string()).args(scratch_folder).stdin(Stdio::piped());
+        Ok(Self { process: command.spawn()?, job, noted: Vec::new() })
+    }
+
+    /// Call it before `command` starts, so that there is no moment without it.
+    pub fn watch(&self, command: &mut Command) {
+        command.env(marker(self.job), "1");
     }
 
     pub fn name_group(&mut self, leader: Pid) {
@@ -75,6 +81,9 @@ pub fn main(mut args: impl Iterator<Item = std::ffi::OsString>) -> ExitCode {
     // To the kernel, group 1 means every process.
     let group = leader.parse().ok().filter(|&pid| pid > 1).and_then(Pid::from_raw);
     kill_all(job, group);
+    if let Some(scratch_folder) = args.next() {
+        let _ = std::fs::remove_dir_all(scratch_folder);
+    }
     ExitCode::SUCCESS
 }
 

@@ -5,12 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::sys::git::GitError;
+use crate::sys::record::Unreadable;
 use crate::text::duration;
 
 #[derive(Debug, thiserror::Error)]
 pub enum CheckpointError {
     #[error("{0} is not in a git repository")]
     NotARepository(PathBuf),
+    #[error("{0} no longer exists")]
+    Gone(PathBuf),
     /// The earlier checkpoints are of another repository than this folder's.
     #[error("{0} is not in the repository where the loop began")]
     OtherRepository(PathBuf),
@@ -19,6 +22,15 @@ pub enum CheckpointError {
     /// What this worktree held when the agent came to it cannot be told.
     #[error("what {0} held before the agent came to it is unknown")]
     UnknownStart(PathBuf),
+    #[error(
+        "an earlier release of claude-hooks recorded this loop's start, and did not note which \
+         files it left out, so an undo could remove one of yours"
+    )]
+    OlderFormat,
+    #[error("{0}")]
+    Unreadable(#[from] Unreadable),
+    #[error("{0:#}")]
+    Unsaved(anyhow::Error),
     #[error("{0}")]
     Git(GitError),
     #[error("cannot use {path}: {cause}")]

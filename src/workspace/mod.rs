@@ -1,11 +1,16 @@
-//! Where the agent works, and checkpoints of what it has there.
+//! Where the agent works, checkpoints of what it has there, and the way back to one.
 
 mod checkout;
 mod checkpoints;
-mod diff;
+mod compare;
+mod conversion;
+mod entry;
 mod error;
 mod index;
+mod ledger;
+mod record;
 mod reflog;
+mod restore;
 mod store;
 #[cfg(test)]
 pub(crate) mod test_repository;
@@ -14,10 +19,12 @@ mod tests;
 
 pub(crate) use checkout::first_line;
 pub use checkout::{Checkout, working_folder};
-pub use checkpoints::{Checkpoints, TreeId};
-pub use diff::{FileStat, Patch, with_cut_marked};
+pub use checkpoints::{Checkpoints, Taken};
+pub use compare::{FileStat, LeftOut, Omission, Patch, with_cut_marked};
+pub use entry::TreeId;
 pub use error::CheckpointError;
 pub use reflog::Commit;
+pub use restore::{Restoration, Step};
 
-pub const STORE_IS_FULL: &str = "The loop's store for copies is full, so some files are only \
-    noted: `loop diff` and `loop undo` leave those out.";
+pub const STORE_IS_FULL: &str = "The loop has no room or time to copy every file, so it only \
+    notes whether the largest change. `loop diff` and `loop undo` leave those out.";

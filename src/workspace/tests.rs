@@ -15,12 +15,12 @@ fn checkpoints(repository: &TestRepository) -> Checkpoints {
 }
 
 fn take(repository: &TestRepository) -> TreeId {
-    checkpoints(repository).take(&repository.root, PATIENCE).unwrap()
+    checkpoints(repository).take(&repository.root, PATIENCE).unwrap().tree
 }
 
 fn paths(repository: &TestRepository, from: &TreeId, to: &TreeId) -> Vec<String> {
     let changed = checkpoints(repository).changed_paths(from, to, PATIENCE).unwrap();
-    changed.iter().map(|change| change.path.to_string_lossy().into()).collect()
+    changed.iter().map(|path| path.to_string_lossy().into()).collect()
 }
 
 fn changed_by(repository: &TestRepository, script: &str) -> Vec<String> {
@@ -29,11 +29,13 @@ fn changed_by(repository: &TestRepository, script: &str) -> Vec<String> {
     paths(repository, &before, &take(repository))
 }
 
-fn undo(repository: &TestRepository, from: &TreeId) -> Patch {
-    let patch = checkpoints(repository).patch(from, &take(repository), PATIENCE).unwrap();
-    fs::write(repository.beside("patch"), &patch.bytes).unwrap();
-    repository.sh("git apply -R ../patch");
-    patch
+fn undo(repository: &TestRepository, from: &TreeId) -> Vec<PathBuf> {
+    let (span, long_ago) = ([from, &take(repository)], clock::Timestamp::UNIX_EPOCH);
+    let patch = checkpoints(repository).patch(&repository.root, span, long_ago, PATIENCE).unwrap();
+    let mut file = fs::File::create(repository.beside("patch")).unwrap();
+    patch.stream(|patch| std::io::copy(patch, &mut file)).unwrap().unwrap();
+    repository.sh("git apply -R --allow-empty ../patch");
+    patch.left_out.into_iter().map(|left| left.path).collect()
 }
 
 #[test]
@@ -67,14 +69,14 @@ fn equal_content_has_an_equal_id_whether_or_not_it_is_committed() {
 }
 
 #[test]
-fn ignored_files_and_nested_repositories_are_left_out() {
+fn ignored_files_and_the_commits_of_nested_repositories_are_left_out() {
     let repository = TestRepository::with(&[(".gitignore", "*.log\n")]);
     repository.sh("echo global > ../ignore; git config core.excludesFile \"$PWD/../ignore\"
          echo kept > kept.log; git add -f kept.log
          git init -q module; git -C module commit -qm x --allow-empty; git add module");
     let script =
         "echo .env >> .git/info/exclude; touch .env global x.log seen; echo more >> kept.log
-         git init -q empty; git -C module commit -qm y --allow-empty";
+         git -C module commit -qm y --allow-empty";
     assert_eq!(changed_by(&repository, script), ["kept.log", "seen"]);
 }
 
@@ -158,7 +160,7 @@ fn the_repository_is_left_as_it_was_and_the_store_is_private() {
 fn a_store_inside_the_work_tree_does_not_record_itself() {
     let repository = TestRepository::with(&FILES);
     let inside = Checkpoints::in_folder(repository.root.join("state"));
-    assert_eq!(inside.take(&repository.root, PATIENCE).unwrap(), take(&repository));
+    assert_eq!(inside.take(&repository.root, PATIENCE).unwrap().tree, take(&repository));
 }
 
 #[test]
@@ -169,8 +171,8 @@ fn a_very_large_file_is_noted_and_left_out_of_the_patch() {
     let grown = take(&repository);
     assert_eq!(take(&repository), grown);
     let summary = checkpoints(&repository).summary(&start, &grown, 20, PATIENCE).unwrap();
-    assert!(summary.contains("[cut: ") && summary.ends_with("to show: b, huge"), "{summary}");
-    assert_eq!(undo(&repository, &start).left_out, [Path::new("b"), Path::new("huge")]);
+    assert!(summary.contains("[cut: ") && summary.ends_with(": b, huge"), "{summary}");
+    assert_eq!(undo(&repository, &start), [Path::new("b"), Path::new("huge")]);
     assert_eq!(changed_by(&repository, "echo more >> huge; rm b"), ["b", "huge"]);
 }
 
@@ -184,32 +186,32 @@ fn what_a_kill_or_a_power_cut_leaves_is_cleared() {
 }
 
 #[test]
-fn a_pruned_object_gives_an_error_and_later_checkpoints_work() {
+fn a_file_whose_commit_is_gone_is_left_out_and_later_checkpoints_work() {
     let repository = TestRepository::with(&FILES);
     let start = take(&repository);
     repository.sh("echo uno > a; git commit -qa --amend -m other
          git reflog expire --expire=now --all; git gc -q --prune=now");
-    let (store, now) = (checkpoints(&repository), take(&repository));
-    assert!(matches!(store.patch(&start, &now, PATIENCE), Err(CheckpointError::Git(_))));
-    assert!(store.summary(&start, &now, 100, PATIENCE).is_err());
+    assert_eq!(undo(&repository, &start), [Path::new("a")]);
     assert_eq!(changed_by(&repository, "echo dos > b"), ["b"]);
 }
 
 #[test]
 fn a_worktree_from_another_branch_shows_only_what_was_done_in_it() {
     let repository = TestRepository::with(&FILES);
-    repository
-        .sh("git checkout -qb other; echo other > b; git commit -qam other; git checkout -q main");
+    repository.sh(
+        "git checkout -qb other; echo other > b; echo 'b eol=crlf' > .gitattributes; git add -A
+             git commit -qm other; git checkout -q main",
+    );
     let (started_at, store) = (clock::now(), checkpoints(&repository));
     take(&repository);
     repository.sh("git worktree add -q ../tree other; cd ../tree; echo uno > a; git commit -qam work; touch d");
     let tree = repository.beside("tree");
-    let start = store.start_of_worktree(&tree, started_at, PATIENCE).unwrap();
-    let now = store.take(&tree.join("sub"), PATIENCE).unwrap();
+    let now = store.take(&tree.join("sub"), PATIENCE).unwrap().tree;
+    let start = store.start_of_worktree(&tree, &now, started_at, PATIENCE).unwrap();
     assert_eq!(paths(&repository, &start, &now), ["a", "d"]);
 
     let is_unknown = |folder: &PathBuf, started_at| {
-        let start = store.start_of_worktree(folder, started_at, PATIENCE);
+        let start = store.start_of_worktree(folder, &now, started_at, PATIENCE);
         matches!(start, Err(CheckpointError::UnknownStart(_)))
     };
     assert!(is_unknown(&tree, started_at + Duration::from_secs(600)));

@@ -28,6 +28,8 @@ mod loop_retries;
 mod loop_rules;
 mod loop_senders;
 mod loop_syntax;
+mod loop_undo;
+mod loop_undo_at_random;
 mod loop_waits;
 mod loop_wording;
 mod notices;

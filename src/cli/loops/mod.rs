@@ -2,6 +2,7 @@ mod diff;
 pub mod flags;
 pub mod lookup;
 pub mod tables;
+mod undo;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use crate::loops::control::{Control, Steered};
 use crate::loops::find::{self, Search};
 use crate::loops::record::Seat;
 use crate::loops::rules::{Action, Refusal, Sender};
+use crate::loops::undo::Direction;
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Loop, LoopId, LoopState, Spec, alarm, begin};
@@ -85,13 +87,32 @@ enum Command {
     },
     /// Show each round, check and review [default: this session's loop, else this project's latest]
     Log(Target),
-    /// Print what a loop has changed, as a patch that `git apply -R` takes
+    /// Print what a loop has changed, as a patch
     Diff {
         #[command(flatten)]
         target: Target,
         /// Only this round
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         round: Option<u32>,
+    },
+    /// Put the files back as they were when a loop started; it lists them, and asks first
+    Undo {
+        #[command(flatten)]
+        target: Target,
+        /// Go back only to before this round
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        round: Option<u32>,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Take back a loop's last undo
+    Redo {
+        #[command(flatten)]
+        target: Target,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
     },
 }
 
@@ -126,6 +147,14 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
         }
         Command::Diff { target, round } => {
             return diff::print(store, &lookup::to_read(store, named(target))?, round, json);
+        }
+        Command::Undo { target, round, yes } => {
+            let halted = lookup::to_read(store, named(target))?;
+            return undo::run(store, &halted, Direction::Undo(round), yes, json);
+        }
+        Command::Redo { target, yes } => {
+            let halted = lookup::to_read(store, named(target))?;
+            return undo::run(store, &halted, Direction::Redo, yes, json);
         }
         Command::Start(flags) => {
             let seat = lookup::seat(store, session)?;

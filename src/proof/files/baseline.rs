@@ -11,12 +11,12 @@ use super::content::{Content, Reader};
 use super::conventions::Kind;
 use super::ignored::ask_git;
 use super::protection::Protection;
-use super::stored_path::StoredPath;
 use super::walk::{Found, Walk};
 use super::{FilesError, parts, rust, scripts};
 use crate::sys::file::{self, Durability};
 use crate::sys::git::Deadline;
 use crate::sys::record::{self, Record};
+use crate::sys::stored_path::StoredPath;
 use crate::text;
 
 const MAX_FILES: usize = 50_000;

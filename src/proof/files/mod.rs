@@ -16,7 +16,6 @@ mod protection;
 mod removal;
 mod rust;
 mod scripts;
-mod stored_path;
 #[cfg(test)]
 mod tests;
 mod walk;

@@ -1,13 +1,18 @@
 //! Running one git command, with no hook, monitor or network, within a time limit.
 
 use std::ffi::OsStr;
+use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
+use signal_hook::consts::SIGPIPE;
+
 use crate::sys::child::{self, Exit, Finished, Keep, Limits};
+use crate::sys::watchdog::Watchdog;
 use crate::text::duration;
 
 const OVERRIDES: [&str; 7] = [
@@ -107,9 +112,44 @@ impl Call {
         self
     }
 
-    pub fn on_work_tree(mut self, top: &Path, index: &Path) -> Self {
-        self.command.arg("-C").arg(top).env("GIT_WORK_TREE", top).env("GIT_INDEX_FILE", index);
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
         self
+    }
+
+    pub fn on_work_tree(mut self, top: &Path) -> Self {
+        self.command.arg("-C").arg(top);
+        self.env("GIT_WORK_TREE", top)
+    }
+
+    pub fn with_index(self, index: &Path) -> Self {
+        self.env("GIT_INDEX_FILE", index)
+    }
+
+    pub fn watched_by(mut self, watchdog: &Watchdog) -> Self {
+        watchdog.watch(&mut self.command);
+        self
+    }
+
+    /// Hands `read` the output as it comes, with no time limit, since a pager may be reading.
+    pub fn stream<T>(
+        mut self,
+        args: &[&str],
+        read: impl FnOnce(&mut dyn BufRead) -> T,
+    ) -> Result<T, GitError> {
+        let (output, writer) = io::pipe().map_err(GitError::NotStarted)?;
+        let started = self.command.args(args).stdin(Stdio::null()).stdout(writer).spawn();
+        // It holds the pipe's writing end.
+        drop(self);
+        let mut git = started.map_err(GitError::NotStarted)?;
+        let result = read(&mut BufReader::new(output));
+        match git.wait().map_err(GitError::NotStarted)? {
+            // A reader that stops early has its own reason.
+            status if status.success() || status.signal() == Some(SIGPIPE) => Ok(result),
+            status => {
+                Err(GitError::Failed { verb: verb(args), how: Exit::Exited(status).to_string() })
+            }
+        }
     }
 
     /// All that it prints, or an error: a list that was cut would pass for a shorter one.
@@ -165,9 +205,4 @@ pub(super) fn succeeded(
         return Err(GitError::Failed { verb: verb(args), how: finished.failure() });
     }
     Ok(finished)
-}
-
-/// The entries of a list that `-z` asked for.
-pub fn entries(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    list.split(|&byte| byte == 0).filter(|entry| !entry.is_empty())
 }

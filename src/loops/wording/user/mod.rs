@@ -6,6 +6,7 @@ mod running;
 mod standing;
 mod start;
 mod surface;
+mod worktree;
 
 pub use advice::*;
 pub use refusal::*;
@@ -13,6 +14,7 @@ pub use running::*;
 pub use standing::*;
 pub use start::*;
 pub use surface::*;
+pub use worktree::*;
 
 use crate::loops::Loop;
 use crate::text;

@@ -13,7 +13,7 @@ pub enum Surface {
 
 impl Surface {
     /// A command for this loop, as the user would type it here. A flag is as in ` --max 20`.
-    pub(super) fn command(self, current: &Loop, verb: &str, flags: &str) -> String {
+    pub fn command(self, current: &Loop, verb: &str, flags: &str) -> String {
         match self {
             Self::Session if current.spec.is_from_header => {
                 let settings =
