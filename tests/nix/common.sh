@@ -28,7 +28,9 @@ use_stand_ins() {
   cp -r "$repository"/tests/nix/stand-ins/* "$work"
   cp -r "$tools/lib" "$work/nixpkgs/lib"
   printf 23.11 >"$work/nixpkgs/.version"
-  cp "${CLAUDE_HOOKS_BIN:?name the built binary}" "$work/nixpkgs/claude-hooks"
+  # Only its path, or every evaluation would hash the binary.
+  CLAUDE_HOOKS_BIN=$(realpath -e "${CLAUDE_HOOKS_BIN:?name the built binary}")
+  printf %s "$CLAUDE_HOOKS_BIN" >"$work/nixpkgs/binary-path"
 
   export NIX_STORE_DIR=$work/store NIX_STATE_DIR=$work/state NIX_LOG_DIR=$work/log XDG_CACHE_HOME=$work/cache
   export NIX_REMOTE=local NIX_PATH=nixpkgs=$work/nixpkgs:home-manager=$work/home-manager
@@ -36,6 +38,7 @@ use_stand_ins() {
     experimental-features = nix-command flakes
     allow-import-from-derivation = false
     build-users-group =
+    eval-cache = false
     flake-registry =
     fsync-metadata = false
     max-jobs = auto

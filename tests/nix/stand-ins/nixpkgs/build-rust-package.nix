@@ -23,7 +23,7 @@ assert lib.all lib.isString cargoTestFlags;
 runCommand "${pname}-${version}" { inherit meta; } ''
   ${lib.concatMapStringsSep "\n" (hook: "source ${hook}") nativeBuildInputs}
   cp -r --no-preserve=mode ${src}/. .
-  install -D ${./claude-hooks} $out/bin/claude-hooks
+  install -D ${lib.escapeShellArg (lib.readFile ./binary-path)} $out/bin/claude-hooks
   ${postInstall}
   ${lib.optionalString doCheck "echo ${lib.makeBinPath nativeCheckInputs}:$PATH > $out/check-path"}
 ''

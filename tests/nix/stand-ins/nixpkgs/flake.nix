@@ -1,5 +1,5 @@
 {
-  description = "Stands in for nixpkgs. The tests add its real `lib`, and the binary under test.";
+  description = "Stands in for nixpkgs. The tests add its real `lib`, and the path of the binary under test.";
 
   outputs =
     { self }:
