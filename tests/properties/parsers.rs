@@ -70,6 +70,8 @@ proptest! {
         stray_quote in select(vec!["", " \" ", " ' ", " ` ", " “ "]),
         punctuation in "[ .,)\n]",
     ) {
+        // The noise must not open a real quotation.
+        let before = before.replace(['`', '"', '“', '‘'], "").replace('\'', "t's");
         let typed = format!("/persist go{stray_quote}{before} {option}{punctuation}{after}");
         let name = option.split(' ').next().unwrap();
         prop_assert!(laws::started_by(&typed).is_none_or(|spec| !spec.task.contains(name)));
