@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use super::Demands;
 use super::files::{Baseline, FilesError};
-use super::plan::{Plan, PlanError};
+use super::plan::PlanError;
 use super::survey::{Changes, Checkpoint, Known, Survey};
-use crate::sys::record;
 use crate::workspace::{Checkout, Checkpoints};
 
 /// A loop's folder.
@@ -41,16 +40,6 @@ impl EvidenceFolder {
 
     pub(super) fn proof_files(&self) -> PathBuf {
         self.0.join("proof-files")
-    }
-
-    pub(super) fn plan(&self) -> PathBuf {
-        self.0.join("plan.json")
-    }
-
-    /// The plan's items as they were at the start.
-    pub fn plan_titles(&self) -> Vec<String> {
-        let fixed = record::load::<Plan>(&self.plan()).ok().flatten();
-        fixed.iter().flat_map(Plan::titles).collect()
     }
 
     /// What cannot be had within `time_limit` is unknown, and with protection an error.
@@ -91,14 +80,6 @@ impl EvidenceFolder {
             Checkpoint { worktree: None, base: tree.clone(), tree, is_store_full }
         });
         let files = baseline.map(|baseline| baseline.map(|_| Changes::default()).into());
-        let plan = plan.map(|plan| plan.progress(&plan).into());
         Ok(Beginning { survey: Survey { checkpoint, plan, files }, unmatched_globs, repositories })
-    }
-
-    fn fix_plan(&self, file: &str, root: &Path) -> Result<Plan, Unprovable> {
-        let plan = Plan::read(&root.join(file))
-            .map_err(|cause| Unprovable::Plan { file: file.into(), cause })?;
-        record::save(&self.plan(), &plan).map_err(Unprovable::Storage)?;
-        Ok(plan)
     }
 }

@@ -6,16 +6,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::files::{Baseline, Change, ChangeKind, Role};
-use super::plan::{Next, Plan, Progress};
+pub use super::plan::PlanStanding;
 use super::{Demands, EvidenceFolder};
 use crate::sys::clock::Timestamp;
-use crate::sys::record;
 use crate::text;
 use crate::workspace::TreeId;
 
 /// More are only counted, to keep a loop's record small.
 const MAX_CHANGES: usize = 200;
-const MAX_REMOVED_ITEMS: usize = 5;
 
 /// Each part is absent if the loop has no such thing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,33 +57,6 @@ impl<T> Known<T> {
             Self::Is(fact) => Ok(fact),
             Self::Unknown(cause) => Err(cause),
         }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PlanStanding {
-    pub done: usize,
-    pub total: usize,
-    pub next: Option<Next>,
-    /// Some of the items that are gone from the file, and still owed.
-    pub removed: Vec<String>,
-    /// For each item, `x` if it is done and `-` if not.
-    #[serde(default)]
-    pub ticks: String,
-    /// Why the file could not be read. Every item is then owed.
-    pub problem: Option<String>,
-}
-
-impl PlanStanding {
-    pub fn is_finished(&self) -> bool {
-        self.problem.is_none() && self.done == self.total
-    }
-}
-
-impl From<Progress> for PlanStanding {
-    fn from(Progress { done, total, next, mut removed, ticks }: Progress) -> Self {
-        removed.truncate(MAX_REMOVED_ITEMS);
-        Self { done, total, next, removed, ticks, problem: None }
     }
 }
 
@@ -151,13 +122,10 @@ pub struct Surveyor<'a> {
 impl Surveyor<'_> {
     /// Looks again at whatever `start` covers.
     pub fn survey(&self, start: &Survey, last: &Survey) -> Survey {
+        let checkpoint = self.checkpoint(start, last);
         Survey {
-            checkpoint: self.checkpoint(start, last),
-            plan: start
-                .plan
-                .as_ref()
-                .zip(self.demands.plan)
-                .map(|(start, file)| self.plan(start, file)),
+            plan: self.plan(start, last, checkpoint.as_ref()),
+            checkpoint,
             files: start.files.as_ref().map(|start| match start {
                 Known::Is(_) => self.files(),
                 Known::Unknown(_) => start.clone(),
@@ -184,26 +152,6 @@ impl Surveyor<'_> {
             (None, unknown) => unknown.clone(),
         };
         Some(Checkpoint { worktree, base, tree, is_store_full })
-    }
-
-    fn plan(&self, start: &PlanStanding, file: &str) -> PlanStanding {
-        let unknown = |problem| PlanStanding {
-            total: start.total,
-            problem: Some(problem),
-            ..Default::default()
-        };
-        let fixed = match record::load::<Plan>(&self.evidence.plan()) {
-            Ok(Some(fixed)) => fixed,
-            Ok(None) => return unknown("the copy of the plan in the loop's folder is gone".into()),
-            Err(unreadable) => return unknown(unreadable.to_string()),
-        };
-        let file = Path::new(file).strip_prefix(self.root).unwrap_or(file.as_ref());
-        // A new worktree lacks a plan that git does not track.
-        let path = Some(self.work_folder.join(file)).filter(|path| path.exists());
-        match Plan::read(&path.unwrap_or_else(|| self.root.join(file))) {
-            Ok(current) => fixed.progress(&current).into(),
-            Err(cause) => unknown(cause.to_string()),
-        }
     }
 
     fn files(&self) -> ProofFiles {

@@ -3,6 +3,7 @@
 mod json;
 mod markdown;
 mod progress;
+mod standing;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ use crate::sys::file;
 use crate::sys::record::Record;
 use crate::text;
 pub use progress::{Next, Progress};
+pub use standing::PlanStanding;
 
 const MAX_BYTES: u64 = 1 << 20;
 const MAX_DETAIL_BYTES: usize = 600;
