@@ -176,8 +176,8 @@ fn spoils(conversion: Conversion, change: &Difference, old: &str, new: &str) -> 
     let Conversion::LineEndings { writes_crlf, spares_binaries } = conversion else { return true };
     let only_mode_differs =
         change.old.as_ref().zip(change.new.as_ref()).is_some_and(|(a, b)| a.id == b.id);
-    // Git keeps a file's CRLF only if it sees one in the patch's lines.
-    let is_read_wrong = new == "mixed" || (new == "crlf" && only_mode_differs);
+    // Git keeps a file's CRLF only if it sees one in the patch's lines, and a binary patch has none.
+    let is_read_wrong = new == "mixed" || (new == "crlf" && (only_mode_differs || old == "-text"));
     let is_written_wrong = writes_crlf && matches!(old, "lf" | "mixed");
     is_read_wrong || is_written_wrong || (!spares_binaries && [old, new].contains(&"-text"))
 }
