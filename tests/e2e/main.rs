@@ -27,5 +27,6 @@ mod rig;
 mod senders;
 mod snapshot;
 mod status;
+mod undo;
 mod waits;
 mod worktrees;
