@@ -119,8 +119,8 @@ fn at_most_3_percent_of_ordinary_lines_are_damaged() {
 /// The bounds are loose, so that nobody need fit a rule to these lines.
 #[test]
 fn most_lines_that_the_rules_were_not_fitted_to_come_out_right() {
-    assert!(percent_wrong(FRESH_CREDENTIALS, |sample, text| sample.leaks_into(text)) <= 30.0);
-    assert!(percent_wrong(FRESH_ORDINARY, |sample, text| sample.text != text) <= 15.0);
+    assert!(percent_wrong(FRESH_CREDENTIALS, |sample, text| sample.leaks_into(text)) <= 15.0);
+    assert!(percent_wrong(FRESH_ORDINARY, |sample, text| sample.text != text) <= 5.0);
 }
 
 #[track_caller]
@@ -194,6 +194,8 @@ fn a_program_named_in_a_sentence_does_not_own_a_later_flag() {
         "fix the login bug with docker login registry.example.org -u me -p ‹p›",
         "connect to mysql like so: mysql shop -p‹p›",
         "mysqldump shop users -p‹p›",
+        "docker exec -it mongo-1 mysql -uroot -p‹p›",
+        "cd shop;/usr/bin/mysql -p‹p›",
         "mysql.exe $OPTIONS $DB -p‹p›",
         "mongo admin \\⏎  -u root -p ‹p›",
     ]);
@@ -222,6 +224,21 @@ fn a_name_is_judged_by_all_its_parts() {
         "API_KEY_ID={h32} token_hash={h32} CACHE_KEY={h32}",
         "nextPageToken={a40} page_token={a40}",
         "src/password.rs:12:user2name",
+    ]);
+}
+
+#[test]
+fn types_signs_and_short_words_may_lead_from_a_name_to_its_value() {
+    assert_only_secrets_go(&[
+        "password: SecretStr = \"‹p›\"",
+        "password: >⏎  ‹p›",
+        "<password>⏎  ‹p›⏎</password>",
+        "<password><![CDATA[‹a20›]]></password>",
+        "{\"name\":\"DB_PASSWORD\",\"value\":\"‹w›\"}",
+        "the password for db is now ‹p›",
+        "db.password:‹p› PAGE_PASSWORD=‹p› DB_PASSWORD_PROD=‹w›",
+        "PASSWORD=⏎S3_BUCKET=shop2024",
+        "password:⏎  argon2memory: 64",
     ]);
 }
 

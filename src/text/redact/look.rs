@@ -1,5 +1,7 @@
 //! What a value looks like, whatever stands beside it.
 
+use super::is_in;
+
 /// What people write where a secret would go.
 const STAND_INS: &str = "your changeme change_me change-me placeholder redacted replace";
 /// What is left where a secret was hidden. The last is our own mark, which an excerpt may cut.
@@ -11,9 +13,12 @@ const KEYWORDS: &str = "true false null none undefined string text bytes boolean
     varchar required optional missing invalid incorrect wrong expired empty unset hidden value \
     input enabled disabled include inherit omit same-origin default example test todo unknown \
     option argument parameter switch instead";
+const EXTENSIONS: &str = "pem key crt p12 jks json yml yaml toml txt env age";
 
-const EXTENSIONS: [&str; 12] =
-    ["pem", "key", "crt", "p12", "jks", "json", "yml", "yaml", "toml", "txt", "env", "age"];
+/// The runs of ASCII letters, digits and `signs`.
+pub fn runs<'a>(text: &'a str, signs: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && !signs.contains(c))
+}
 
 /// The runs of digits and of letters, with camel case taken apart: `get`, `HTTP`, `Code`, `2`.
 pub fn parts(text: &str) -> impl Iterator<Item = &str> {
@@ -60,7 +65,7 @@ pub fn is_random(value: &str) -> bool {
 
 /// The length of its longest run of letters and digits.
 pub fn longest_run(value: &str) -> usize {
-    value.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).map(<[u8]>::len).max().unwrap_or(0)
+    runs(value, "").map(str::len).max().unwrap_or(0)
 }
 
 /// Whether it mixes letters with digits or symbols, as passwords do and words do not.
@@ -69,10 +74,6 @@ pub fn is_mixed(value: &str) -> bool {
     let value = value.trim_start_matches(['&', '*']);
     value.contains(char::is_alphabetic)
         && value.contains(|c: char| c.is_ascii_digit() || "!@#$%^&*+".contains(c))
-}
-
-pub fn is_uuid(value: &str) -> bool {
-    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
 }
 
 /// Whether it stands for a secret that is elsewhere, or for none.
@@ -93,7 +94,7 @@ pub fn is_stand_in(value: &str) -> bool {
     (is_template && !is_scrambled(value))
         || MASKS.iter().any(|mask| lower.contains(mask))
         || STAND_INS.split(' ').any(has_word)
-        || KEYWORDS.split(' ').any(|word| word == lower)
+        || is_in(KEYWORDS, value)
 }
 
 /// Whether it is `$name` or `$(command)`.
@@ -116,7 +117,7 @@ fn is_scrambled(value: &str) -> bool {
 /// Whether it says where something is: a path or a URL.
 pub fn is_location(value: &str) -> bool {
     let is_base64 = || longest_run(value) >= 12 && is_random(value) && !value.contains(['.', '-']);
-    let is_file = value.rsplit_once('.').is_some_and(|(_, end)| EXTENSIONS.contains(&end));
+    let is_file = value.rsplit_once('.').is_some_and(|(_, end)| is_in(EXTENSIONS, end));
     value.contains("://")
         || is_file
         || ["./", "../", "~/", "arn:"].iter().any(|start| value.starts_with(start))

@@ -1,17 +1,15 @@
 //! Blanking what looks like a credential. It is a net with holes: see `docs/secrets.md`.
 //!
-//! `tokens` finds what gives itself away by its look, and `rules` what its surroundings give
-//! away. Every prompt passes through here, so a rule is compiled only once its trigger occurs.
+//! `tokens` and `urls` find what gives itself away by its shape. `names` and `commands` find the
+//! places where a secret is expected, and each asks for a least [`value::Look`] of what is there.
 
+mod commands;
 mod look;
-mod lowered;
 mod names;
 mod redacted;
-mod rules;
-mod search;
 mod tokens;
+mod urls;
 mod value;
-mod verdict;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -30,8 +28,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 
 /// One part of `text`, redacted. The rest only helps to recognise a secret.
 fn redact_part(text: &str, Range { start, end }: Range<usize>) -> Cow<'_, str> {
+    let lower = text.to_ascii_lowercase();
     let mut secrets = tokens::find(text);
-    secrets.extend(search::find(text));
+    secrets.extend(urls::find(text, &lower));
+    let tails = [names::find(text, &lower), commands::find(text, &lower)].concat();
+    secrets.extend(value::places(text, &tails));
     secrets.retain(|secret| secret.start < end && secret.end > start);
     if secrets.is_empty() {
         return text[start..end].into();
@@ -47,6 +48,17 @@ fn redact_part(text: &str, Range { start, end }: Range<usize>) -> Cow<'_, str> {
         copied = copied.max(secret.end);
     }
     (redacted + &text[copied.min(end)..end]).into()
+}
+
+/// Where `part`, which is a slice of `text`, lies in it.
+fn place_of(part: &str, text: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// Whether `word` is in a `list` of words with blanks between them.
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 /// The start of `text` in at most `max_bytes`, redacted before it is cut.

@@ -1,41 +1,40 @@
-//! The names under which secrets are kept, such as `DB_PASSWORD` and `apiKey`.
+//! A value beside a secret's name, as in `DB_PASSWORD=…`, `"apiKey": "…"` or "the token is …".
 
-use std::ops::Range;
+use std::collections::BTreeSet;
 
 use memchr::memmem;
 
-use super::look;
-use super::lowered::Lowered;
+use super::value::{Look, Value};
+use super::{is_in, look, place_of};
 
-/// Each name that [`Kind::of`] knows has one of these.
+/// Each name that [`kind_of_part`] knows has one of these.
 const STEMS: &str = "pass pw psk secret token key cred auth sess sig salt sid _pat appid";
-const MAX_NAME_BYTES: usize = 80;
+/// After a secret's name these make it a fact about the secret, as in `PASSWORD_FILE`.
+const FACTS: &str = "file path dir url uri endpoint address name id ids arn ref env var field \
+    header prefix label hint type version length len min max size count pattern regex policy hash \
+    digest fingerprint ttl timeout expiry command cmd";
 /// These may end a name and leave its meaning as it is, as in `SECRET_KEY_BASE`.
-const TRAILERS: &str = "base b hex value data string str raw plain text prod production live dev \
-    staging test old new v confirmation";
+const TRAILERS: &str = "base hex value data raw prod production live dev staging test old new";
 /// These make a `key` a secret.
 const SECRET_KEYS: &str = "api access secret private account signing encryption master license \
     licence auth app client subscription shared service admin";
-/// These make a `key`, a `token` or a `secret` none.
-const PUBLIC: &str = "public pub publishable idempotency continuation existing use has is";
 /// These make a `key` none.
-const PUBLIC_KEYS: &str = "cache partition sort foreign object page host gpg";
-/// Before `page_token` these make it a place in a list, which `FB_PAGE_TOKEN` is not.
-const PAGES: [&str; 5] = ["", "next", "prev", "previous", "start"];
-/// After a secret's name these make it a fact about the secret, as in `PASSWORD_FILE`.
-const ATTRIBUTES: &str = "file path dir url uri endpoint address name id ids arn ref env var field \
-    header prefix label hint type version length len min max size count pattern regex policy hash \
-    digest fingerprint ttl timeout expiry command cmd";
+const OTHER_KEYS: &str = "cache partition sort foreign object page host gpg";
 /// These make a `pass` no password.
-const OTHER_PASSES: &str = "by com sur tres encom over under multi single first second last next \
-    one two render compiler lint test tests should must all low high band";
-
-/// These stand between a name and its value.
-const LINKS: [&str; 7] = ["is", "are", "was", "to", "now", "Basic", "Token"];
+const OTHER_PASSES: &str = "by com sur tres multi single first second last next render test tests";
+/// These make any name harmless.
+const PUBLIC: &str = "public pub publishable idempotency continuation existing use has is";
+/// These may stand between a name and its value.
+const LINKS: &str = "value default string key cdata some bearer basic token bot apikey";
+const VERBS: &str = "is are was to now";
+const SIGNS: &str = ":= :** : === == => = ?= > ( [ , |";
+const MAX_LINK_BYTES: usize = 100;
+/// These look like passwords, and often stand next to that word.
+const ALGORITHMS: &str = "sha scram argon pbkdf base oauth";
 
 /// How much a name promises.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
     /// People choose these, so even a plain word may be one.
     Password,
     Secret,
@@ -45,168 +44,151 @@ pub enum Kind {
     Vague,
 }
 
-pub struct Name<'a> {
-    pub kind: Kind,
-    /// Whether more follows the part that gives the kind, as in `DB_PASSWORD_ADMIN`.
-    pub has_suffix: bool,
-    pub word: &'a str,
-    pub before: &'a str,
-    pub after: &'a str,
-}
-
-impl Kind {
-    /// By the last of a name's `parts`, which are in lower case.
-    fn of(parts: &[String]) -> Option<Self> {
-        let mut parts = (parts.iter().rev().map(String::as_str))
-            .skip_while(|part| is_in(TRAILERS, part) || part.starts_with(char::is_numeric));
-        let (last, qualifier) = (parts.next()?, parts.next().unwrap_or_default());
-        let ends_in = |endings: &[&str]| endings.iter().any(|ending| last.ends_with(ending));
-        // As in `dbpass` and `apikey`.
-        let qualifier_of =
-            |stem| last.strip_suffix(stem).map(|own| if own.is_empty() { qualifier } else { own });
-        Some(match last {
-            _ if ends_in(&["password", "passwd", "passphrase", "passcode", "passwort"]) => {
-                Self::Password
-            }
-            "requirepass" | "masterauth" | "pwd" | "pw" | "psk" | "creds" => Self::Password,
-            _ if let Some(owner) = qualifier_of("pass") => {
-                (!is_in(OTHER_PASSES, owner)).then_some(Self::Password)?
-            }
-            _ if is_in(PUBLIC, qualifier) => return None,
-            "token" if qualifier == "page" && PAGES.contains(&parts.next().unwrap_or_default()) => {
-                return None;
-            }
-            _ if ends_in(&["secret"]) => Self::Secret,
-            _ if ends_in(&["token", "credential", "credentials", "authorization"]) => Self::Token,
-            _ if is_in(PUBLIC_KEYS, qualifier) => return None,
-            _ if qualifier_of("key").is_some_and(|owner| is_in(SECRET_KEYS, owner)) => Self::Secret,
-            _ if ends_in(&["key", "sessionid", "sessid"]) => Self::Vague,
-            "keys" | "tokens" | "secrets" | "auth" | "session" | "sid" | "sig" | "signature"
-            | "salt" | "pat" | "appid" => Self::Vague,
-            _ => return None,
-        })
-    }
-
-    /// By an earlier part. Too many names have a vague one.
-    fn before_suffix(parts: &[String]) -> Option<Self> {
-        (1..parts.len())
-            .rev()
-            .take_while(|&end| !is_in(ATTRIBUTES, &parts[end]))
-            .find_map(|end| Self::of(&parts[..end]).filter(|&kind| kind != Self::Vague))
-    }
-}
-
-/// Whether it could be a secret's name, as `$db_pass` could.
-pub fn has_stem(text: &str) -> bool {
-    let lower = text.to_ascii_lowercase();
-    STEMS.split(' ').any(|stem| lower.contains(stem))
-}
-
-fn is_in(list: &str, part: &str) -> bool {
-    list.split(' ').any(|word| word == part)
-}
-
-impl Name<'_> {
-    /// Whether it is spelt as an environment variable is.
-    pub fn is_variable(&self) -> bool {
-        !self.word.contains(char::is_lowercase)
-    }
-
-    pub fn is_flag(&self) -> bool {
-        self.word.starts_with('-')
-    }
-
-    /// Whether one of `signs` comes next, after any closing quotes and blanks.
-    pub fn is_followed_by(&self, signs: &[&str]) -> bool {
-        let next =
-            self.after.trim_start_matches(|c: char| c.is_whitespace() || "\"'`*]\\".contains(c));
-        signs.iter().any(|sign| next.starts_with(sign))
-    }
-
-    /// As in `PASS: TestLogin` and `PASS=1204 FAIL=0`.
-    fn is_test_result(&self) -> bool {
-        self.word == "PASS" && (!self.is_followed_by(&["="]) || self.is_near_word(&["FAIL"]))
-    }
-
-    /// Whether it is given something that could be a secret, and is no `password.rs:12`.
-    fn may_be_setting(&self) -> bool {
-        let is_file = self.word.contains('.') && self.after.starts_with(':');
-        self.is_followed_by(&["=", ":", "value"]) && !is_file && self.is_near_possible_secret()
-    }
-
-    /// Whether it is a function, or a function's first argument.
-    pub fn is_in_call(&self) -> bool {
-        self.after.starts_with('(')
-            || ["(\"", "('"].iter().any(|opening| self.before.ends_with(opening))
-    }
-
-    fn near(&self) -> &str {
-        &self.after[..self.after.floor_char_boundary(120)]
-    }
-
-    pub fn is_near_word(&self, words: &[&str]) -> bool {
-        words.iter().any(|word| self.near().contains(word))
-    }
-
-    /// Whether a word that could be a secret comes next, or soon after "is", a colon or the like.
-    pub fn is_near_possible_secret(&self) -> bool {
-        let is_unlike_a_word =
-            |word: &str| word.len() >= 6 && (look::is_mixed(word) || look::is_random(word));
-        let leads_on = |word: &str| {
-            !word.ends_with(char::is_alphanumeric)
-                || LINKS.contains(&word.trim_start_matches(['"', '\'']))
-        };
-        let words = || self.near().split_whitespace().take(7);
-        let mut pairs = std::iter::once("").chain(words()).zip(words());
-        self.kind != Kind::Vague
-            && pairs.any(|(before, word)| leads_on(before) && is_unlike_a_word(word))
-    }
-}
-
-/// The names in `text`, in order.
-pub fn find<'a>(text: &'a str, lower: &Lowered) -> Vec<Name<'a>> {
-    let mut places = Vec::new();
-    for stem in STEMS.split(' ').filter(|stem| lower.contains(stem)) {
-        let mut end = 0;
-        for at in memmem::find_iter(lower.text.as_bytes(), stem) {
-            if at >= end {
-                let place = identifier_around(text.as_bytes(), at);
-                end = place.end;
-                places.push(place);
-            }
+/// The tails of `text` that start with such a value. `lower` is the same in lower case.
+pub fn find<'a>(text: &'a str, lower: &str) -> Vec<&'a str> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let stems = STEMS.split(' ').flat_map(|stem| memmem::find_iter(lower.as_bytes(), stem));
+    let (mut found, mut end) = (Vec::new(), 0);
+    for at in BTreeSet::from_iter(stems) {
+        if at >= end {
+            let before = text[..at].trim_end_matches(is_in_name);
+            end = text.len() - text[at..].trim_start_matches(is_in_name).len();
+            let name = text[before.len()..end].trim_end_matches(['.', '-']);
+            found.extend(secret_after(name, before, &text[before.len() + name.len()..]));
         }
     }
-    places.sort_unstable_by_key(|place| place.start);
-    places.dedup();
-    let name = |place: Range<usize>| {
-        let word = text[place.clone()].trim_end_matches(['.', '-']);
-        let (before, after) = (&text[..place.start], &text[place.start + word.len()..]);
-        // In prose, "API key" and "public key" are one name.
-        let start = match before.strip_suffix(' ') {
-            Some(earlier) if word.eq_ignore_ascii_case("key") => {
-                earlier.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()
-            }
-            _ => place.start,
-        };
-        let end = place.start + word.len();
-        let whole = &text[start.max(end.saturating_sub(MAX_NAME_BYTES))..end];
-        let parts: Vec<String> = look::parts(whole).map(str::to_ascii_lowercase).collect();
-        let name = Name { kind: Kind::Password, has_suffix: false, word, before, after };
-        match Kind::of(&parts) {
-            Some(_) if name.is_test_result() => None,
-            Some(kind) => Some(Name { kind, ..name }),
-            None if name.may_be_setting() => {
-                Some(Name { kind: Kind::before_suffix(&parts)?, has_suffix: true, ..name })
-            }
-            None => None,
-        }
+    found
+}
+
+/// The less the name promises, and the looser it is tied to its value, the more the value must.
+fn secret_after<'a>(name: &str, before: &str, after: &'a str) -> Option<&'a str> {
+    let (kind, has_suffix) = kind_of(name, before)?;
+    let (link, tail) = after.split_at(link_length(after)?);
+    let value = Value::starting(tail);
+    let rest = &tail[place_of(value.text, tail).end..];
+    let is_flag = name.starts_with('-') && link == " " && !before.ends_with("the ");
+    let is_exported = link == "=" && !name.contains(char::is_lowercase);
+    let is_assigned = link.contains(['=', ':', '>']);
+    // `PASS: TestLogin` and `PASS=12 FAIL=0` are a test's results, and `token.rs:12` is a place.
+    let is_result = name == "PASS" && (!link.contains('=') || rest.starts_with(" FAIL"));
+    let is_place = has_suffix && name.contains('.') && link == ":";
+    let is_next_key = link.contains('\n') && rest.starts_with(':');
+    let is_in_call = before.trim_end_matches(['"', '\'']).ends_with('(');
+    let is_next_item = link.trim_end().ends_with(',') && !is_in_call;
+    if is_result || is_place || is_next_item || is_next_key || (has_suffix && !is_assigned) {
+        return None;
+    }
+    let is_given = (is_flag || is_assigned) && !has_suffix;
+    let may_be_words = match kind {
+        Kind::Password if is_setting(value.text, if is_flag { "" } else { rest }) => true,
+        Kind::Password | Kind::Secret => is_exported || value.quote.is_some(),
+        Kind::Token => is_exported || link.to_lowercase().ends_with("basic "),
+        Kind::Vague => false,
     };
-    places.into_iter().filter_map(name).collect()
+    let least = match kind {
+        Kind::Vague if !is_given || (is_uuid(value.text) && !is_exported) => return None,
+        Kind::Vague => Look::Random,
+        _ if is_given && may_be_words && !is_label(value.text) => Look::Words,
+        _ if is_given => Look::Mixed,
+        Kind::Password if !is_label(value.text) && !is_prose(value.text) => Look::Mixed,
+        _ => Look::Random,
+    };
+    (value.look(is_flag || is_exported) >= least).then_some(tail)
 }
 
-fn identifier_around(text: &[u8], at: usize) -> Range<usize> {
-    let belongs = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
-    let (before, after) = text.split_at(at);
-    at - before.iter().rev().take_while(belongs).count()
-        ..at + after.iter().take_while(belongs).count()
+/// By the last telling part of `name`, and whether more follows it, as in `DB_PASSWORD_ADMIN`.
+fn kind_of(name: &str, before: &str) -> Option<(Kind, bool)> {
+    let parts = look::parts(name).filter(|part| !part.starts_with(char::is_numeric));
+    let mut parts: Vec<String> = parts.map(str::to_ascii_lowercase).collect();
+    while parts.pop_if(|last| is_in(TRAILERS, last)).is_some() {}
+    // In prose, "API key" and "public key" are one name.
+    let earlier = before.strip_suffix(' ').and_then(|it| it.rsplit(' ').next()).unwrap_or_default();
+    let (at, kind) = (0..parts.len()).rev().find_map(|at| {
+        let is_prose = at == 0 && parts[at] == "key";
+        let owner = at.checked_sub(1).map_or(if is_prose { earlier } else { "" }, |it| &parts[it]);
+        let kind = kind_of_part(&parts[at], owner)?;
+        // Too many names have a vague part.
+        (kind != Kind::Vague || at + 1 == parts.len()).then_some((at, kind))
+    })?;
+    let is_fact = parts[at + 1..].iter().any(|part| is_in(FACTS, part));
+    let is_page = is_in("pagetoken nextpagetoken prevpagetoken startpagetoken", &parts.concat());
+    (!is_fact && !is_page).then_some((kind, at + 1 < parts.len()))
+}
+
+/// The `owner` is the part before it.
+fn kind_of_part(part: &str, owner: &str) -> Option<Kind> {
+    let ends_in = |endings: &[&str]| endings.iter().any(|ending| part.ends_with(ending));
+    // As in `dbpass` and `apikey`.
+    let owner_of =
+        |stem| part.strip_suffix(stem).map(|own| if own.is_empty() { owner } else { own });
+    let kind = match part {
+        _ if ends_in(&["password", "passwd", "passphrase", "passcode", "passwort"]) => {
+            Kind::Password
+        }
+        "masterauth" | "pwd" | "pw" | "psk" | "creds" => Kind::Password,
+        _ if owner_of("pass").is_some_and(|owner| !is_in(OTHER_PASSES, owner)) => Kind::Password,
+        _ if ends_in(&["secret"]) => Kind::Secret,
+        _ if owner_of("key").is_some_and(|owner| is_in(SECRET_KEYS, owner)) => Kind::Secret,
+        _ if ends_in(&["token", "credential", "credentials", "authorization"]) => Kind::Token,
+        _ if ends_in(&["key", "sessionid", "sessid"]) && !is_in(OTHER_KEYS, owner) => Kind::Vague,
+        "keys" | "tokens" | "secrets" | "auth" | "session" | "sid" | "sig" | "signature"
+        | "salt" | "pat" | "appid" => Kind::Vague,
+        _ => return None,
+    };
+    (kind == Kind::Password || !is_in(PUBLIC, owner)).then_some(kind)
+}
+
+/// How much of what follows a name leads to its value: [`SIGNS`], with [`LINKS`] between them.
+fn link_length(after: &str) -> Option<usize> {
+    let near = &after[..after.floor_char_boundary(MAX_LINK_BYTES)];
+    let mut rest = near;
+    // "the password for the staging box is …"
+    if [" for ", " of ", " on "].iter().any(|word| rest.starts_with(word)) {
+        let line = rest.lines().next()?;
+        rest = &rest[[" is ", " was ", ": "].iter().filter_map(|it| line.find(it)).min()?..];
+    }
+    let is_blank = |c: char| c.is_whitespace() && c != '\n';
+    loop {
+        rest = rest.trim_start_matches(|c| "\"'`*]\\".contains(c)).trim_start_matches(is_blank);
+        let sign = SIGNS.split(' ').find(|sign| rest.starts_with(sign)).unwrap_or_default();
+        rest = rest[sign.len()..].trim_start_matches(is_blank);
+        // In YAML and XML, a value may have the next line to itself.
+        let next_line = rest.trim_start_matches(['|', '>', '-', '\r']).strip_prefix('\n');
+        rest = next_line.filter(|_| [":", ">"].contains(&sign)).map_or(rest, str::trim_start);
+        let next =
+            rest.trim_start_matches(|c: char| c.is_whitespace() || "\"'\\&{</![".contains(c));
+        let (word, beyond) = next.split_at(look::runs(next, "").next()?.len());
+        let is_type = sign == ":" && !word.is_empty() && beyond.starts_with(" = ");
+        let is_link = is_in(LINKS, word) || (next == rest && is_in(VERBS, word));
+        if !is_type && !(is_link && beyond.starts_with(|c| " \"'\\=:>([".contains(c))) {
+            return Some(near.len() - rest.len()).filter(|&length| length > 0);
+        }
+        rest = beyond;
+    }
+}
+
+/// As in `password: swordfish`. A type has a capital, a variable a sign, and a sentence goes on.
+fn is_setting(value: &str, rest: &str) -> bool {
+    let rest = rest.trim_start_matches([' ', '\t', '\r']);
+    value.len() >= 6
+        && value.chars().all(|c| c.is_lowercase() || c.is_numeric() || c == '-')
+        && (rest.is_empty() || rest.starts_with(['\n', '#', '<', '&']))
+}
+
+fn is_uuid(value: &str) -> bool {
+    value.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+}
+
+/// A message about a secret, or the name of its field or variable.
+fn is_label(value: &str) -> bool {
+    (value.contains('_') && !value.contains(char::is_lowercase))
+        || (value.contains(' ') && value.starts_with(char::is_uppercase))
+        || look::parts(value).any(|part| is_in("password passwd secret token key", part))
+}
+
+/// An algorithm, an address, or a measure such as `12-character`.
+fn is_prose(value: &str) -> bool {
+    look::parts(value).next().is_some_and(|first| is_in(ALGORITHMS, first))
+        || value.split_once('@').is_some_and(|(_, host)| host.contains('.'))
+        || value.split_once('-').is_some_and(|(number, _)| number.parse::<u16>().is_ok())
 }
