@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::requests::GAP;
 use crate::claude::conversation::Prompt;
@@ -38,7 +38,10 @@ fn make_whole(noted: &mut [String], written: &[Prompt]) {
         by_longest_part.entry(longest.unwrap_or(request).into()).or_default().push(place);
     }
     let (patterns, mut waiting): (Vec<_>, Vec<_>) = by_longest_part.into_iter().unzip();
-    let Some(Ok(finder)) = (!patterns.is_empty()).then(|| AhoCorasick::new(patterns)) else {
+    // The default, a DFA, is very slow to build for a pasted log that repeats itself.
+    let build =
+        || AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
+    let Some(Ok(finder)) = (!patterns.is_empty()).then(build) else {
         return;
     };
     // The latest that stands is preferred.
