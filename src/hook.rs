@@ -13,7 +13,7 @@ use crate::claude::env;
 use crate::claude::event::{self, Event, Kind, Start};
 use crate::claude::reply::Reply;
 use crate::config::Config;
-use crate::session::{Call, Session, Store, UnsavedStop, prune};
+use crate::session::{Call, Session, Store, prune};
 use crate::sys::stdin::{self, Input};
 use crate::sys::{self, clock, log};
 use crate::{handoff, loops, notify, report, snapshot, status, wake};
@@ -139,10 +139,8 @@ fn respond(mut call: Call<'_>) -> Reply {
     if let Err(error) = call.session.save() {
         log::error(&format!("{error:#}"));
         if matches!(call.event.kind, Kind::Stop(_)) && !call.reply.continues() {
-            UnsavedStop::mark(&call.session.dir(), &error);
+            loops::on_unsaved_stop(&call, &error);
         }
-    } else if let Some(stop) = call.unsaved_stop {
-        stop.remove();
     }
     call.reply
 }

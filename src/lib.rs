@@ -45,8 +45,10 @@ pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.
 pub mod pure {
+    pub use crate::claude::api_error::ApiError;
     pub use crate::claude::background::{Awaited, Background};
     pub use crate::claude::event::{Author, Event, Kind, Stop, Tool};
+    pub use crate::claude::lineage::Passage;
     pub use crate::claude::reply::Reply;
     pub use crate::claude::rewind::Bookmark;
     pub use crate::claude::session_file::SessionFile;
@@ -58,13 +60,11 @@ pub mod pure {
     pub use crate::config::file::parse as parse_config;
     pub use crate::config::value::{Count, Delay};
     pub use crate::handoff::watch::Reaction;
-    pub use crate::loops::progress::{Headway, Rut};
-    pub use crate::loops::record::Seat;
-    pub use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, Spec, rules, syntax};
+    pub use crate::loops::{Loop, Spec, history, rules, spec, state, syntax};
     pub use crate::proof::files::{Change, ChangeKind, Role};
-    pub use crate::proof::survey::{Changes, Known, PlanStanding, Survey};
+    pub use crate::proof::survey::{Changes, Checkpoint, Known, PlanStanding, Survey};
     pub use crate::proof::template::Placeholders;
-    pub use crate::proof::{Feedback, Finding, Gap, Proof};
+    pub use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof};
     pub use crate::serve::Address;
     pub use crate::session::activity::Activity;
     pub use crate::session::idle::{Alarm, Idleness};

@@ -59,11 +59,11 @@ impl ApiError {
     }
 
     /// Whether the same request may succeed later with nothing mended.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self.code.as_str() {
             "overloaded" | "server_error" | "rate_limit" => !self.needs_payment,
             // A 402 has this code, and so has a request that got no answer at all.
-            "unknown" => self.at.is_some() && self.status.is_none_or(is_passing_status),
+            "unknown" => self.at.is_some() && self.status.is_none_or(is_transient_status),
             _ => false,
         }
     }
@@ -76,7 +76,7 @@ impl ApiError {
     }
 }
 
-pub(super) fn is_passing_status(status: u16) -> bool {
+pub(super) fn is_transient_status(status: u16) -> bool {
     matches!(status, 408 | 429 | 500..)
 }
 

@@ -124,7 +124,7 @@ impl<T: DeserializeOwned> Answer<T> {
         // A request that got no answer has no status.
         let is_api_error = result.text("terminal_reason").as_deref() == Some("api_error");
         let status = result.get("api_error_status");
-        let met_outage = failed && status.map_or(is_api_error, api_error::is_passing_status);
+        let met_outage = failed && status.map_or(is_api_error, api_error::is_transient_status);
         Some(Self { value, cost_usd, tokens: spending::of_result(&result), met_outage })
     }
 }

@@ -1,9 +1,9 @@
 //! What makes one tool call the same as another, and what it is about.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use super::json::Object;
+use crate::text;
 use crate::text::redact::Redacted;
 
 const MAX_SUBJECT_BYTES: usize = 300;
@@ -24,24 +24,18 @@ impl<'a> ToolCall<'a> {
 
     /// Equal for the same tool with the same input, whatever its `description`.
     pub fn identity(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        let tool = self.0.text("tool_name");
-        tool.hash(&mut hasher);
-        // The user's answer becomes part of the input of these.
-        if !tool.as_deref().is_some_and(asks_the_user) {
-            let input = self.0.object("tool_input");
-            let mut fields: Vec<_> =
-                input.raw().filter(|(name, _)| *name != "description").collect();
-            fields.sort_unstable();
-            fields.hash(&mut hasher);
-        }
-        hasher.finish()
+        let tool = self.0.text("tool_name").unwrap_or_default();
+        let input = self.0.object("tool_input");
+        // The user's answer becomes part of the input of a tool that asks them.
+        let counts = |(name, _): &(&str, _)| *name != "description" && !asks_the_user(&tool);
+        let mut fields: Vec<_> = input.raw().filter(counts).collect();
+        fields.sort_unstable();
+        let fields = fields.into_iter().flat_map(|(name, value)| ["\0", name, "\0", value]);
+        text::short_hash([tool.as_str()].into_iter().chain(fields))
     }
 
     /// Equal for the same call with results that differ only in their digits.
     pub fn outcome(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.identity().hash(&mut hasher);
         let is_result = |(name, _): &(&str, _)| matches!(*name, "tool_response" | "error");
         let whole = self.0.raw().find(is_result).map_or("", |(_, result)| result);
         let fields = Object::parse(whole.as_bytes());
@@ -53,8 +47,8 @@ impl<'a> ToolCall<'a> {
             Err(_) => vec![whole],
         };
         let pieces = parts.iter().flat_map(|part| part.as_bytes().split(u8::is_ascii_digit));
-        pieces.for_each(|piece| hasher.write(piece));
-        hasher.finish()
+        let call = self.identity().to_le_bytes();
+        text::short_hash([call.as_slice()].into_iter().chain(pieces))
     }
 
     /// How long it ran, without the time at its dialog.

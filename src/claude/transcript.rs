@@ -144,15 +144,6 @@ pub fn ends_with_stop(path: &Path) -> bool {
     verdict == Some(true)
 }
 
-/// The latest of the hooks' messages to the user that holds `words`.
-pub fn last_hook_message(path: &Path, words: &str) -> Option<String> {
-    Tail::open(path, REACH).ok()?.find_map(|line| {
-        let attachment = Object::parse(&line).ok()?.object("attachment");
-        (attachment.text("type")? == "hook_system_message").then_some(())?;
-        attachment.text("content").filter(|content| content.contains(words))
-    })
-}
-
 /// The size of the context that a request was made with.
 fn context_tokens(usage: &Object<'_>) -> u64 {
     // The totals then add up several requests.

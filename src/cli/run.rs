@@ -11,10 +11,8 @@ use crate::claude::run_flags::{LIMITS_PER_PROCESS, NO_TRANSCRIPT, RunFlags};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::{Happening, HistoryEntry};
-use crate::loops::record::Seat;
-use crate::loops::store::{LoopFolder, as_it_stands};
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Ending, Loop, LoopId, LoopState, Spec, begin, find, syntax};
+use crate::loops::{Ending, Loop, LoopId, LoopStatus, Seat, Spec, begin, find, syntax};
 use crate::notify;
 use crate::report::{self, Report};
 use crate::run::{Run, prepare};
@@ -60,11 +58,11 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     };
     // Claude Code takes the folder that it starts in as the workspace.
     let root =
-        stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root.clone()))?;
+        stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root().into()))?;
     let config = &load_config(globals, &root)?;
     let has_budget = [
         spec.budget,
-        stored.as_ref().and_then(|resumed| resumed.budget),
+        stored.as_ref().and_then(|resumed| resumed.limits().budget),
         config.settings.budget.map(|budget| budget.0),
     ];
     if has_budget.iter().any(Option::is_some) && flags.has(NO_TRANSCRIPT) {
@@ -76,7 +74,12 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         prepare::choose_conversation(&mut flags, stored, store, claude_dir);
     }
 
-    let seat = Seat { session_id: flags.session_id.clone(), process: None, workspace_root: root };
+    let seat = Seat {
+        session_id: flags.session_id.clone(),
+        process: None,
+        workspace_root: root,
+        is_under_run: true,
+    };
     let control = from_command_line(store, config);
     // From here on a signal must not leave the loop active.
     let abort = Abort::watch(None)?;
@@ -89,13 +92,13 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
             super::loops::start(control, Spec { fresh: args.fresh, ..spec }, seat, Surface::Run)?,
         ),
     };
-    if started.state != LoopState::Active {
+    if !started.is_active() {
         return report(store, &started.id, args.json).map(|()| conclude(&started));
     }
-    let Loop { id, session_id, .. } = &started;
+    let (id, session_id) = (&started.id, started.session_id());
     output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
     let is_fresh = args.fresh || started.spec.fresh;
-    let restarts = [(is_fresh, "--fresh", "context"), (started.away, "--away", "retry")];
+    let restarts = [(is_fresh, "--fresh", "context"), (started.limits().away, "--away", "retry")];
     if let Some((_, cause, each)) = restarts.into_iter().find(|(is_given, ..)| *is_given) {
         for limit in LIMITS_PER_PROCESS.iter().filter(|limit| flags.has(limit)) {
             output::note(format!(
@@ -121,10 +124,9 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
 }
 
 fn report(store: &Store, id: &LoopId, json: bool) -> Result<()> {
-    let last = LoopFolder::of(store, id).load()?.context("the loop's record is gone")?;
-    let last = as_it_stands(store, last);
+    let last = find::by_id(store, id)?.context("the loop's record is gone")?;
     let report = Report::for_surface(store, &last, Surface::Run, Some(begin::AT_LEISURE))?;
-    if last.briefed_at.is_some() {
+    if last.briefed_at().is_some() {
         output::note(report::terminal::short(&report));
     }
     if json { output::json(&report) } else { Ok(()) }
@@ -144,10 +146,10 @@ fn load_config(globals: &Globals, root: &Path) -> Result<Config> {
 fn loop_to_continue(store: &Store, spec: &Spec, flags: &RunFlags) -> Result<Option<Loop>> {
     let Some(last) = find::linked_to(store, &flags.session_id)? else { return Ok(None) };
     let goes_on = syntax::says_go_on(&spec.task) && spec.as_extension().is_ok();
-    if goes_on && !last.state.is_final() {
+    if goes_on && !last.status().is_final() {
         return Ok(Some(last));
     }
-    if goes_on || !last.state.is_final() {
+    if goes_on || !last.status().is_final() {
         output::note(format!("claude-hooks: {}", user::replaced_by_run(&last)));
     }
     Ok(None)
@@ -156,9 +158,8 @@ fn loop_to_continue(store: &Store, spec: &Spec, flags: &RunFlags) -> Result<Opti
 fn resume(control: Control<'_>, stored: &Loop, spec: &Spec, seat: Seat) -> Result<Loop> {
     let extension = spec.as_extension().map_err(Usage::from)?;
     // One in a container that has gone can be taken up only on a person's word.
-    let is_running =
-        |process: &&Process| stored.state == LoopState::Active && !process.is_out_of_sight();
-    if let Some(process) = stored.process.as_ref().filter(is_running) {
+    let is_running = |process: &&Process| stored.is_active() && !process.is_out_of_sight();
+    if let Some(process) = stored.process().filter(is_running) {
         bail!("the loop is running in another Claude Code (pid {}); stop that first", process.pid);
     }
     let control = Control { seat: Some(seat), ..control };
@@ -168,15 +169,15 @@ fn resume(control: Control<'_>, stored: &Loop, spec: &Spec, seat: Seat) -> Resul
 fn conclude(last: &Loop) -> ExitCode {
     output::note(user::state(last, Surface::Run, clock::now()));
     // That line names only the first few.
-    let changes = last.evidence.latest.changed_files();
+    let changes = last.evidence().latest.changed_files();
     for change in changes.iter().filter(|_| changes.len() > 1) {
         output::note(format!("  {}", change.describe(300)));
     }
-    ExitCode::from(match last.state {
-        LoopState::Ended(Ending::Done) => 0,
-        LoopState::Ended(ending) if ending.is_ceiling() => 3,
-        LoopState::Paused(_) | LoopState::Active => 4,
-        LoopState::Ended(_) => 5,
+    ExitCode::from(match last.status() {
+        LoopStatus::Ended(Ending::Done) => 0,
+        LoopStatus::Ended(ending) if ending.is_ceiling() => 3,
+        LoopStatus::Paused(_) | LoopStatus::Active => 4,
+        LoopStatus::Ended(_) => 5,
     })
 }
 

@@ -12,7 +12,7 @@ use crate::claude::transcript::Usage;
 use crate::config::Config;
 use crate::loops;
 use crate::session::idle::Alarm;
-use crate::session::{Hush, Live, Store};
+use crate::session::{BlockedPrompts, Live, Store};
 use crate::sys::clock;
 
 /// Long enough for the transcript to catch up with the turn that just ended.
@@ -41,7 +41,7 @@ pub fn ask(live: &mut Live, store: &Store, config: &Config) -> Result<Alarm> {
     if !is_allowed(config) {
         return Ok(Alarm::Never("switched_off"));
     }
-    if live.hush == Some(Hush::Everything) {
+    if live.blocked_prompts == Some(BlockedPrompts::Everything) {
         return Ok(Alarm::Never("budget_spent"));
     }
     let usage = live.transcript.as_deref().and_then(Usage::read);
@@ -49,7 +49,7 @@ pub fn ask(live: &mut Live, store: &Store, config: &Config) -> Result<Alarm> {
     let alarm = idleness.on_timer(usage, &config.settings, clock::now());
     if alarm == Alarm::Now && config.settings.loop_enable {
         let current = loops::find::in_session(store, &live.session_id)?;
-        if current.is_some_and(|current| current.runs_at(&(&*live).into())) {
+        if current.is_some_and(|current| current.runs_at(&loops::Seat::of(live))) {
             return Ok(Alarm::Never("loop_active"));
         }
     }

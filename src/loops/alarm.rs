@@ -21,8 +21,7 @@ pub fn can_wake(live: &Live) -> bool {
 
 /// Has the session's sleeper look at the loop again. False if no sleeper will wake it.
 pub fn ring(store: &Store, current: &Loop) -> bool {
-    let mut lives = store.live_records(|session, _| session == current.session_id.as_str());
-    lives.any(|(_, live)| {
+    store.lives_of(current.session_id()).any(|live| {
         is_for(current, &live)
             && !live.turn.open
             && !live.has_outdated_hooks
@@ -32,12 +31,12 @@ pub fn ring(store: &Store, current: &Loop) -> bool {
 
 /// Lets a sleeper go that may have been waiting only for this loop.
 pub fn dismiss(store: &Store, current: &Loop) {
-    let lives = store.live_records(|session, _| session == current.session_id.as_str());
-    lives.filter_map(|(_, live)| live.sleeper).for_each(|sleeper| _ = sleeper.ring());
+    let lives = store.lives_of(current.session_id());
+    lives.filter_map(|live| live.sleeper).for_each(|sleeper| _ = sleeper.ring());
 }
 
 fn is_for(current: &Loop, live: &Live) -> bool {
-    current.wake.as_ref().is_some_and(|wake| wake.by.is_none() || wake.by == live.process)
+    current.wake().is_some_and(|wake| wake.by.is_none() || wake.by == live.process)
 }
 
 pub fn first_wait(event: &Event, config: &Config) -> Option<Duration> {
@@ -48,12 +47,13 @@ pub fn first_wait(event: &Event, config: &Config) -> Option<Duration> {
 
 pub fn ask(live: &mut Live, store: &Store, _: &Config) -> Result<Alarm> {
     let linked = find::linked_to(store, &live.session_id)?;
-    let Some(current) = linked.filter(|current| !current.state.is_final() && can_wake(live)) else {
+    let Some(current) = linked.filter(|current| !current.status().is_final() && can_wake(live))
+    else {
         return Ok(Alarm::Never("no_loop"));
     };
     // While the turn is open, its own Stop decides, and then rings.
     let is_ours =
-        current.session_id == live.session_id && is_for(&current, live) && !live.turn.open;
+        current.session_id() == &live.session_id && is_for(&current, live) && !live.turn.open;
     Ok(match current.wake_due_at(live.active_at).filter(|_| is_ours) {
         None => Alarm::WhenRung,
         Some(due) if due <= clock::now() => Alarm::Now,

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::find::Search;
-use super::record::{Evidence, Seat};
+use super::state::{Evidence, Seat};
 use super::store::LoopFolder;
 use super::wording::user;
-use super::{Loop, LoopId, LoopState, Spec};
+use super::{Loop, LoopId, Spec};
 use crate::config::Settings;
 use crate::proof::evidence::{Beginning, Unprovable};
 use crate::proof::{check, review};
@@ -33,7 +33,10 @@ pub fn draft(
     let Beginning { survey, unmatched_globs, repositories } =
         begun.inspect_err(|_| folder.discard())?;
 
-    let mut caveats = Vec::new();
+    // `run` starts the reviewer itself, with its own login.
+    let needs_login = spec.goal.is_some() && !seat.is_under_run;
+    let login_problem = needs_login.then(|| review::login_problem(settings)).flatten();
+    let mut caveats = Vec::from_iter(login_problem.map(|problem| format!("Warning: {problem}.")));
     let missing = |line| check::missing_program(line, &seat.workspace_root, &seat.session_id);
     caveats.extend(spec.check.as_deref().and_then(missing).as_deref().map(user::missing_program));
     caveats.extend(unmatched_globs.iter().map(|glob| user::unmatched_glob(glob)));
@@ -52,9 +55,9 @@ pub fn draft(
 
     let reflog_bytes =
         Checkout::around(&seat.workspace_root).map_or(0, |checkout| checkout.reflog_length());
-    let mut draft = Loop::draft(id, spec, seat, clock::now());
-    *draft.evidence =
+    let evidence =
         Evidence { start: survey.clone(), latest: survey, reflog_bytes, ..Evidence::default() };
+    let mut draft = Loop::draft(id, spec, seat, evidence, clock::now());
     draft.caveats = caveats;
     Ok(draft)
 }
@@ -64,15 +67,9 @@ fn neighbour(store: &Store, seat: &Seat) -> Option<Loop> {
     let top = |folder: &Path| Some(Checkout::around(&folder.canonicalize().ok()?)?.root);
     let ours = top(&seat.workspace_root)?;
     Search::new(store).open().into_iter().find(|other| {
-        let folder = other.evidence.worktree().unwrap_or(&other.workspace_root);
-        (other.state == LoopState::Active || other.retry_at().is_some())
-            && other.session_id != seat.session_id
+        let folder = other.evidence().worktree().unwrap_or(other.workspace_root());
+        (other.is_active() || other.retry_at().is_some())
+            && *other.session_id() != seat.session_id
             && top(folder).as_ref() == Some(&ours)
     })
-}
-
-/// For a loop that starts in the session that we were called from, and so not for `run`.
-pub fn check_login(draft: &mut Loop, settings: &Settings) {
-    let problem = draft.spec.goal.as_ref().and_then(|_| review::login_problem(settings));
-    draft.caveats.splice(..0, problem.map(|problem| format!("Warning: {problem}.")));
 }

@@ -1,15 +1,20 @@
 //! What the hooks, the command line and `run` all do to loops: start, steer and take up.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
-use super::record::{ConfiguredLimits, Seat};
-use super::rules::{self, Action, Effect, Extension, Input, Refusal, Sender};
-use super::store::{LockedLoop, LoopFolder, Response, link};
-use super::{Loop, LoopId};
+use super::rules::{self, Action, Effect, Input, Refusal};
+use super::spec::Extension;
+use super::state::ConfiguredLimits;
+use super::store::meter::{self, Whose};
+use super::store::{LockedLoop, LoopFolder, Response, find, link};
+use super::{Loop, LoopId, Seat, Sender};
 use crate::claude::{SessionId, env};
 use crate::config::{Config, Settings};
 use crate::session::Store;
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::log;
 
 impl Sender {
     /// Who runs this command. It guards against accidents, and is not a sandbox.
@@ -78,17 +83,41 @@ impl<'a> Control<'a> {
         locked.apply(self.input(action), self.settings(), self.now)
     }
 
-    /// Higher limits in the config are their author's word, which may or may not count. One that
-    /// shows only because a lower one has vanished, as in a `git clean`, is nobody's word.
+    /// Applies `action` to the loop with this id, and gives the loop as it is then.
+    pub fn send_to(&self, id: &LoopId, action: Action) -> Result<Steered> {
+        let mut locked = self.lock_existing(id)?;
+        let response = self.send(&mut locked, action)?;
+        Ok(Steered { current: locked.into_inner(), response, superseded: None })
+    }
+
+    /// Brings the loop's tokens up to date, to be stored with its next change.
+    pub fn count(
+        &self,
+        locked: &mut LockedLoop,
+        transcript: &Path,
+        whose: Whose<'_>,
+    ) -> Result<()> {
+        let tokens = meter::read(self.store, locked.get(), transcript, whose)?;
+        self.apply(locked, Action::Count(tokens));
+        Ok(())
+    }
+
+    /// Whether the user is owed a notice, which the caller then has to send.
+    pub fn take_notice(&self, locked: &mut LockedLoop) -> bool {
+        let response = self.apply(locked, Action::TakeNotice);
+        // A full disk may be the very thing that the notice is about.
+        if let Err(error) = locked.commit() {
+            log::error(&format!("{error:#}"));
+        }
+        response.effects.contains(&Effect::Notify)
+    }
+
+    /// Sends the config's limits as an input from whoever has raised them. A limit that is higher
+    /// only because a lower one has vanished, as in a `git clean`, was raised by nobody.
     fn offer_limits(&self, locked: &mut LockedLoop, before: &Action) {
         let is_asked_for = matches!(before, Action::Resume(_)) && self.sender == Sender::Person;
-        let (held, offered) = (locked.get().configured, ConfiguredLimits::of(self.settings()));
-        let rising = [
-            ("loop.hard_max", offered.hard_max > held.hard_max),
-            ("loop.default_max", offered.default_max > held.default_max),
-        ];
-        let keys: Vec<&str> =
-            rising.iter().filter(|(_, rises)| *rises).map(|(key, _)| *key).collect();
+        let keys =
+            locked.get().limits().configured.raised_in(ConfiguredLimits::of(self.settings()));
         let is_meant = |key: &&str| {
             self.config.was_written_since(key, locked.get().started_at)
                 || (is_asked_for && !self.config.is_in_doubt("loop"))
@@ -107,7 +136,7 @@ impl<'a> Control<'a> {
     pub fn start(&self, old: Option<LockedLoop>, draft: Loop) -> Result<Steered> {
         let (mut within, mut to_supersede) = (None, None);
         if let Some(mut old) = old {
-            let was_open = !old.get().state.is_ended();
+            let was_open = !old.get().status().is_ended();
             let input = Input { is_seen: false, ..self.input(Action::Replace) };
             let response = old.apply(input, self.settings(), self.now);
             if response.refusal.is_some() {
@@ -116,7 +145,7 @@ impl<'a> Control<'a> {
                 return Ok(Steered { current: old.into_inner(), response, superseded: None });
             }
             within = response.effects.into_iter().find_map(|effect| match effect {
-                Effect::Bequeath(allowance) => Some(allowance),
+                Effect::LimitSuccessor(left) => Some(left),
                 _ => None,
             });
             to_supersede = was_open.then_some(old);
@@ -125,7 +154,7 @@ impl<'a> Control<'a> {
         let mut new = LockedLoop::for_draft(self.store, draft)?;
         let response = self.send(&mut new, Action::Start { within })?;
         let current = new.into_inner();
-        link::write(self.store, &current.session_id, Some(&current.id))?;
+        link::write(self.store, current.session_id(), Some(&current.id))?;
         to_supersede.as_mut().map(LockedLoop::commit).transpose()?;
         Ok(Steered { current, response, superseded: to_supersede.map(LockedLoop::into_inner) })
     }
@@ -137,7 +166,7 @@ impl<'a> Control<'a> {
         self.offer_limits(&mut wanted, &resume);
         let response = self.apply(&mut wanted, resume);
         if response.refusal.is_none() {
-            link::write(self.store, &wanted.get().session_id, Some(&wanted.get().id))?;
+            link::write(self.store, wanted.get().session_id(), Some(&wanted.get().id))?;
             wanted.commit()?;
         }
         Ok(Steered { current: wanted.into_inner(), response, superseded: None })
@@ -145,13 +174,12 @@ impl<'a> Control<'a> {
 
     /// The loop that `session` holds. The caller has the session's lock.
     pub fn held_by(&self, session: &SessionId) -> Result<Option<LockedLoop>> {
-        let linked = match link::read(&link::path(self.store, session)) {
+        let linked = match find::linked_id(self.store, session) {
             Ok(linked) => linked,
             Err(unreadable) => anyhow::bail!("{}; run this again", unreadable.set_aside()?),
         };
-        let Some(linked) = linked else { return Ok(None) };
-        let locked = self.lock(&link::resolve(self.store, linked)?)?;
-        Ok(locked.filter(|locked| locked.get().session_id == *session))
+        let locked = linked.map_or(Ok(None), |id| self.lock(&id))?;
+        Ok(locked.filter(|locked| locked.get().session_id() == session))
     }
 
     pub fn lock(&self, id: &LoopId) -> Result<Option<LockedLoop>> {
@@ -164,17 +192,9 @@ impl<'a> Control<'a> {
         self.lock(id)?.context("the loop's record is gone")
     }
 
-    /// Locks a loop that a search has found, in either format. The caller has no lock of
-    /// that loop's session.
-    pub fn lock_found(&self, found: &Loop) -> Result<LockedLoop> {
-        migrate(self.store, &found.session_id)?;
-        self.lock_existing(&found.id)
-    }
-
     /// As [`Self::resume`], for a caller that has no lock.
     pub fn resume_found(&self, found: &Loop, extension: Extension) -> Result<Steered> {
-        migrate(self.store, &found.session_id)?;
-        let session = self.seat.as_ref().map_or(&found.session_id, |seat| &seat.session_id);
+        let session = self.seat.as_ref().map_or(found.session_id(), |seat| &seat.session_id);
         let _lock = self.store.lock(session)?;
         if let Some(busy) = self.held_by(session)?.and_then(|held| in_the_way(held, found)) {
             return Ok(busy);
@@ -183,32 +203,10 @@ impl<'a> Control<'a> {
     }
 }
 
-/// Notes that the notice for a loop's pause or end has gone out.
-pub fn settle_notice(store: &Store, config: &Config, id: &LoopId) -> Result<()> {
-    let control = Control::of_machine(store, config);
-    control
-        .lock(id)?
-        .map_or(Ok(()), |mut locked| control.send(&mut locked, Action::TakeNotice).map(drop))
-}
-
 /// The refusal to resume `wanted` in a session that holds another open loop.
 fn in_the_way(held: LockedLoop, wanted: &Loop) -> Option<Steered> {
     let current = held.into_inner();
     let response = Response { effects: Vec::new(), refusal: Some(Refusal::SessionIsTaken) };
-    (current.id != wanted.id && !current.state.is_ended() && !wanted.state.is_final())
+    (current.id != wanted.id && !current.status().is_ended() && !wanted.status().is_final())
         .then_some(Steered { current, response, superseded: None })
-}
-
-/// The id of the loop that `session` is linked to, once that is of the current format.
-/// The caller has no lock of that session.
-pub fn migrate(store: &Store, session: &SessionId) -> Result<Option<LoopId>> {
-    let path = link::path(store, session);
-    match link::read(&path)? {
-        Some(link::Linked::Id(id)) => Ok(Some(id)),
-        Some(link::Linked::InPlace(_)) => {
-            let _lock = store.lock(session)?;
-            link::read(&path)?.map(|linked| link::resolve(store, linked)).transpose()
-        }
-        None => Ok(None),
-    }
 }

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use super::control::Control;
 use super::history::Happening;
 use super::rules::Action;
-use super::wording::night;
-use super::{Loop, LoopState, find};
+use super::wording::model;
+use super::{Loop, find};
 use crate::claude::env::{self, Host};
 use crate::claude::event::{Event, Kind};
 use crate::claude::reply::Reply;
@@ -69,7 +69,7 @@ pub fn run(
         return Ok(reply);
     };
     // A denial that comes too late does no harm, and one that is left out costs the night.
-    reply.refuse(night::DECLINED);
+    reply.refuse(model::DECLINED);
     if !waits || !was_answered(event, asked_at) {
         let subject = tool.subject.clone();
         let action = Action::CloseDialog {
@@ -84,10 +84,9 @@ pub fn run(
     Ok(reply)
 }
 
-/// A subagent works on while its loop waits for a retry.
 fn is_unattended(current: &Loop) -> bool {
-    let is_here = current.process.is_none() || current.process == env::process();
-    current.away && is_here && (current.state == LoopState::Active || current.retry_at().is_some())
+    current.is_unattended()
+        && current.process().is_none_or(|it| Some(it) == env::process().as_ref())
 }
 
 /// Of two registrations only one acts, but an outdated one has no decliner.

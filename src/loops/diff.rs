@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::begin::AT_LEISURE;
 use super::history::{Happening, HistoryEntry};
 use super::store::LoopFolder;
-use super::{Loop, LoopState, find};
+use super::{Loop, find};
 use crate::proof::survey::{Checkpoint, Known};
 use crate::session::Store;
 use crate::workspace::{Patch, TreeId};
@@ -33,7 +33,7 @@ pub fn of(store: &Store, shown: &Loop, round: Option<u32>) -> Result<Diff> {
     let Span { from, to, end, lacks_last_round } =
         span(store, shown, &history, round, Some(AT_LEISURE))?;
     let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
-    let folder = end.worktree.as_ref().unwrap_or(&shown.workspace_root);
+    let folder = end.worktree.as_deref().unwrap_or(shown.workspace_root());
     let patch = checkpoints.patch(folder, [&from, &to], shown.started_at, AT_LEISURE)?;
     Ok(Diff { patch, end, lacks_last_round })
 }
@@ -46,7 +46,7 @@ pub fn span(
     round: Option<u32>,
     time_to_look: Option<Duration>,
 ) -> Result<Span> {
-    let start = shown.evidence.start.checkpoint.as_ref().context(
+    let start = shown.evidence().start.checkpoint.as_ref().context(
         "this loop has no checkpoints: it ran outside git, or an earlier release started it",
     )?;
     let last_round = round.unwrap_or(shown.round());
@@ -58,12 +58,11 @@ pub fn span(
     let is_recorded = |entry: &HistoryEntry| entry.checkpoint.is_some();
     let lacks_end = if is_last { !ends_with(shown, history, is_recorded) } else { ended.is_none() };
     // What changes during a pause that began with a checkpoint is the user's own work.
-    let is_under_way =
-        is_last && (shown.state == LoopState::Active || (lacks_end && !shown.state.is_ended()));
+    let is_under_way = is_last && (shown.is_active() || (lacks_end && !shown.status().is_ended()));
     let mut end = so_far.clone();
     let time_to_look = time_to_look.filter(|_| is_under_way);
     if let Some(time_limit) = time_to_look {
-        let folder = end.worktree.as_ref().unwrap_or(&shown.workspace_root);
+        let folder = end.worktree.as_deref().unwrap_or(shown.workspace_root());
         end.tree = checkpoints.take(folder, time_limit).map(|taken| taken.tree).into();
     }
     let from = before_round(shown, history, round.unwrap_or(1), &end)?;

@@ -63,7 +63,7 @@ fn input(job: &Job<'_>, current: &Loop, stop: &Event, continuation: &str) -> Val
     let now = clock::now();
     json!({
         "event_name": "pre_loop_continue",
-        "session_id": current.session_id,
+        "session_id": current.session_id(),
         "cwd": job.cwd.to_string_lossy(),
         "workspace_root": job.root.to_string_lossy(),
         "loop": LoopView::of(current),
@@ -73,7 +73,7 @@ fn input(job: &Job<'_>, current: &Loop, stop: &Event, continuation: &str) -> Val
         },
         "continuation_reason": continuation,
         "remaining_seconds": current.spec.min_seconds.map(|_| current.time_owed(now).as_secs()),
-        "aggressive": current.nudged,
+        "aggressive": current.stall().is_nudged,
         "continuing_at": now,
     })
 }

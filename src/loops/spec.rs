@@ -4,7 +4,6 @@ use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 
 use super::invalid::{BadValue, Invalid};
-use super::rules::Extension;
 use super::setting::{self, SETTINGS, Setting};
 use crate::config::Settings;
 use crate::config::value::Effort;
@@ -49,6 +48,15 @@ pub struct Spec {
     pub is_from_header: bool,
     #[serde(flatten)]
     pub unknown: UnknownFields,
+}
+
+/// How much more a resumed loop may use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extension {
+    pub continuations: Option<u32>,
+    pub seconds: Option<u64>,
+    pub tokens: Option<u64>,
+    pub away: bool,
 }
 
 impl Spec {

@@ -8,7 +8,7 @@ use super::begin::AT_LEISURE;
 use super::diff::{self, Span};
 use super::store::LoopFolder;
 use super::wording::user::Surface;
-use super::{Loop, LoopState, find};
+use super::{Loop, find};
 use crate::session::Store;
 use crate::workspace::{Checkpoints, Restoration, TreeId};
 
@@ -31,7 +31,7 @@ pub struct Undo {
 impl Undo {
     pub fn of(store: &Store, halted: &Loop, direction: Direction) -> Result<Self> {
         ensure!(
-            halted.state != LoopState::Active && halted.retry_at().is_none(),
+            !halted.is_active() && halted.retry_at().is_none(),
             "the loop is still running. Press Esc in its session, or end it with {}",
             Surface::Terminal.command(halted, "cancel", "")
         );
@@ -49,7 +49,7 @@ impl Undo {
         };
         Ok(Self {
             checkpoints: LoopFolder::of(store, &halted.id).evidence().checkpoints(),
-            folder: end.worktree.unwrap_or_else(|| halted.workspace_root.clone()),
+            folder: end.worktree.unwrap_or_else(|| halted.workspace_root().into()),
             lacks_last_round: lacks_last_round && span.is_some(),
             span,
         })

@@ -9,6 +9,7 @@ use crate::claude::SessionId;
 use crate::claude::background::Awaited;
 use crate::config::value::Effort;
 use crate::sys::clock::Timestamp;
+use crate::text::redact::Redacted;
 
 #[derive(Serialize)]
 pub struct LoopView<'a> {
@@ -20,7 +21,7 @@ pub struct LoopView<'a> {
     workspace_root: &'a Path,
     state: &'static str,
     reason: Option<&'static str>,
-    detail: Option<&'a str>,
+    detail: Option<Redacted>,
     continuations: u32,
     round: u32,
     max: Option<u32>,
@@ -50,19 +51,19 @@ pub struct LoopView<'a> {
 
 impl<'a> LoopView<'a> {
     pub fn of(shown: &'a Loop) -> Self {
-        let (spec, latest) = (&shown.spec, &shown.evidence.latest);
+        let (spec, latest) = (&shown.spec, &shown.evidence().latest);
         let compared = latest.files.as_ref().and_then(|files| files.get().ok());
         Self {
             id: &shown.id,
-            session_id: &shown.session_id,
+            session_id: shown.session_id(),
             name: shown.name(),
             slug: shown.slug(),
             task: &spec.task,
-            workspace_root: &shown.workspace_root,
-            state: shown.state.name(),
-            reason: shown.state.reason(),
-            detail: shown.detail.as_deref(),
-            continuations: shown.continuations,
+            workspace_root: shown.workspace_root(),
+            state: shown.status().name(),
+            reason: shown.status().reason(),
+            detail: shown.detail(),
+            continuations: shown.continuations(),
             round: shown.round(),
             max: shown.shown_max(),
             criteria: spec.criteria.as_deref(),
@@ -73,20 +74,20 @@ impl<'a> LoopView<'a> {
             protect_tests: spec.protect_tests,
             proof_files_changed: compared
                 .map(|all| all.listed.iter().map(|change| &*change.path).collect()),
-            proof_files_answer: shown.evidence.answer.as_deref(),
-            worktree: shown.evidence.worktree(),
+            proof_files_answer: shown.evidence().answer.as_deref(),
+            worktree: shown.evidence().worktree(),
             rounds: spec.rounds,
             min_seconds: spec.min_seconds,
             deadline_at: shown.deadline(),
             tokens: shown.known_tokens(),
-            budget: shown.budget,
-            away: shown.away,
+            budget: shown.limits().budget,
+            away: shown.limits().away,
             retry_at: shown.retry_at(),
             awaiting: shown.awaited(),
             confirm_model: spec.confirm_model.as_deref(),
             confirm_reasoning_effort: spec.confirm_reasoning_effort,
             started_at: shown.started_at,
-            updated_at: shown.updated_at,
+            updated_at: shown.updated_at(),
         }
     }
 }
@@ -100,7 +101,7 @@ pub struct PlanView {
 
 impl PlanView {
     pub fn of(shown: &Loop) -> Option<Self> {
-        let standing = shown.evidence.latest.plan.as_ref()?;
+        let standing = shown.evidence().latest.plan.as_ref()?;
         Some(Self { file: shown.spec.plan.clone()?, done: standing.done, total: standing.total })
     }
 }

@@ -13,8 +13,8 @@ use self::notice::Notice;
 use crate::claude::env::{Host, RUN_MARKER};
 use crate::claude::event::Kind;
 use crate::config::Config;
-use crate::loops::store::{LoopFolder, as_it_stands};
-use crate::loops::{self, LoopId, LoopState, Pause, find};
+use crate::loops::control::Control;
+use crate::loops::{self, LoopId, LoopStatus, Pause, find};
 use crate::session::{Call, Store};
 use crate::status::SessionState;
 use crate::sys::{self, log};
@@ -74,7 +74,7 @@ fn has_begun_to_wait(call: &Call<'_>) -> bool {
         let held = find::in_session(&call.session.store, call.session.id()).ok().flatten();
         matches!(call.event.kind, Kind::PermissionRequest(_))
             && !call.session.live.has_outdated_hooks
-            && held.is_some_and(|held| held.away && held.state == LoopState::Active)
+            && held.is_some_and(|held| held.limits().away && held.is_active())
     };
     phase.is_some_and(|phase| phase.state == SessionState::Waiting && phase.since == call.now)
         && Host::current() != Host::Print
@@ -83,21 +83,16 @@ fn has_begun_to_wait(call: &Call<'_>) -> bool {
 
 /// `failure` is why the run has no result.
 pub fn at_end_of_run(store: &Store, config: &Config, id: &LoopId, failure: Option<&anyhow::Error>) {
-    let Ok(Some(last)) = LoopFolder::of(store, id).load() else { return };
-    let last = as_it_stands(store, last);
-    // The user's own interruption has no cause to give.
-    let has_met_fault =
-        last.state == LoopState::Paused(Pause::Interrupted) && last.detail.is_some();
+    let control = Control::of_machine(store, config);
+    let Ok(mut locked) = control.lock_existing(id) else { return };
+    let (is_owed, last) = (control.take_notice(&mut locked), locked.into_inner());
     let notice = match failure {
-        _ if last.owes_notice || has_met_fault => Notice::of_loop(&last),
-        Some(error) if last.state == LoopState::Paused(Pause::SessionEnded) => {
+        _ if is_owed => Notice::of_loop(&last),
+        Some(error) if last.status() == LoopStatus::Paused(Pause::SessionEnded) => {
             Notice { message: notice::message(&format!("{error:#}")), ..Notice::of_loop(&last) }
         }
         _ => return,
     };
-    if let Err(error) = loops::control::settle_notice(store, config, id) {
-        log::error(&format!("{error:#}"));
-    }
     if config.settings.notify_terminal && std::io::stderr().is_terminal() {
         let _ = write!(std::io::stderr(), "{}", terminal::sequence(&notice));
     }

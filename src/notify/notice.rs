@@ -55,17 +55,21 @@ pub(super) fn message(text: &str) -> Redacted {
 
 impl Notice {
     pub fn of_loop(halted: &Loop) -> Self {
-        let cwd = halted.workspace_root.to_string_lossy().into_owned();
-        let surface = if halted.is_from_run { Surface::Run } else { Surface::Session };
+        let cwd = halted.workspace_root().to_string_lossy().into_owned();
+        let surface = if halted.driver().is_run() { Surface::Run } else { Surface::Session };
         Self {
-            occasion: if halted.state.is_ended() {
+            occasion: if halted.status().is_ended() {
                 Occasion::LoopEnded
             } else {
                 Occasion::LoopPaused
             },
-            title: Redacted::new(&format!("Loop {} in {}", halted.state, place(project_of(&cwd)))),
+            title: Redacted::new(&format!(
+                "Loop {} in {}",
+                halted.status(),
+                place(project_of(&cwd))
+            )),
             message: message(&user::state(halted, surface, clock::now())),
-            session_id: halted.session_id.clone(),
+            session_id: halted.session_id().clone(),
             cwd,
             channel: None,
             progress: json!(Progress::of(halted)),

@@ -50,8 +50,6 @@ pub struct Exhibits<'a> {
     /// Why the agent says that it changed the proof's files.
     pub answer: Option<&'a str>,
     pub last_rejection: Option<&'a Rejection>,
-    /// Only a loop of format 1 has one.
-    pub first_commit: Option<&'a changes::FirstCommit>,
 }
 
 /// Which proofs to run.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::loops::history::HistoryEntry;
 use crate::loops::store::LoopFolder;
-use crate::loops::{Loop, LoopState, diff};
+use crate::loops::{Loop, diff};
 use crate::session::Store;
 use crate::sys::clock;
 use crate::workspace::{Checkout, Commit, FileStat};
@@ -55,7 +55,7 @@ impl Changes {
             commit.subject =
                 commit.subject.as_deref().map(|subject| super::redacted(subject).into())
         });
-        let worktree = shown.evidence.worktree().map(|folder| folder.display().to_string());
+        let worktree = shown.evidence().worktree().map(|folder| folder.display().to_string());
         Self { commit_count, commits, worktree, ..files }
     }
 
@@ -83,10 +83,10 @@ impl Changes {
 }
 
 fn commits(shown: &Loop) -> Option<Vec<Commit>> {
-    let end = if shown.state == LoopState::Active { clock::now() } else { shown.updated_at };
-    let (folder, skipped_bytes) = match shown.evidence.worktree() {
+    let end = if shown.is_active() { clock::now() } else { shown.updated_at() };
+    let (folder, skipped_bytes) = match shown.evidence().worktree() {
         Some(worktree) => (worktree, 0),
-        None => (shown.workspace_root.as_path(), shown.evidence.reflog_bytes),
+        None => (shown.workspace_root(), shown.evidence().reflog_bytes),
     };
     Checkout::around(folder)?.commits_between(shown.started_at, skipped_bytes, end)
 }

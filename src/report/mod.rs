@@ -17,11 +17,10 @@ pub use self::prompt::on_event;
 use self::strip::RoundSummary;
 use crate::claude::env;
 use crate::claude::session_file::SessionFile;
-use crate::loops::history::{Happening, HistoryEntry};
-use crate::loops::rules::Sender;
+use crate::loops::history::{Happening, HistoryEntry, RetryCause};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Ending, Loop, LoopId, LoopState, Pause, diff, find};
+use crate::loops::{Ending, Loop, LoopId, LoopStatus, Sender, diff, find};
 use crate::proof::CheckOutput;
 use crate::proof::survey::Known;
 use crate::session::{Live, Store};
@@ -117,8 +116,7 @@ pub struct Declined {
 #[derive(Debug, Serialize)]
 pub struct Retry {
     pub at: Timestamp,
-    /// `usage_limit`, `reviewer`, or the API error's code.
-    pub cause: String,
+    pub cause: RetryCause,
 }
 
 fn redacted(text: &str) -> Redacted {
@@ -127,9 +125,9 @@ fn redacted(text: &str) -> Redacted {
 
 /// Since when an open dialog has held the loop.
 fn dialog_since(store: &Store, shown: &Loop) -> Option<Timestamp> {
-    let process = shown.process.as_ref().filter(|_| shown.state == LoopState::Active)?;
+    let process = shown.process().filter(|_| shown.is_active())?;
     let live: Live =
-        record::load(&store.live_path(&shown.session_id, Some(process.pid))).ok()??;
+        record::load(&store.live_path(shown.session_id(), Some(process.pid))).ok()??;
     let activity = live.status.filter(|activity| !activity.requests.is_empty())?;
     let file = env::config_dir().and_then(|folder| SessionFile::of_pid(&folder, process.pid));
     let report = file.and_then(|file| file.report);
@@ -141,7 +139,7 @@ fn dialog_since(store: &Store, shown: &Loop) -> Option<Timestamp> {
 fn on_whose_word(shown: &Loop, entries: &[HistoryEntry]) -> &'static str {
     let ending = entries.iter().rfind(|entry| matches!(entry.happening, Happening::Ended { .. }));
     match ending.and_then(|ending| ending.by) {
-        _ if shown.state != LoopState::Ended(Ending::Done) => "",
+        _ if shown.status() != LoopStatus::Ended(Ending::Done) => "",
         Some(Sender::Person) => ", on your word",
         _ if shown.spec.check.is_none() && shown.spec.goal.is_none() => ", on the agent's word",
         _ => "",
@@ -174,21 +172,21 @@ impl Report {
             id: shown.id.clone(),
             name: shown.name(),
             task: Some(redacted(&shown.spec.task)),
-            state: shown.state.name(),
-            reason: shown.state.reason(),
+            state: shown.status().name(),
+            reason: shown.status().reason(),
             outcome: user::standing(shown) + on_whose_word(shown, entries),
-            detail: shown.detail.as_deref().map(redacted),
+            detail: shown.detail(),
             next_step: at_dialog
                 .map(|_| user::at_dialog(shown))
                 .or_else(|| user::next_step(shown, surface, now)),
             started_at: shown.started_at,
-            updated_at: shown.updated_at,
+            updated_at: shown.updated_at(),
             rounds: shown.round(),
             working_seconds: strip.iter().map(|round| round.seconds).sum::<u64>() - waiting_seconds,
             waiting_seconds,
             tokens: shown.known_tokens(),
-            budget: shown.budget,
-            agent_cost_usd: shown.spending.microdollars.map(|micro| micro as f64 / 1e6),
+            budget: shown.limits().budget,
+            agent_cost_usd: shown.spending().microdollars.map(|micro| micro as f64 / 1e6),
             reviewer_cost_usd: entries
                 .iter()
                 .filter_map(|entry| entry.cost_usd)
@@ -203,8 +201,8 @@ impl Report {
             review: shown.spec.goal().map(|goal| Verdict::last(goal, entries, is_review)),
             proof_files: ProofFiles::of(shown),
             declined: entries.iter().filter_map(Declined::of).collect(),
-            retries: entries.windows(2).filter_map(Retry::of).collect(),
-            last_message: shown.last_message.as_deref().map(redacted),
+            retries: entries.iter().filter_map(Retry::of).collect(),
+            last_message: shown.evidence().last_message.as_deref().map(redacted),
             strip,
             unreadable_lines: history.unreadable,
         })
@@ -230,7 +228,7 @@ impl Report {
 
 impl Plan {
     fn of(shown: &Loop, folder: &LoopFolder) -> Option<Self> {
-        let standing = shown.evidence.latest.plan.as_ref()?;
+        let standing = shown.evidence().latest.plan.as_ref()?;
         let items = folder.evidence().plan_titles().into_iter().zip(standing.ticks.chars());
         Some(Self {
             file: shown.spec.plan.clone(),
@@ -258,14 +256,14 @@ impl Verdict {
 
 impl ProofFiles {
     fn of(shown: &Loop) -> Option<Self> {
-        let latest = &shown.evidence.latest;
+        let latest = &shown.evidence().latest;
         Some(Self {
             changed: match latest.files.as_ref()? {
                 Known::Is(changes) => Some(changes.listed.len() + changes.unlisted),
                 Known::Unknown(_) => None,
             },
             files: latest.changed_files().iter().map(|change| change.describe(300)).collect(),
-            answer: shown.evidence.answer.as_deref().map(redacted),
+            answer: shown.evidence().answer.as_deref().map(redacted),
         })
     }
 }
@@ -278,19 +276,9 @@ impl Declined {
 }
 
 impl Retry {
-    /// A retry follows the pause that it is for.
-    fn of(pair: &[HistoryEntry]) -> Option<Self> {
-        let [pause, retry @ HistoryEntry { happening: Happening::Retry { .. }, .. }] = pair else {
-            return None;
-        };
-        let cause = match (&retry.detail, &pause.happening) {
-            (Some(_), _) => "usage_limit",
-            (None, Happening::Paused { reason: Pause::ApiError }) => {
-                pause.detail.as_deref().unwrap_or("api_error")
-            }
-            (None, Happening::Paused { reason: Pause::ReviewFailed }) => "reviewer",
-            (None, _) => "api_error",
-        };
-        Some(Self { at: retry.at, cause: cause.into() })
+    fn of(entry: &HistoryEntry) -> Option<Self> {
+        let Happening::Retry { cause, .. } = &entry.happening else { return None };
+        let unknown = || RetryCause::ApiError("api_error".into());
+        Some(Self { at: entry.at, cause: cause.clone().unwrap_or_else(unknown) })
     }
 }

@@ -15,7 +15,7 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         return Ok(());
     }
     let (store, live) = (call.session.store.clone(), &call.session.live);
-    let latest = || Search::new(&store).latest_in_project(&live.workspace_root);
+    let latest = || Search::new(&store).latest_in_project(|root| root == live.workspace_root);
     let answer = match find::linked_to(&store, &live.session_id).ok().flatten().or_else(latest) {
         Some(shown) => {
             let time_to_look = Some(call.time_left(changes::TIME_LIMIT * 2) / 3);

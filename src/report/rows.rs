@@ -150,8 +150,8 @@ fn declined(report: &Report) -> Option<Row> {
 
 fn retries(report: &Report) -> Option<Row> {
     let mut by_cause = BTreeMap::new();
-    report.retries.iter().for_each(|retry| *by_cause.entry(&retry.cause).or_insert(0) += 1);
-    let describe = |(cause, times): (&&String, &u32)| match by_cause.len() {
+    report.retries.iter().for_each(|retry| *by_cause.entry(retry.cause.name()).or_insert(0) += 1);
+    let describe = |(cause, times): (&&str, &u32)| match by_cause.len() {
         1 => cause.to_string(),
         _ => format!("{times} × {cause}"),
     };

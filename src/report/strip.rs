@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::loops::Loop;
 use crate::loops::history::{Happening, HistoryEntry};
-use crate::loops::{Loop, LoopState};
 use crate::sys::clock::{self, Timestamp};
 
 #[derive(Debug, Default, Serialize)]
@@ -59,7 +59,7 @@ pub fn of(
         since = since.max(entry.at);
     }
     // The time since a loop has halted for good is nobody's.
-    if shown.state == LoopState::Active || shown.retry_at().is_some() {
+    if shown.is_active() || shown.retry_at().is_some() {
         let time = clock::between(since, now);
         let waits_since = if is_waiting { since } else { at_dialog.unwrap_or(now).max(since) };
         round_of(&mut rounds, shown.round()).add(time, clock::between(waits_since, now));

@@ -8,7 +8,7 @@ mod watch;
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result, bail};
@@ -24,11 +24,10 @@ use crate::claude::{Source, headless, registration, spending};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::HistoryEntry;
-use crate::loops::meter::{self, Whose};
-use crate::loops::record::Seat;
-use crate::loops::rules::Action;
+use crate::loops::rules::{Action, Effect};
+use crate::loops::store::meter::Whose;
 use crate::loops::store::{LoopFolder, link};
-use crate::loops::{Ending, Loop, LoopState, Pause, find};
+use crate::loops::{Ending, Loop, LoopStatus, Pause, Seat, find};
 use crate::session::Store;
 use crate::sys;
 use crate::sys::process::Process;
@@ -73,11 +72,11 @@ impl Run<'_> {
             let cost_before = self.dollars_so_far().unwrap_or(0.0);
             let exit = self.supervise(&mut output, &mut watch);
             if let Some(cost) = self.dollars_so_far().filter(|&cost| cost > cost_before) {
-                self.send_at(None, Action::Bill(((cost - cost_before) * 1e6).round() as u64))?;
+                self.send(Action::Bill(((cost - cost_before) * 1e6).round() as u64))?;
             }
             let (answer, reports_dollar_limit) = output.finish()?;
             if reports_dollar_limit && exit.as_ref().is_ok_and(|exit| !exit.success()) {
-                self.send_at(None, Action::RunOutOfDollars)?;
+                self.send(Action::RunOutOfDollars)?;
             }
             if exit.is_err()
                 || abort.is_requested()
@@ -96,21 +95,18 @@ impl Run<'_> {
         spending::dollars(&prepare::transcript_of(&self.started, self.claude_dir)?)
     }
 
-    fn send_at(&self, seat: Option<Seat>, action: Action) -> Result<Loop> {
-        let control = self.control(seat);
-        let mut locked = control.lock_existing(&self.started.id)?;
-        control.send(&mut locked, action)?;
-        Ok(locked.into_inner())
+    fn send(&self, action: Action) -> Result<Vec<Effect>> {
+        Ok(self.control().send_to(&self.started.id, action)?.response.effects)
     }
 
-    fn control(&self, seat: Option<Seat>) -> Control<'_> {
-        Control { seat, ..Control::of_machine(self.store, self.config) }
+    fn control(&self) -> Control<'_> {
+        Control::of_machine(self.store, self.config)
     }
 
     /// Moves the loop to a new session, if it is waiting for one.
     fn relay(&mut self) -> Result<bool> {
         let stored = LoopFolder::of(self.store, &self.started.id).load()?;
-        Ok(stored.is_some_and(|stored| stored.awaits_context)
+        Ok(stored.is_some_and(|stored| stored.is_between_contexts())
             && self.relaunch(
                 self.flags.for_new_session()?,
                 prepare::first_prompt(&self.started.spec.task),
@@ -124,12 +120,11 @@ impl Run<'_> {
             Seat { session_id: flags.session_id.clone(), process: None, ..self.started.seat() };
         let _lock = self.store.lock(&seat.session_id)?;
         link::write(self.store, &seat.session_id, Some(id))?;
-        let control = self.control(Some(seat.clone()));
-        let mut locked = control.lock_existing(id)?;
-        control.send(&mut locked, Action::Relay)?;
-        let goes_on = locked.get().runs_at(&seat);
+        let control = Control { seat: Some(seat.clone()), ..self.control() };
+        let relayed = control.send_to(id, Action::Relay)?.current;
+        let goes_on = relayed.runs_at(&seat);
         if goes_on {
-            (self.started, self.flags, self.prompt) = (locked.into_inner(), flags, prompt);
+            (self.started, self.flags, self.prompt) = (relayed, flags, prompt);
         }
         Ok(goes_on)
     }
@@ -145,8 +140,8 @@ impl Run<'_> {
 
         let mut claude = headless::command();
         claude.arg("--settings").arg(settings.path()).args(self.flags.args());
-        let worktree = self.started.evidence.worktree().filter(|folder| folder.is_dir());
-        claude.current_dir(worktree.unwrap_or(&self.started.workspace_root));
+        let worktree = self.started.evidence().worktree().filter(|folder| folder.is_dir());
+        claude.current_dir(worktree.unwrap_or(self.started.workspace_root()));
         claude.env(RUN_MARKER, "1").stdin(sys::child::as_stdin(self.prompt.as_bytes())?);
         match self.is_fresh {
             true => claude.env(FRESH_MARKER, std::process::id().to_string()),
@@ -160,41 +155,48 @@ impl Run<'_> {
             claude.env(BACKGROUND_CEILING, "0");
         }
         claude.stdout(output.as_stdout()?);
-        let root = &self.started.workspace_root;
+        let root = self.started.workspace_root();
         let _reviewer = ReviewerService::start(&mut claude, root, &self.flags, self.claude_dir)?;
         let mut child = claude.spawn().context("cannot start `claude`")?;
         output.pass_on(&mut child);
-        watch.until_exit(child, self)
+        watch.until_exit(child, |current| self.must_stop(current))
+    }
+
+    /// Asked several times a second, so it locks the loop only if the answer may be yes.
+    fn must_stop(&self, current: &Loop) -> bool {
+        let lives = self.store.lives_of(current.session_id());
+        let action = Action::Supervise { last_event_at: lives.map(|live| live.active_at).max() };
+        self.control().would_answer(current, action.clone())
+            && self.send(action).map_or(true, |effects| effects.contains(&Effect::StopClaude))
     }
 
     /// Claude Code has gone, so the loop must not be left active.
     fn conclude(&self, exit: Result<ExitStatus>, interrupted: bool) -> Result<Loop> {
-        let (Self { store, started, .. }, control) = (self, self.control(None));
+        let (Self { store, started, .. }, control) = (self, self.control());
         let mut locked = control.lock_existing(&started.id)?;
         // A person may have opened the same session, and taken the loop there.
         let is_taken = |holder: &Process| holder.is_alive() && holder.pid != std::process::id();
-        let is_here = locked.get().session_id == started.session_id
-            && !locked.get().process.as_ref().is_some_and(is_taken);
-        let has_begun = locked.get().briefed_at.is_some();
+        let is_here = locked.get().session_id() == started.session_id()
+            && !locked.get().process().is_some_and(is_taken);
+        let has_begun = locked.get().briefed_at().is_some();
         if is_here {
-            // A Claude Code that was killed has sent no event to count them at.
-            let transcript = prepare::transcript_of(started, self.claude_dir);
-            let count = |path: PathBuf| meter::read(store, locked.get(), &path, Whose::All).ok();
-            if let Some(tokens) =
-                transcript.filter(|_| !exit.as_ref().is_ok_and(ExitStatus::success)).and_then(count)
+            // A Claude Code that was killed has sent no event to count its tokens at.
+            if !exit.as_ref().is_ok_and(ExitStatus::success)
+                && let Some(transcript) = prepare::transcript_of(started, self.claude_dir)
             {
-                control.apply(&mut locked, Action::Count(tokens));
+                let _ = control.count(&mut locked, &transcript, Whose::All);
             }
-            control.send(&mut locked, Action::Abandon)?;
+            control.send(&mut locked, Action::Abandon(None))?;
         }
         let (current, exit) = (locked.into_inner(), exit?);
-        match current.state {
+        match current.status() {
             _ if !is_here => bail!(
                 "the loop was moved to another Claude Code, with session {}",
-                current.session_id
+                current.session_id()
             ),
-            LoopState::Ended(Ending::Superseded) => {
-                let other = find::in_session(store, &current.session_id)?.map(|other| other.name());
+            LoopStatus::Ended(Ending::Superseded) => {
+                let other =
+                    find::in_session(store, current.session_id())?.map(|other| other.name());
                 bail!("the loop was replaced by another, \"{}\"", other.unwrap_or_default())
             }
             _ if interrupted => bail!("interrupted in round {}", current.round()),
@@ -202,7 +204,7 @@ impl Run<'_> {
                 bail!("no hook ran, so there was no loop: {}", self.why_no_hooks())
             }
             _ if !has_begun => bail!("Claude Code failed before the loop began ({exit})"),
-            LoopState::Paused(Pause::SessionEnded) if !exit.success() => {
+            LoopStatus::Paused(Pause::SessionEnded) if !exit.success() => {
                 bail!("Claude Code failed in round {} ({exit})", current.round())
             }
             _ => Ok(current),
@@ -213,7 +215,7 @@ impl Run<'_> {
         let claude_dir =
             self.claude_dir.map(Path::to_owned).or_else(env::config_dir).unwrap_or_default();
         let files: Vec<SettingsFile> =
-            settings::locations(&claude_dir, &self.started.workspace_root)
+            settings::locations(&claude_dir, self.started.workspace_root())
                 .into_iter()
                 .filter_map(|(scope, path)| SettingsFile::read(scope, &path).ok()?)
                 .collect();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
 use crate::claude::run_flags::RunFlags;
 use crate::claude::{env, traces};
-use crate::loops::{Ending, Loop, LoopState};
+use crate::loops::{Ending, Loop, LoopStatus};
 use crate::session::Store;
 
 /// The lead-in keeps a task that starts with a slash from being read as a command.
@@ -25,12 +25,15 @@ pub fn choose_conversation(
     store: &Store,
     claude_dir: Option<&Path>,
 ) {
-    let session = &stored.session_id;
+    let session = stored.session_id();
     let has_transcript = transcript_of(stored, claude_dir).is_some();
-    if flags.names_session || !has_transcript || stored.state == LoopState::Ended(Ending::Cleared) {
+    if flags.names_session
+        || !has_transcript
+        || stored.status() == LoopStatus::Ended(Ending::Cleared)
+    {
         return;
     }
-    let is_in_use = store.live_records(|id, _| id == session.as_str()).any(|(_, live)| {
+    let is_in_use = store.lives_of(session).any(|live| {
         live.ended.is_none() && live.process.is_some_and(|process| !process.has_ended())
     });
     flags.continue_from(session, is_in_use);
@@ -39,6 +42,6 @@ pub fn choose_conversation(
 pub fn transcript_of(stored: &Loop, claude_dir: Option<&Path>) -> Option<PathBuf> {
     traces::find_transcript(
         &claude_dir.map(Path::to_owned).or_else(env::config_dir)?,
-        &stored.session_id,
+        stored.session_id(),
     )
 }

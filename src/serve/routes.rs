@@ -16,13 +16,10 @@ use tokio::sync::Mutex;
 use super::disclosure::Disclosure;
 use super::feed::Feed;
 use super::{metrics, page};
-use crate::loops::find::Search;
-use crate::loops::store::{LoopFolder, as_it_stands};
-use crate::loops::{Loop, LoopId};
+use crate::loops::find;
 use crate::report::Report;
 use crate::session::Store;
 use crate::status::{Observer, StatusView};
-use crate::sys::record::Unreadable;
 use crate::sys::{clock, log};
 use crate::text::redact::redact;
 
@@ -76,7 +73,7 @@ async fn report(
 ) -> Result<Response, Failure> {
     let store = service.reports.clone().lock_owned().await;
     let work = move || {
-        let found = id.parse().ok().map(|id| loop_with_id(&store, &id)).transpose()?.flatten();
+        let found = id.parse().ok().map(|id| find::by_id(&store, &id)).transpose()?.flatten();
         let Some(found) = found else {
             return Ok((StatusCode::NOT_FOUND, "No loop has that id.\n").into_response());
         };
@@ -85,14 +82,6 @@ async fn report(
         anyhow::Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
     };
     Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)??)
-}
-
-fn loop_with_id(store: &Store, id: &LoopId) -> Result<Option<Loop>, Unreadable> {
-    if let Some(stored) = LoopFolder::of(store, id).load()? {
-        return Ok(Some(as_it_stands(store, stored)));
-    }
-    // A loop of format 1 has no folder.
-    Ok(Search::new(store).open().into_iter().find(|open| open.id == *id))
 }
 
 async fn gauges(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Failure> {

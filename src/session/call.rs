@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use super::Session;
 use super::turn::Position;
-use super::{Session, UnsavedStop};
 use crate::claude::event::{Event, Kind};
 use crate::claude::lineage::Origin;
 use crate::claude::reply::Reply;
@@ -31,8 +31,6 @@ pub struct Call<'a> {
     pub rounds_began_at: RoundStarts,
     /// At the start of a session that comes from another.
     pub origin: Option<Origin>,
-    /// When the last turn seems to have had no Stop, but had one that was not saved.
-    pub unsaved_stop: Option<UnsavedStop>,
     /// At a Stop that a loop could not answer.
     pub why_round_failed: Option<String>,
     pub registered: Registered,
@@ -105,10 +103,6 @@ impl<'a> Call<'a> {
         {
             log::error(&format!("{error:#}"));
         }
-        let unsaved_stop = (position == Position::Interrupts)
-            .then(|| UnsavedStop::find(&session.dir()))
-            .flatten()
-            .filter(|stop| stop.at > rounds_began_at.current);
         let reply =
             if position == Position::Within { Reply::during_turn() } else { Reply::default() };
         Self {
@@ -122,7 +116,6 @@ impl<'a> Call<'a> {
             last_active_at,
             rounds_began_at,
             origin,
-            unsaved_stop,
             why_round_failed: None,
             registered,
         }

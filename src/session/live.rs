@@ -53,8 +53,8 @@ pub struct Live {
     /// As the last prompt's hook found it.
     #[serde(default)]
     pub has_outdated_hooks: bool,
-    #[serde(default)]
-    pub hush: Option<Hush>,
+    #[serde(default, rename = "hush")]
+    pub blocked_prompts: Option<BlockedPrompts>,
     /// The hooks that wait to decline a dialog.
     #[serde(default)]
     pub decliners: Vec<Decliner>,
@@ -67,13 +67,13 @@ pub struct Live {
     unknown: UnknownFields,
 }
 
-/// What must not reach the model before a person's next prompt, unless a loop wants it.
+/// The machines' prompts that are kept from the model until a person next types one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Hush {
-    /// A loop met a usage limit, so it decides whether Claude Code goes on after the reset.
+pub enum BlockedPrompts {
+    /// Claude Code's own prompt after a usage limit, unless the loop is still waiting for it.
     LimitReset,
-    /// A loop has spent its budget.
+    /// All of them, since a loop has spent its budget.
     Everything,
 }
 
@@ -109,7 +109,7 @@ impl Live {
             missed_start: !matches!(event.kind, Kind::SessionStart { .. }),
             sleeper: None,
             has_outdated_hooks: false,
-            hush: None,
+            blocked_prompts: None,
             decliners: Vec::new(),
             working_teammates: Vec::new(),
             handoff: Idleness::default(),

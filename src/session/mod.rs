@@ -10,7 +10,6 @@ pub mod prune;
 mod scheduled;
 pub mod store;
 pub mod turn;
-mod unsaved_stop;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,9 +17,8 @@ use std::time::Duration;
 use anyhow::Result;
 
 pub use call::{Call, Registered};
-pub use live::{Decliner, Hush, Live};
+pub use live::{BlockedPrompts, Decliner, Live};
 pub use store::Store;
-pub use unsaved_stop::UnsavedStop;
 
 use crate::claude::event::{End, Event, Kind, Start};
 use crate::claude::lineage::{self, Origin, Passage};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::Store;
 use super::store::live_name;
-use super::{Store, unsaved_stop};
 use crate::sys::file;
 
 pub const LOOP_ID_LENGTH: usize = 12;
@@ -28,7 +28,7 @@ pub struct Own {
 }
 
 pub fn all(store: &Store) -> Own {
-    let mut own = Own::default();
+    let mut own = of_format_2(store);
     for folder in file::list(&store.sessions_dir()) {
         let Own { records, folders } = of_session(&folder);
         own.records.extend(records);
@@ -40,17 +40,32 @@ pub fn all(store: &Store) -> Own {
     for folder in [store.open_loops_dir(), store.recent_loops_dir()] {
         own.add(folder.clone(), marks(&folder));
     }
-    for folder in [store.projects_dir(), store.latest_loops_dir(), store.trust_dir()] {
+    for folder in [store.projects_dir(), store.trust_dir()] {
         own.add(folder.clone(), named_by_fingerprint(&folder));
     }
     let at_top = LOGS.map(|name| store.root().join(name));
-    let at_top = at_top.into_iter().chain([store.pruned_path(), store.migration_path()]);
+    let at_top = at_top.into_iter().chain([store.pruned_path(), store.migrated_path()]);
     own.records.extend(at_top.filter(|path| path.is_file()));
     own.folders.push(store.root().into());
     own
 }
 
+/// What only that format kept: an index of names and projects, and how far it had migrated.
+pub fn of_format_2(store: &Store) -> Own {
+    let (index, notes) =
+        (store.root().join("latest-loops"), store.root().join("loop-migration.json"));
+    let mut own = Own::default();
+    own.add(index.clone(), named_by_fingerprint(&index));
+    own.records.extend(notes.is_file().then_some(notes));
+    own
+}
+
 impl Own {
+    pub fn remove(&self) {
+        self.records.iter().for_each(|record| _ = file::remove(record));
+        self.folders.iter().for_each(|folder| _ = std::fs::remove_dir(folder));
+    }
+
     /// Beside records of ours, a temporary file is what a kill has left of a write.
     fn add(&mut self, folder: PathBuf, records: impl Iterator<Item = PathBuf>) {
         let before = self.records.len();
@@ -68,7 +83,7 @@ pub fn of_session(folder: &Path) -> Own {
         let name = name(path);
         is_record_named(name, |stem| RECORDS_IN_SESSION.contains(&stem))
             || OTHERS_IN_SESSION.contains(&name)
-            || name.starts_with(unsaved_stop::PREFIX)
+            || name.starts_with("unsaved-stop.") // Of format 2.
             || is_temporary(name)
     };
     let subfolders = [SNAPSHOTS, "loops"].map(|name| folder.join(name));
@@ -125,13 +140,12 @@ pub fn temporaries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     file::list(folder).filter(|path| is_temporary(name(path)))
 }
 
-/// The temporary files in the folders that hold one record for each process, project or name.
+/// The temporary files in the folders that hold one record for each process or project.
 pub fn unfinished_records(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
     // Other programs are likeliest to write at the top, and an empty file could be anyone's.
     let has_content = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > 0);
     let at_top = unfinished_in(store.root()).filter(has_content);
-    let folders =
-        [store.live_dir(), store.projects_dir(), store.latest_loops_dir(), store.trust_dir()];
+    let folders = [store.live_dir(), store.projects_dir(), store.trust_dir()];
     folders.into_iter().flat_map(|folder| unfinished_in(&folder)).chain(at_top)
 }
 

@@ -19,7 +19,7 @@ pub const DAY: Duration = Duration::from_secs(86_400);
 pub struct Sweep<'a> {
     pub store: &'a Store,
     /// The sessions whose process is alive.
-    pub running: Vec<SessionId>,
+    running: Vec<SessionId>,
     keep: Duration,
     started: Instant,
     since_last_sweep: Option<Duration>,
@@ -70,9 +70,7 @@ impl Sweep<'_> {
                 remove_leftovers(own_files::temporaries_of_session(&folder));
             }
             if is_unused && let Ok(_lock) = Lock::acquire(&folder, Duration::ZERO) {
-                let own = own_files::of_session(&folder);
-                own.records.iter().for_each(|record| drop(file::remove(record)));
-                own.folders.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+                own_files::of_session(&folder).remove();
             }
         }
     }

@@ -72,6 +72,11 @@ impl Store {
         })
     }
 
+    /// The session's live records, one for each process that has it open.
+    pub fn lives_of<'a>(&self, id: &'a SessionId) -> impl Iterator<Item = Live> + use<'a> {
+        self.live_records(|session, _| session == id.as_str()).map(|(_, live)| live)
+    }
+
     /// Holds a folder for each loop.
     pub fn loops_dir(&self) -> PathBuf {
         self.root.join("loops")
@@ -87,14 +92,9 @@ impl Store {
         self.root.join("recent-loops")
     }
 
-    /// Holds, for each name and each project, which loop was the latest.
-    pub fn latest_loops_dir(&self) -> PathBuf {
-        self.root.join("latest-loops")
-    }
-
-    /// Says which sessions may still have loops of format 1.
-    pub fn migration_path(&self) -> PathBuf {
-        self.root.join("loop-migration.json")
+    /// Exists once no session is left with a loop of format 1.
+    pub fn migrated_path(&self) -> PathBuf {
+        self.root.join("loops-migrated")
     }
 
     /// Is dated when old records were last looked for.

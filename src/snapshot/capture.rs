@@ -22,8 +22,9 @@ pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapsho
     let Trail { requests, mut work, .. } = trail::read(&files(call).trail(), &call.session);
     work.todos.extend(work::open_tasks(&live.session_id));
     let current = loops::find::in_session(&call.session.store, &live.session_id).ok().flatten();
-    let open = current.filter(|found| !found.state.is_ended() && call.config.settings.loop_enable);
-    let open = open.filter(|open| !open.runs_elsewhere(&live.into()));
+    let open =
+        current.filter(|found| !found.status().is_ended() && call.config.settings.loop_enable);
+    let open = open.filter(|open| !open.is_active() || open.runs_at(&loops::Seat::of(live)));
     let variable = |name: &str| Some((name.into(), sys::var(name)?));
     let mut snapshot = Snapshot {
         session_id: live.session_id.clone(),

@@ -45,13 +45,13 @@ impl OpenLoop {
         let surveyor = Surveyor {
             evidence,
             demands: open.spec.demands(),
-            root: &open.workspace_root,
-            work_folder: workspace::working_folder(&open.workspace_root, cwd),
+            root: open.workspace_root(),
+            work_folder: workspace::working_folder(open.workspace_root(), cwd),
             started_at: open.started_at,
             time_limit: TIME_LIMIT,
         };
-        let wanted = Survey { files: None, ..open.evidence.start.clone() };
-        let Survey { checkpoint, plan, .. } = surveyor.survey(&wanted, &open.evidence.latest);
+        let wanted = Survey { files: None, ..open.evidence().start.clone() };
+        let Survey { checkpoint, plan, .. } = surveyor.survey(&wanted, &open.evidence().latest);
 
         let (evidence, plan) = (surveyor.evidence, plan.unwrap_or_default());
         skipped.extend(plan.problem.map(|why| format!("the loop's plan: {why}")));
@@ -61,7 +61,7 @@ impl OpenLoop {
         Self {
             name: open.name(),
             round: open.round(),
-            paused: open.state.reason().map(String::from),
+            paused: open.status().reason().map(String::from),
             task: open.spec.task.clone(),
             criteria: open.spec.criteria.clone(),
             check: open.spec.check.clone(),

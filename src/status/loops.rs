@@ -10,9 +10,9 @@ use super::observer::Inputs;
 use super::watch::Known;
 use crate::claude::SessionId;
 use crate::claude::background::Awaited;
-use crate::loops::store::{self, LoopFolder, index, link};
+use crate::loops::store::{LoopFolder, index, link, unrecorded};
 use crate::loops::view::PlanView;
-use crate::loops::{Loop, LoopId, LoopState, Spec, find};
+use crate::loops::{Loop, LoopId, find};
 use crate::session::{Live, Store};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
@@ -49,27 +49,27 @@ pub struct RecentLoop {
 
 impl Progress {
     pub fn if_open(shown: &Loop) -> Option<Self> {
-        (!shown.state.is_ended()).then(|| Self::of(shown))
+        (!shown.status().is_ended()).then(|| Self::of(shown))
     }
 
     /// For a loop that has ended since the user's last prompt.
     pub fn if_just_ended(shown: &Loop) -> Option<Self> {
-        (shown.state.is_ended() && shown.is_unanswered).then(|| Self::of(shown))
+        (shown.status().is_ended() && shown.is_unanswered()).then(|| Self::of(shown))
     }
 
     pub fn of(shown: &Loop) -> Self {
         Self {
             id: shown.id.clone(),
             name: shown.name(),
-            state: shown.state.name(),
-            reason: shown.state.reason(),
+            state: shown.status().name(),
+            reason: shown.status().reason(),
             round: shown.round(),
-            continuations: shown.continuations,
+            continuations: shown.continuations(),
             rounds: shown.spec.rounds,
             max: shown.shown_max(),
             plan: PlanView::of(shown),
             tokens: shown.known_tokens(),
-            budget: shown.budget,
+            budget: shown.limits().budget,
             retry_at: shown.retry_at(),
             awaiting: shown.awaited(),
         }
@@ -79,7 +79,7 @@ impl Progress {
 /// Reads again only the loops that have changed since its last look.
 #[derive(Default)]
 pub struct Reader {
-    links: Memo<std::path::PathBuf>,
+    links: Memo<LoopId>,
     of_sessions: Memo<Arc<Loop>>,
     recent: Memo<Arc<Loop>>,
 }
@@ -99,16 +99,16 @@ impl Reader {
     ) -> Option<Arc<Loop>> {
         inputs.folders.push(store.session_dir(&live.session_id));
         let link = link::path(store, &live.session_id);
-        let record = self.links.get(&link, |link| find::record_behind(store, link))?;
-        inputs.folders.extend(record.parent().map(Into::into));
-        let linked = self
-            .of_sessions
-            .get(&record, |_| find::linked_to(store, &live.session_id).ok()?.map(slimmed))?;
+        let id = self.links.get(&link, |_| find::linked_id(store, &live.session_id).ok()?)?;
+        let folder = LoopFolder::of(store, &id);
+        inputs.folders.push(folder.path.clone());
+        let stored = self.of_sessions.get(&folder.record_path(), |_| load(&folder))?;
+        let linked = as_it_stands(store, stored, |holder| Some(holder) == live.process.as_ref());
         // One session id can be live in two processes, and an active loop runs in only one.
-        let is_here = linked.state != LoopState::Active
-            || linked.process.is_none()
-            || linked.process == live.process;
-        (linked.session_id == live.session_id && is_here).then_some(linked)
+        let is_here = !linked.is_active()
+            || linked.process().is_none()
+            || linked.process() == live.process.as_ref();
+        (linked.session_id() == &live.session_id && is_here).then_some(linked)
     }
 
     /// `sessions`, and the processes in `inputs`, are known to be running.
@@ -122,24 +122,19 @@ impl Reader {
         let ids: HashSet<LoopId> = index::open(store).chain(index::recently_ended(store)).collect();
         let mut recent = Vec::new();
         for folder in ids.iter().map(|id| LoopFolder::of(store, id)) {
-            let Some(stored) =
-                self.recent.get(&folder.record_path(), |_| folder.load().ok()?.map(slimmed))
-            else {
+            let Some(stored) = self.recent.get(&folder.record_path(), |_| load(&folder)) else {
                 inputs.folders.push(folder.path);
                 continue;
             };
-            let is_open = sessions.contains(&stored.session_id);
+            let is_open = sessions.contains(stored.session_id());
             let holder: Option<Process> =
                 stored.holder().filter(|holder| !inputs.processes.contains(holder)).cloned();
-            let shown = match &holder {
-                Some(_) => Arc::new(store::as_it_stands(store, Loop::clone(&stored))),
-                None => stored,
-            };
-            if !is_open && !shown.state.is_ended() {
+            let shown = as_it_stands(store, stored, |_| holder.is_none());
+            if !is_open && !shown.status().is_ended() {
                 inputs.folders.push(folder.path);
                 inputs.processes.extend(holder.filter(|_| shown.holder().is_some()));
             }
-            let time_left = index::stays_recent_for(shown.updated_at);
+            let time_left = index::stays_recent_for(shown.updated_at());
             time_left.into_iter().for_each(|time| inputs.expire_in(time));
             if time_left.is_some() || shown.holder().is_some() {
                 recent.push(RecentLoop::of(&shown, is_open));
@@ -158,22 +153,31 @@ impl Reader {
     }
 }
 
-/// Without its long texts, which would stay in the service's memory.
-fn slimmed(mut stored: Loop) -> Arc<Loop> {
-    let Spec { rounds, plan, .. } = stored.spec.clone();
-    stored.spec = Spec { name: Some(stored.name()), rounds, plan, ..Spec::default() };
-    (stored.last_message, stored.evidence.latest.files) = (None, None);
-    Arc::new(stored)
+fn load(folder: &LoopFolder) -> Option<Arc<Loop>> {
+    Some(folder.load().ok()??.without_long_texts().into())
+}
+
+/// Spares the look at a holder that is known to be running.
+fn as_it_stands(
+    store: &Store,
+    stored: Arc<Loop>,
+    is_running: impl Fn(&Process) -> bool,
+) -> Arc<Loop> {
+    if stored.holder().is_none_or(is_running) && unrecorded::unsaved_stop(store, &stored).is_none()
+    {
+        return stored;
+    }
+    unrecorded::as_it_stands(store, Loop::clone(&stored)).into()
 }
 
 impl RecentLoop {
     fn of(shown: &Loop, is_open: bool) -> Self {
         Self {
             progress: Progress::of(shown),
-            session_id: shown.session_id.clone(),
-            cwd: shown.workspace_root.to_string_lossy().into(),
+            session_id: shown.session_id().clone(),
+            cwd: shown.workspace_root().to_string_lossy().into(),
             started_at: shown.started_at,
-            updated_at: shown.updated_at,
+            updated_at: shown.updated_at(),
             needs_user: shown.needs_user(),
             is_open,
         }

@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use super::{Asking, Detail, Phase, Progress, SessionState, SessionView};
 use crate::claude::session_file::{Doing, Report};
-use crate::loops::{Loop, LoopState, Pause};
+use crate::loops::{Loop, LoopStatus, Pause};
 use crate::session::Live;
 use crate::session::activity::Activity;
 use crate::sys::clock::{self, Timestamp};
-use crate::text::redact::Redacted;
 
 /// The file passes through `busy` at every slash command, and through `idle` between a
 /// subagent's end and the turn for its result. Neither lasts this long.
@@ -84,20 +83,21 @@ pub fn heed_loop(entry: &mut SessionView, held: Option<&Loop>, own_resume: Optio
     if phase.state != SessionState::Idle && phase.detail != Some(Detail::ApiError) {
         return;
     }
-    entry.retry_at = held.filter(|held| held.is_unanswered).map_or(own_resume, Loop::retry_at);
+    entry.retry_at = held.filter(|held| held.is_unanswered()).map_or(own_resume, Loop::retry_at);
     let (state, detail) = match held {
         _ if entry.retry_at.is_some() => (SessionState::Busy, Detail::Retry),
         _ if phase.detail.is_some() => return,
         Some(held) if held.awaited().is_some() => (SessionState::Busy, Detail::Background),
-        Some(held) if held.state == LoopState::Paused(Pause::Blocked) => {
-            let text = held.detail.as_deref().map(Redacted::new);
+        Some(held) if held.status() == LoopStatus::Paused(Pause::Blocked) => {
+            let text = held.detail();
             entry.asking = Some(Asking { tool: None, text });
             (SessionState::Waiting, Detail::Question)
         }
         Some(held) if held.needs_user() => (SessionState::Waiting, Detail::Loop),
         _ => return,
     };
-    let since = held.filter(|_| detail == Detail::Loop).map_or(phase.since, |held| held.updated_at);
+    let since =
+        held.filter(|_| detail == Detail::Loop).map_or(phase.since, |held| held.updated_at());
     entry.phase = Phase { state, detail: Some(detail), since };
 }
 

@@ -63,6 +63,14 @@ impl fmt::Display for Unreadable {
 impl std::error::Error for Unreadable {}
 
 impl Unreadable {
+    /// For a file that cannot be used until something else has succeeded.
+    pub fn because(path: &Path, error: anyhow::Error) -> Self {
+        error.downcast().unwrap_or_else(|error| Self {
+            path: path.into(),
+            cause: Cause::Io(io::Error::other(format!("{error:#}"))),
+        })
+    }
+
     /// Moves a damaged file out of the way, and gives the line that says so.
     /// A file that may be sound stays where it is, and stays an error.
     pub fn set_aside(self) -> Result<String, Self> {
@@ -103,11 +111,24 @@ impl<'a> Unparsed<'a> {
     }
 
     pub fn parse<T: Record>(&self) -> Result<T, Unreadable> {
-        let parsed = match self.version {
-            newer if newer > T::VERSION => Err(Cause::Newer(newer)),
-            _ => serde_json::from_slice(&self.bytes).map_err(Cause::Damaged),
-        };
-        parsed.map_err(|cause| Unreadable { path: self.path.into(), cause })
+        match self.version {
+            newer if newer > T::VERSION => Err(self.unreadable(Cause::Newer(newer))),
+            _ => self.parse_as(),
+        }
+    }
+
+    /// Whatever its version.
+    pub fn parse_as<T: DeserializeOwned>(&self) -> Result<T, Unreadable> {
+        serde_json::from_slice(&self.bytes).map_err(|error| self.unreadable(Cause::Damaged(error)))
+    }
+
+    /// Reads what a migration has made of this file.
+    pub fn convert<T: Record>(&self, migrated: Value) -> Result<T, Unreadable> {
+        serde_json::from_value(migrated).map_err(|error| self.unreadable(Cause::Damaged(error)))
+    }
+
+    fn unreadable(&self, cause: Cause) -> Unreadable {
+        Unreadable { path: self.path.into(), cause }
     }
 }
 

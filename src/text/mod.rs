@@ -110,6 +110,12 @@ pub fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The start of the SHA-256 of these pieces. Unlike the standard library's hashes, it can be stored.
+pub fn short_hash(pieces: impl IntoIterator<Item = impl AsRef<[u8]>>) -> u64 {
+    let digest = pieces.into_iter().fold(Sha256::new(), Digest::chain_update).finalize();
+    digest.iter().take(8).fold(0, |hash, &byte| hash << 8 | u64::from(byte))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -20,7 +20,7 @@ mod tests;
 pub(crate) use checkout::first_line;
 pub use checkout::{Checkout, working_folder};
 pub use checkpoints::{Checkpoints, Taken};
-pub use compare::{FileStat, LeftOut, Omission, Patch, with_cut_marked};
+pub use compare::{FileStat, LeftOut, Omission, Patch};
 pub use entry::TreeId;
 pub use error::CheckpointError;
 pub use reflog::Commit;

@@ -48,6 +48,10 @@ fn stored_loop(session: &Session) -> Value {
     link["loop"].as_str().map_or(Value::Null, |id| load(format!("loops/{id}/loop.json")))
 }
 
+fn is_done(record: &Value) -> bool {
+    record["state"]["ended"]["reason"] == "done"
+}
+
 fn random_event(rng: &mut fastrand::Rng, session: &Session) -> Value {
     let prompts = [
         "/persist go --max 3",
@@ -102,16 +106,14 @@ fn events_that_are_repeated_reordered_or_cut_short_break_no_invariant() {
             assert!(after["continuations"].as_u64() <= Some(3));
             if event["hook_event_name"] == "Stop" && reply.continues() {
                 held += 1;
-                assert_eq!(after["status"]["state"], "active");
+                assert!(after["state"]["active"].is_object());
                 let is_new = after["started_at"] != before["started_at"];
                 assert!(
                     is_new
                         || after["continuations"] == before["continuations"].as_u64().unwrap() + 1
                 );
             }
-            if after["status"]["reason"] == "done"
-                && (&after["id"], &after["status"]) != (&before["id"], &before["status"])
-            {
+            if is_done(&after) && !(is_done(&before) && before["id"] == after["id"]) {
                 assert!(
                     after["spec"]["claim_optional"] == true
                         || event["last_assistant_message"] == "[[LOOP_DONE]]"

@@ -115,7 +115,7 @@ fn a_named_loop_is_taken_up_only_in_its_project_and_by_a_free_session() {
 }
 
 #[test]
-fn finding_an_open_or_named_loop_reads_no_ended_one() {
+fn finding_an_open_or_recent_loop_reads_no_older_one() {
     let (home, session) = started("/persist old");
     let old = home.loop_folder();
     session.prompt_mid_turn("/persist done");
@@ -123,13 +123,17 @@ fn finding_an_open_or_named_loop_reads_no_ended_one() {
     session.work(DONE);
     let id = home.last_loop()["id"].as_str().unwrap().to_owned();
     session.prompt("/persist running");
+    // As after a day.
+    std::fs::remove_file(home.state().join("recent-loops").join(old.file_name().unwrap())).unwrap();
+    assert_contains(home.text(&["loop", "log", "old"]), "ended (done)");
     write(old.join("loop.json"), "damaged, so a reader would say so");
 
-    for name in ["named", &id, &id[..7]] {
+    for name in ["named", &id] {
         let output = home.run(&["loop", "log", name]);
         assert_eq!(output.stderr, "");
         assert_contains(output.success(), "ended (done)");
     }
+    assert_contains(home.text(&["loop", "log", &id[..7]]), "ended (done)");
     let output = home.run(&["loop", "status", "--json"]);
     assert_eq!((&output.json()[0]["name"], output.stderr.as_str()), (&json!("running"), ""));
     assert_eq!(home.json(&["loop", "log"]).as_array().unwrap().len(), 1, "this project's latest");

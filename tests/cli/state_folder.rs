@@ -44,7 +44,7 @@ fn pruning_and_purging_remove_all_that_is_ours_and_nothing_else() {
     home.session().end("other");
     let mut left = files(&home);
     left.retain(|name| !FOREIGN.contains(&name.as_str()));
-    assert_eq!(left, ["log.jsonl", "loop-migration.json", "pruned"]);
+    assert_eq!(left, ["log.jsonl", "loops-migrated", "pruned"]);
 
     home.session().prompt("/persist go");
     home.text(&["uninstall", "--purge"]);

@@ -1,4 +1,4 @@
-//! Loops of format 1 under this release, and records from a later one.
+//! Loops of formats 1 and 2 under this release, and records from a later one.
 
 use std::path::PathBuf;
 
@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 use crate::loop_rules::started;
 use crate::stored::{place, sample};
 use crate::support::*;
+
+const LOOP_WAKE: &str = "the user's loop goes on.";
+const FORMAT_2: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v2/folder");
 
 /// The sample as a session's latest loop, after an earlier one that was cancelled.
 fn old_session(home: &Home, id: &str) -> PathBuf {
@@ -29,23 +32,104 @@ fn everything(home: &Home) -> Value {
     commands.iter().map(|words| home.json(&[&["loop"], *words].concat())).collect()
 }
 
+/// The sample of a whole state folder, and a running Claude Code for `session` that holds each loop.
+fn folder_of_format_2(session: &str) -> (Home, Session) {
+    let home = Home::new();
+    let session = Session::with_id(&home, session);
+    session.start("resume");
+    let live = home.state().join(format!("live/{}@{}.json", session.id, session.pid()));
+    let process = parsed(live)["process"].clone();
+    home.sh(&format!("cp -r {FORMAT_2}/state/. {}", home.state().display()));
+    for folder in home.state().join("loops").read_dir().unwrap() {
+        let path = folder.unwrap().path().join("loop.json");
+        let mut record = parsed(path.clone());
+        record["workspace_root"] = json!(home.project());
+        for holder in ["/process", "/wake/by"] {
+            let holder = record.pointer_mut(holder).filter(|holder| !holder.is_null());
+            holder.into_iter().for_each(|holder| *holder = process.clone());
+        }
+        write(path, record.to_string());
+    }
+    (home, session)
+}
+
 fn parsed(path: PathBuf) -> Value {
     serde_json::from_str(&read(path)).unwrap()
 }
 
 #[test]
-fn readers_write_nothing_and_a_migration_changes_nothing_that_they_see() {
+fn every_kind_of_loop_of_format_2_is_shown_as_its_release_showed_it() {
+    let (home, _session) = folder_of_format_2("other");
+    let records = || home.sh(&format!("cat {}/loops/*/loop.json", home.state().display()));
+    let before = records();
+    let mut expected = parsed(format!("{FORMAT_2}/shown.json").into());
+    let listed = home.json(&["loop", "status", "--all"]);
+    assert_eq!(listed.as_array().unwrap().len(), expected.as_object().unwrap().len());
+    for status in listed.as_array().unwrap() {
+        let name = status["name"].as_str().unwrap();
+        let expected = &mut expected[name];
+        expected["status"]["workspace_root"] = json!(home.project());
+        for (field, value) in expected["status"].as_object().unwrap() {
+            assert_eq!(&status[field], value, "{name}: {field}");
+        }
+        let mut log = home.json(&["loop", "log", name]);
+        log.as_array_mut().unwrap().iter_mut().for_each(|entry| {
+            entry.as_object_mut().unwrap().remove("cause");
+        });
+        assert_eq!(log, expected["log"], "{name}");
+        assert_eq!(home.json(&["loop", "report", name])["retries"], expected["retries"], "{name}");
+    }
+    assert_eq!(records(), before, "a `run` of that release may still be driving one");
+    assert!(!home.state().join("latest-loops").exists());
+}
+
+#[test]
+fn a_running_loop_of_format_2_goes_on_from_where_it_was() {
+    type Next = fn(&Session) -> Reply;
+    let cases: [(&str, Next, &str); _] = [
+        ("working", |it| it.stop("more"), "round 4 of at most 10, plan 0/2, 1.2k of 50k tokens"),
+        ("nudged", |it| it.stop("more"), "paused (stalled) in round 4"),
+        ("claimed", |it| it.stop("that is all"), "ended (done) after 2 rounds"),
+        ("waiting", |it| it.wake(LOOP_WAKE), "has waited for a subagent"),
+        ("retrying", |it| it.wake(LOOP_WAKE), "resumed: round 2"),
+        ("resumed", |it| it.wake(LOOP_WAKE), "round 2 of at most 9"),
+        ("interrupted", |it| it.prompt("what now?"), "you interrupted the turn"),
+        ("blocked", |it| it.prompt("the new one"), "resumed: round 1"),
+        ("unstarted", |it| it.work("more"), "round 2 of at most 51"),
+    ];
+    for (name, next, expected) in cases {
+        let (home, session) = folder_of_format_2(name);
+        home.project_file("plan.md", "- [ ] lexer\n- [ ] parser\n");
+        home.age_records(0);
+        assert_contains(next(&session).message(), expected);
+        let id = home.json(&["loop", "status", "--all", name])[0]["id"].clone();
+        let record = home.state().join(format!("loops/{}/loop.json", id.as_str().unwrap()));
+        assert_eq!(parsed(record)["version"], 3, "{name}");
+    }
+}
+
+#[test]
+fn the_agent_is_still_held_to_what_an_ended_loop_of_format_2_had_left() {
+    for (name, is_free) in [("at-max", false), ("cleared", false), ("cancelled", true)] {
+        let (_home, session) = folder_of_format_2(name);
+        let output = session.bash_tool().run(&["loop", "start", "again"]);
+        assert_eq!(output.stderr.contains("only the user"), !is_free, "{name}: {}", output.stderr);
+    }
+}
+
+#[test]
+fn a_command_or_a_hook_gives_each_loop_of_format_1_a_folder() {
     let home = Home::new();
     let folder = old_session(&home, "sample");
-    let listing = || home.sh(&format!("find {} -printf '%p %T@\\n'", home.state().display()));
-    let (files_before, before) = (listing(), everything(&home));
-    assert_eq!(before[2], serde_json::from_str::<Value>(&sample("loop.json")).unwrap()["log"]);
-    assert_eq!(listing(), files_before);
+    let shown = everything(&home);
+    assert_eq!(shown[2], serde_json::from_str::<Value>(&sample("loop.json")).unwrap()["log"]);
+    assert_eq!((&shown[0][0]["name"], &shown[1][0]["name"]), (&json!("earlier"), &json!("parser")));
 
+    std::fs::remove_dir_all(home.state()).unwrap();
+    old_session(&home, "sample");
     Session::with_id(&home, "sample").stop("any event that looks at the loop");
-    assert_eq!(parsed(folder.join("loop.json"))["version"], 2, "the old hook refuses this");
     assert!(!folder.join("loops").exists());
-    assert_eq!(everything(&home), before);
+    assert_eq!(everything(&home), shown);
 }
 
 #[test]
@@ -58,7 +142,9 @@ fn a_migration_that_is_killed_at_any_moment_loses_nothing() {
         old_session(&home, "sample");
     };
     reset();
-    let (before, began) = (everything(&home), std::time::Instant::now());
+    let before = everything(&home);
+    reset();
+    let began = std::time::Instant::now();
     session.stop("timed");
     let whole_call = began.elapsed();
     for step in 0..40 {
@@ -73,76 +159,14 @@ fn a_migration_that_is_killed_at_any_moment_loses_nothing() {
 }
 
 #[test]
-fn the_old_record_counts_until_the_link_is_written() {
+fn pruning_migrates_a_session_and_leaves_it_as_old_as_it_was() {
     let home = Home::new();
-    let folder = old_session(&home, "sample");
-    let mut old = parsed(folder.join("loop.json"));
-    Session::with_id(&home, "sample").stop("migrates");
-    old["continuations"] = 7.into();
-    write(folder.join("loop.json"), old.to_string());
-    assert_eq!(home.json(&["loop", "status"])[0]["continuations"], 7);
-    assert_eq!(home.json(&["loop", "cancel", "parser"])["continuations"], 7);
-    assert_eq!(home.loop_log().len(), old["log"].as_array().unwrap().len() + 1);
-}
-
-#[test]
-fn the_sweep_migrates_idle_sessions_and_leaves_running_ones_to_the_old_binary() {
-    let home = Home::new();
-    let running = Session::with_id(&home, "running");
-    running.tool("Bash", json!({}));
-    let [idle, in_use] = ["idle", "running"].map(|id| old_session(&home, id));
-    home.sh(&format!("find {} | xargs touch -d '20 days ago'", idle.display()));
-    let (before, date) =
-        (home.json(&["loop", "status"]), idle.metadata().unwrap().modified().unwrap());
-
+    let folder = old_session(&home, "idle");
+    home.sh(&format!("find {} | xargs touch -d '20 days ago'", folder.display()));
+    let date = || folder.metadata().unwrap().modified().unwrap();
+    let before = date();
     home.session();
-    let versions =
-        [&idle, &in_use].map(|folder| parsed(folder.join("loop.json"))["version"].clone());
-    assert_eq!(versions, [2, 1]);
-    assert_eq!(idle.metadata().unwrap().modified().unwrap(), date);
-    running.kill();
-    home.sh(&format!("rm {}/live/running*", home.state().display()));
-    let sorted = |loops: Value| {
-        let mut loops = loops.as_array().unwrap().clone();
-        loops.sort_by_key(|it| it["id"].to_string());
-        loops
-    };
-    assert_eq!(sorted(home.json(&["loop", "status"])), sorted(before));
-}
-
-#[test]
-fn a_sweep_with_no_time_for_all_sessions_notes_where_to_go_on() {
-    let home = Home::new();
-    let first = read(old_session(&home, "0").join("loop.json"));
-    for id in 1..3000 {
-        let record = first.replace(r#""session_id":"0""#, &format!(r#""session_id":"{id}""#));
-        write(home.state().join(format!("sessions/{id}/loop.json")), record);
-    }
-    let new = home.session();
-    let left = parsed(home.state().join("loop-migration.json"))["left"].clone();
-    let left = left.as_array().unwrap().iter().filter(|id| **id != new.id).count();
-    let old = format!(
-        r#"grep -lr '"version":1' {}/sessions | grep -c loop.json || true"#,
-        home.state().display()
-    );
-    assert_eq!(left.to_string(), home.sh(&old).trim());
-    assert_eq!(home.json(&["loop", "status"]).as_array().unwrap().len(), 3000);
-}
-
-#[test]
-fn a_prompt_during_an_old_hooks_check_pauses_the_loop_and_does_not_strand_it() {
-    let home = Home::new();
-    let [session, old_hook] = [(); 2].map(|()| home.session());
-    let process = |of: &Session| {
-        parsed(home.state().join(format!("live/{}@{}.json", of.id, of.pid())))["process"].clone()
-    };
-    let path = old_session(&home, &session.id).join("loop.json");
-    let mut record = parsed(path.clone());
-    (record["process"], record["worker"]) = (process(&session), process(&old_hook));
-    record["status"] = json!({ "state": "active" });
-    write(path, record.to_string());
-    assert_contains(session.prompt_mid_turn("how is it going?").message(), "cut its check");
-    assert_eq!(home.loop_state(), "paused interrupted");
+    assert_eq!((&parsed(folder.join("loop.json"))["version"], date()), (&json!(2), before));
 }
 
 #[test]
@@ -166,9 +190,7 @@ fn a_missing_field_has_a_default_and_an_unknown_one_survives() {
     let paths = [home.loop_folder().join("loop.json"), live];
     for path in &paths {
         let mut record = parsed(path.clone());
-        for new in
-            ["configured", "sequel", "history_bytes", "briefed_at", "sleeper", "missed_start"]
-        {
+        for new in ["outage", "history_bytes", "briefed_at", "sleeper", "missed_start"] {
             record.as_object_mut().unwrap().remove(new);
         }
         record["later"] = json!({ "a": [1] });

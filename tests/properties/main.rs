@@ -4,6 +4,7 @@
 
 mod found;
 mod laws;
+mod loop_inputs;
 mod loops;
 mod parsers;
 mod secrets;

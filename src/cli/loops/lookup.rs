@@ -1,14 +1,14 @@
 //! Which loop, or which session, a command line means.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 use crate::claude::{SessionId, env};
 use crate::cli::{Usage, current_dir, output};
-use crate::loops::Loop;
 use crate::loops::find::{self, Search};
-use crate::loops::record::Seat;
+use crate::loops::{Loop, Seat};
 use crate::session::Store;
 use crate::sys;
 
@@ -56,10 +56,8 @@ pub fn to_read(store: &Store, name: Option<String>) -> Result<Loop> {
     // Claude Code may have been started anywhere from here up to the project's top.
     let cwd = current_dir()?;
     let top = env::workspace_root(&cwd);
-    let roots = cwd.ancestors().take_while(|folder| folder.starts_with(&top));
-    let latest = search(store, |search| {
-        roots.filter_map(|root| search.latest_in_project(root)).max_by_key(|found| found.updated_at)
-    });
+    let is_root = |root: &Path| cwd.starts_with(root) && root.starts_with(&top);
+    let latest = search(store, |search| search.latest_in_project(is_root));
     Ok(latest.ok_or_else(|| Usage(format!("this project has no loop; {WHICH_LOOP}")))?)
 }
 
@@ -85,5 +83,5 @@ pub fn seat(store: &Store, session: Option<SessionId>) -> Result<Seat> {
             (id, env::workspace_root(&current_dir()?))
         }
     };
-    Ok(Seat { session_id, process: None, workspace_root })
+    Ok(Seat { session_id, process: None, workspace_root, is_under_run: false })
 }

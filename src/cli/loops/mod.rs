@@ -14,12 +14,11 @@ use crate::claude::SessionId;
 use crate::config::Config;
 use crate::loops::control::{Control, Steered};
 use crate::loops::find::{self, Search};
-use crate::loops::record::Seat;
-use crate::loops::rules::{Action, Refusal, Sender};
+use crate::loops::rules::{Action, Refusal};
 use crate::loops::undo::Direction;
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, LoopState, Spec, alarm, begin};
+use crate::loops::{Loop, LoopId, LoopStatus, Seat, Sender, Spec, alarm, begin};
 use crate::report::{self, Report};
 use crate::session::Store;
 use crate::sys::clock;
@@ -172,11 +171,11 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             let more =
                 flags::spec_of(given.into_iter().filter_map(|(key, value)| Some((key, value?))))?;
             let found = lookup::to_change(store, named(target))?;
-            let config = globals.config(&found.workspace_root);
+            let config = globals.config(found.workspace_root());
             let resumed =
                 from_command_line(store, &config).resume_found(&found, more.as_extension()?);
             let resumed = obeyed(resumed?, Surface::Terminal)?;
-            let is_awaited_by_run = found.is_from_run && found.retry_at().is_some();
+            let is_awaited_by_run = found.driver().is_run() && found.retry_at().is_some();
             is_woken = alarm::ring(store, &resumed) || is_awaited_by_run;
             resumed
         }
@@ -198,18 +197,18 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
 
 fn describe(store: &Store, changed: &Loop, is_woken: bool) -> String {
     let state = user::state(changed, Surface::Terminal, clock::now());
-    match changed.state {
-        _ if changed.claimed => {
+    match changed.status() {
+        _ if changed.is_claimed() => {
             "The claim is noted, and is judged when you end your message.".into()
         }
-        LoopState::Active if is_woken => format!("{state}\n{}", user::AT_ONCE),
-        LoopState::Active
-            if changed.briefed_at.is_none() && Sender::of_command() == Sender::Person =>
+        LoopStatus::Active if is_woken => format!("{state}\n{}", user::AT_ONCE),
+        LoopStatus::Active
+            if changed.briefed_at().is_none() && Sender::of_command() == Sender::Person =>
         {
-            let session = &changed.session_id;
+            let session = changed.session_id();
             let goes_on = format!("It goes on at the next prompt or stop in session {session}");
-            let mut lives = store.live_records(|live, _| live == session.as_str());
-            if lives.any(|(_, live)| live.process.is_none_or(|process| !process.has_ended())) {
+            let mut lives = store.lives_of(session);
+            if lives.any(|live| live.process.is_none_or(|process| !process.has_ended())) {
                 return format!("{state}\n{goes_on}.");
             }
             format!(
@@ -239,16 +238,12 @@ pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> 
     );
     spec.validate(&control.config.settings).map_err(Usage::from)?;
     let (store, settings) = (control.store, &control.config.settings);
-    let mut draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
+    let draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
         .map_err(|unprovable| Usage(unprovable.to_string()))?;
-    draft.is_from_run = surface == Surface::Run;
-    if !draft.is_from_run {
-        begin::check_login(&mut draft, settings);
-    }
     draft.caveats.iter().for_each(|caveat| output::note(format!("claude-hooks: {caveat}")));
     let control = Control { now: draft.started_at, ..control };
-    let _lock = control.store.lock(&draft.session_id)?;
-    obeyed(control.start(control.held_by(&draft.session_id)?, draft)?, surface)
+    let _lock = control.store.lock(draft.session_id())?;
+    obeyed(control.start(control.held_by(draft.session_id())?, draft)?, surface)
 }
 
 pub fn obeyed(Steered { current, response, .. }: Steered, surface: Surface) -> Result<Loop> {
@@ -265,17 +260,16 @@ fn steer(store: &Store, name: Option<String>, action: Action, globals: &Globals)
         bail!(
             "session {name} has no loop; \"{}\" is in session {}",
             found.name(),
-            found.session_id
+            found.session_id()
         );
     }
-    let config = globals.config(&found.workspace_root);
+    let config = globals.config(found.workspace_root());
     let control = from_command_line(store, &config);
-    let mut locked = control.lock_found(&found)?;
-    let mut response = control.send(&mut locked, action)?;
-    alarm::dismiss(store, locked.get());
+    let mut steered = control.send_to(&found.id, action)?;
+    alarm::dismiss(store, &steered.current);
     // The agent's cancel has become a call for the user, which is an answer and no failure.
-    response.refusal.take_if(|refusal| *refusal == Refusal::HasProof);
-    obeyed(Steered { current: locked.into_inner(), response, superseded: None }, Surface::Terminal)
+    steered.response.refusal.take_if(|refusal| *refusal == Refusal::HasProof);
+    obeyed(steered, Surface::Terminal)
 }
 
 fn log(store: &Store, found: &Loop, json: bool) -> Result<()> {
@@ -304,7 +298,7 @@ fn status(
     let mut loops = lookup::search(store, if all { Search::all } else { Search::open });
     loops.retain(|listed| {
         name.as_ref().is_none_or(|name| listed.answers_to(name))
-            && root.as_ref().is_none_or(|root| *root == listed.workspace_root)
+            && root.as_ref().is_none_or(|root| root == listed.workspace_root())
     });
     if json {
         output::json(&loops.iter().map(LoopView::of).collect::<Vec<_>>())

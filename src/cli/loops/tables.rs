@@ -13,7 +13,7 @@ pub fn loops(loops: &[Loop]) -> String {
         let max = listed.most_rounds().map_or("-".into(), |max| max.to_string());
         [
             listed.id.to_string(),
-            listed.session_id.short().into(),
+            listed.session_id().short().into(),
             listed.name(),
             state(listed),
             format!("{}/{max}", listed.round()),
@@ -30,11 +30,11 @@ fn state(listed: &Loop) -> String {
     let retry =
         listed.retry_at().map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
     let wait = listed.awaited().map(|awaited| format!(", awaits {}", <&str>::from(awaited)));
-    format!("{}{}", listed.state, retry.or(wait).unwrap_or_default())
+    format!("{}{}", listed.status(), retry.or(wait).unwrap_or_default())
 }
 
 fn used(listed: &Loop) -> String {
-    let budget = listed.budget.map(|budget| format!("/{}", tokens::show(budget)));
+    let budget = listed.limits().budget.map(|budget| format!("/{}", tokens::show(budget)));
     listed.known_tokens().map_or("-".into(), tokens::show) + &budget.unwrap_or_default()
 }
 
@@ -74,7 +74,7 @@ pub fn detail(entry: &HistoryEntry) -> Option<String> {
         Happening::Moved { from, to } => {
             Some(format!("from session {} to {}", from.short(), to.short()))
         }
-        Happening::Retry { retry_at } => {
+        Happening::Retry { retry_at, .. } => {
             let cause = entry.detail.as_ref().map(|cause| format!(", after {cause}"));
             Some(user::when(*retry_at, entry.at) + &cause.unwrap_or_default())
         }

@@ -1,14 +1,16 @@
 //! Putting what a loop has to say into the hook's reply.
 
-use super::fresh;
 use crate::claude::env::Host;
-use crate::loops::Loop;
 use crate::loops::rules::{Effect, Notice};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::model::Brief;
 use crate::loops::wording::night;
 use crate::loops::wording::user::{self, Surface};
+use crate::loops::{Cause, Loop};
 use crate::session::{Call, Registered};
+use crate::sys::file;
+
+const MAX_HANDOVER_BYTES: u64 = 64 << 10;
 
 /// Performs the effects that are only words.
 pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
@@ -19,7 +21,7 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
                 call.reply.tell(line);
             }
             Effect::Brief(kind) => {
-                let handover = fresh::take_handover(call, current);
+                let handover = take_handover(call, current);
                 let briefing =
                     handover.unwrap_or_else(|| brief(call, current, |brief| brief.briefing(*kind)));
                 call.reply.instruct(briefing);
@@ -30,20 +32,28 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
             | Effect::DenyTool
             | Effect::CutOff
             | Effect::StopWorker(_)
-            | Effect::Bequeath(_) => {}
+            | Effect::StopClaude
+            | Effect::LimitSuccessor(_) => {}
         }
     }
 }
 
+/// Under `run --fresh`: what the last context left for this one. Answers only once.
+fn take_handover(call: &Call<'_>, current: &Loop) -> Option<String> {
+    let path = LoopFolder::of(&call.session.store, &current.id).handover_path();
+    let handover = file::read_text(&path, MAX_HANDOVER_BYTES).ok()??;
+    std::fs::remove_file(path).ok().map(|()| handover)
+}
+
 fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
     let caveat = match call.registered {
-        Registered { is_bare: true, .. } => format!(" {}", user::bare_registration()),
+        Registered { is_bare: true, .. } => format!(" {}", Cause::BareRegistration),
         Registered { is_outdated: true, .. } => user::outdated_registration(),
         _ => String::new(),
     };
     let dialogs = match Host::current() {
         Host::Print => "",
-        _ => night::dialogs(call.event.permission_mode, current.away),
+        _ => night::dialogs(call.event.permission_mode, current.limits().away),
     };
     let dialogs = &if current.spec.is_from_header {
         dialogs.replace("--away", "`away` in the header")
@@ -55,6 +65,8 @@ fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
         Notice::Introduced => user::introduced(current, dialogs, call.now) + &caveat,
         Notice::Resumed => user::resumed(current, call.now),
         Notice::Followed => user::followed(current, call.now),
+        Notice::StaysBehind => user::stays_behind(current),
+        Notice::HeldElsewhere => user::held_elsewhere(current),
         Notice::Looking(awaited) => user::looking(current, awaited),
         Notice::Waiting | Notice::Halted => user::state(current, Surface::Session, call.now),
     }
@@ -67,7 +79,7 @@ pub fn brief(
     message: impl FnOnce(&Brief<'_>) -> String,
 ) -> String {
     let settings = &call.config.settings;
-    let root = &current.workspace_root;
+    let root = current.workspace_root();
     let skill_file = (!settings.skill_path.is_empty()).then(|| {
         let file = root.join(&settings.skill_path).canonicalize().ok()?;
         (file.is_file() && file.starts_with(root.canonicalize().ok()?)).then_some(file)

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::{control, linked_loop, note_time_passed, seat, send};
+use super::access::{linked_loop, machine, note_time_passed, runs_here, send};
 use crate::claude::event::Stop;
 use crate::loops::history::Happening;
-use crate::loops::record::Evidence;
-use crate::loops::rules::{Action, Round, Sender};
-use crate::loops::store::{LockedLoop, LoopFolder};
+use crate::loops::rules::{Action, Round};
+use crate::loops::state::Evidence;
+use crate::loops::store::{LockedLoop, LoopFolder, unrecorded};
 use crate::loops::wording::user;
-use crate::loops::{Loop, LoopState, Pause, pre_continue};
+use crate::loops::{Loop, LoopStatus, Pause, Sender, pre_continue};
 use crate::proof::survey::{Survey, Surveyor};
 use crate::proof::{
     self, CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject,
@@ -29,21 +29,21 @@ type Undisturbed<T> = Option<(T, LockedLoop)>;
 
 /// Looks at the work. No command of the user's runs, so nothing needs to be stopped.
 pub fn survey(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<Undisturbed<Survey>> {
-    if locked.get().evidence.start.is_empty() {
+    if locked.get().evidence().start.is_empty() {
         return Ok(Some((Survey::default(), locked)));
     }
     locked.commit().context(user::CANNOT_GO_ON)?;
     let current = locked.into_inner();
     let time_limit = SURVEY_TIME.min(call.time_left(call.config.settings.stop_timeout.0) / 4);
     let surveyor = surveyor(call, &current, time_limit);
-    let Evidence { start, latest, .. } = &*current.evidence;
+    let Evidence { start, latest, .. } = current.evidence();
     let survey =
         call.session.run_unlocked(|| surveyor.survey(start, latest)).context(user::CANNOT_GO_ON)?;
     if survey.is_store_full() && !start.is_store_full() {
         call.warn_once_per(current.id.as_str(), workspace::STORE_IS_FULL);
     }
     let Some(locked) = relock(call, &current)? else { return Ok(None) };
-    if locked.get().runs_at(&seat(call)) {
+    if runs_here(call, &locked) {
         return Ok(Some((survey, locked)));
     }
     announce(call, locked).map(|()| None)
@@ -53,8 +53,8 @@ pub fn surveyor<'a>(call: &Call<'_>, current: &'a Loop, time_limit: Duration) ->
     Surveyor {
         evidence: LoopFolder::of(&call.session.store, &current.id).evidence(),
         demands: current.spec.demands(),
-        root: &current.workspace_root,
-        work_folder: workspace::working_folder(&current.workspace_root, &call.event.cwd),
+        root: current.workspace_root(),
+        work_folder: workspace::working_folder(current.workspace_root(), &call.event.cwd),
         started_at: current.started_at,
         time_limit,
     }
@@ -68,7 +68,7 @@ pub fn prove(
     round: &Round,
 ) -> Result<Undisturbed<Finding>> {
     run_unlocked(call, locked, stop, |job, current| {
-        let evidence = &current.evidence;
+        let evidence = current.evidence();
         let exhibits = Exhibits {
             survey: &round.survey,
             answer: if evidence.awaits_answer {
@@ -77,7 +77,6 @@ pub fn prove(
                 evidence.answer.as_deref()
             },
             last_rejection: evidence.rejection.as_ref(),
-            first_commit: evidence.first_commit.as_ref(),
         };
         let (finding, runs) = proof::run(job, scope, &current.spec.demands(), &exhibits);
         let happening = |outcome| match outcome {
@@ -109,20 +108,20 @@ fn run_unlocked<T>(
 ) -> Result<Undisturbed<T>> {
     // Before naming ourselves in the record, since a cancel then sends SIGTERM.
     let abort = Abort::watch(call.session.live.process.as_ref())?;
-    let me = Process::current();
+    let me = Process::current().context("the hook cannot find its own process")?;
     send(call, &mut locked, Sender::Machine, Action::BeginCommands(me.clone()))?;
     let current = locked.into_inner();
 
     let job = job(call, &current, stop, &abort);
     let (result, runs) = call.session.run_unlocked(|| commands(&job, &current))?;
     let Some(mut locked) = relock(call, &current)? else { return Ok(None) };
-    let is_undisturbed = locked.get().worker == me && locked.get().runs_at(&seat(call));
-    let machine = control(call, Sender::Machine, false);
+    let is_undisturbed = locked.get().worker() == Some(&me) && runs_here(call, &locked);
+    let machine = machine(call);
     if is_undisturbed && abort.is_requested() {
         machine.send(&mut locked, Action::Pause(Pause::Interrupted, None))?;
     }
     machine.send(&mut locked, Action::EndCommands(me, runs))?;
-    if is_undisturbed && locked.get().state == LoopState::Active {
+    if is_undisturbed && locked.get().is_active() {
         return Ok(Some((result, locked)));
     }
     announce(call, locked).map(|()| None)
@@ -135,7 +134,7 @@ fn relock(call: &mut Call<'_>, before: &Loop) -> Result<Option<LockedLoop>> {
         return linked_loop(call).map(|_| None);
     };
     // Only for a kill. An earlier Stop that was not saved has evidently not ended the turn.
-    if locked.get().is_orphaned() {
+    if unrecorded::is_orphaned(locked.get()) {
         locked.catch_up(&call.config.settings);
     }
     Ok(Some(locked))
@@ -144,8 +143,8 @@ fn relock(call: &mut Call<'_>, before: &Loop) -> Result<Option<LockedLoop>> {
 fn announce(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<()> {
     // After an Esc nothing that we print is shown, so the next prompt has to say it.
     let is_unseen =
-        matches!(locked.get().state, LoopState::Paused(why) if why.needs_explicit_resume());
-    if !is_unseen && locked.get().session_id == *call.session.id() {
+        matches!(locked.get().status(), LoopStatus::Paused(why) if why.needs_explicit_resume());
+    if !is_unseen && locked.get().session_id() == call.session.id() {
         send(call, &mut locked, Sender::Machine, Action::Announce)?;
     }
     Ok(())
@@ -160,14 +159,14 @@ fn job<'a, 'call: 'a>(
     let (event, settings) = (call.event, &call.config.settings);
     Job {
         subject: Subject {
-            session_id: &current.session_id,
+            session_id: current.session_id(),
             name: current.name(),
             slug: current.slug(),
             round: current.round(),
             folder: LoopFolder::of(&call.session.store, &current.id).path,
             runs_log: call.session.dir().join("runs.jsonl"),
         },
-        root: workspace::working_folder(&current.workspace_root, &event.cwd),
+        root: workspace::working_folder(current.workspace_root(), &event.cwd),
         cwd: &event.cwd,
         message: &stop.message,
         settings,

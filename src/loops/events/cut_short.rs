@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{commands, control, own_loop};
-use crate::loops::LoopState;
-use crate::loops::rules::{Action, Sender};
+use super::access::{machine, own_loop};
+use super::commands;
+use crate::loops::rules::Action;
 use crate::session::Call;
 
 /// What the hook for an Esc is registered with. The user may be waiting.
@@ -18,19 +18,19 @@ pub fn take_checkpoint(call: &mut Call<'_>) -> Result<()> {
     let Some(halted) = own_loop(call)?.map(|locked| locked.into_inner()) else { return Ok(()) };
     // The work of any later turn is not the loop's.
     let halted_in_this_round =
-        halted.state != LoopState::Active && halted.updated_at > call.rounds_began_at.current;
-    if !halted_in_this_round || halted.evidence.start.checkpoint.is_none() {
+        !halted.is_active() && halted.updated_at() > call.rounds_began_at.current;
+    if !halted_in_this_round || halted.evidence().start.checkpoint.is_none() {
         return Ok(());
     }
     let surveyor = commands::surveyor(call, &halted, call.time_left(TIME_LIMIT).min(TIME_LIMIT));
-    let (start, latest) = (&halted.evidence.start, &halted.evidence.latest);
+    let (start, latest) = (&halted.evidence().start, &halted.evidence().latest);
     let taken = call.session.run_unlocked(|| surveyor.checkpoint(start, latest))?;
     // One that failed would hide the last that did not.
     let taken = taken.filter(|taken| taken.tree.get().is_ok());
     match taken.zip(own_loop(call)?.filter(|locked| locked.get().id == halted.id)) {
-        Some((taken, mut locked)) => control(call, Sender::Machine, false)
-            .send(&mut locked, Action::NoteCheckpoint(taken))
-            .map(drop),
+        Some((taken, mut locked)) => {
+            machine(call).send(&mut locked, Action::NoteCheckpoint(taken)).map(drop)
+        }
         None => Ok(()),
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{note_time_passed, own_loop, send};
+use super::access::{note_time_passed, own_loop, send};
 use crate::claude::background::{self, Awaited};
 use crate::claude::env::Host;
 use crate::claude::event::Stop;
-use crate::loops::Loop;
-use crate::loops::rules::{Action, Cue, Sender};
+use crate::loops::rules::{Action, Cue};
 use crate::loops::store::LoopFolder;
+use crate::loops::{Loop, Sender};
 use crate::session::Call;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::wait::Abort;
@@ -26,7 +26,7 @@ pub fn if_needed(
     stopped_at: Timestamp,
 ) -> Result<()> {
     let (Host::Print, Some(awaited), Some(wake)) =
-        (Host::current(), waiting.awaited(), &waiting.wake)
+        (Host::current(), waiting.awaited(), waiting.wake())
     else {
         return Ok(());
     };
@@ -45,7 +45,7 @@ pub fn if_needed(
         // A report may have been queued while this hook was starting.
         let since = stopped_at - Duration::from_secs(1);
         transcript.is_some_and(|path| background::has_reported(&stop.background, path, since))
-            || folder.load().ok().flatten().is_none_or(|stored| stored.wake != waiting.wake)
+            || folder.load().ok().flatten().is_none_or(|stored| stored.wake() != Some(wake))
     };
     let is_due = call.session.run_unlocked(|| {
         while !is_over() && abort.sleep(POLL).unwrap_or(false) {

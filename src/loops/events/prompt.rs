@@ -1,35 +1,30 @@
 //! What a prompt does to a loop: start it, steer it, resume it, or nothing.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result};
 
-use super::{answer, control, linked_loop, own_loop, queue, seat, send, silence};
+use super::access::{control, linked_loop, own_loop, runs_here, send, silence};
+use super::start::{self, present_seat};
+use super::{answer, queue};
 use crate::claude::env;
 use crate::claude::event::Author;
 use crate::claude::rewind::Bookmark;
 use crate::config::{self, trust};
-use crate::loops::control::{self, Steered};
+use crate::loops::control::{Control, Steered};
 use crate::loops::find::Search;
-use crate::loops::record::Seat;
-use crate::loops::rules::{Action, Briefing, Cue, Effect, Sender};
+use crate::loops::rules::{Action, Briefing, Cue, Effect};
 use crate::loops::syntax::{self, Request, Resumption};
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::wording::{help, night};
-use crate::loops::{Loop, LoopId, LoopState, Pause, Spec, alarm, begin};
+use crate::loops::{Cause, Loop, LoopId, LoopStatus, Pause, Sender, Spec, alarm};
 use crate::proof::evidence::Unprovable;
 use crate::session::turn::Position;
-use crate::session::{Call, Hush};
-use crate::workspace;
-
-/// What a prompt's hook is registered with.
-const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::session::{BlockedPrompts, Call};
 
 pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> {
     let cue = match author {
         Author::Person => {
             let result = on_typed_prompt(call, text);
-            call.session.live.hush.take_if(|_| !call.reply.is_refusal());
+            call.session.live.blocked_prompts.take_if(|_| !call.reply.is_refusal());
             return result;
         }
         Author::Wake => return Ok(()),
@@ -51,17 +46,19 @@ pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> 
 
 /// Why a machine's prompt is kept from the model, before any loop has heard of it.
 fn why_unwanted(call: &mut Call<'_>, cue: Cue) -> Result<Option<&'static str>> {
-    if call.session.live.hush.is_none() && cue != Cue::Alarm {
+    if call.session.live.blocked_prompts.is_none() && cue != Cue::Alarm {
         return Ok(None);
     }
-    let state = own_loop(call)?.map(|locked| locked.get().state);
-    let hush = &mut call.session.live.hush;
+    let state = own_loop(call)?.map(|locked| locked.get().status());
+    let blocked = &mut call.session.live.blocked_prompts;
     // A person has allowed more.
-    hush.take_if(|hush| *hush == Hush::Everything && state == Some(LoopState::Active));
-    let awaits_reset = state == Some(LoopState::Paused(Pause::ApiError));
-    Ok(match (*hush, cue) {
-        (Some(Hush::Everything), _) => Some(night::HUSHED),
-        (Some(Hush::LimitReset), Cue::LimitReset) if !awaits_reset => Some(night::NEEDLESS_WAKE),
+    blocked.take_if(|it| *it == BlockedPrompts::Everything && state == Some(LoopStatus::Active));
+    let awaits_reset = state == Some(LoopStatus::Paused(Pause::ApiError));
+    Ok(match (*blocked, cue) {
+        (Some(BlockedPrompts::Everything), _) => Some(night::HUSHED),
+        (Some(BlockedPrompts::LimitReset), Cue::LimitReset) if !awaits_reset => {
+            Some(night::NEEDLESS_WAKE)
+        }
         (_, Cue::Alarm) if state.is_none() => Some(night::NEEDLESS_WAKE),
         _ => None,
     })
@@ -76,7 +73,7 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
     let root = &call.session.live.workspace_root;
     let answer = match request.and_then(|request| request.validated(&call.config.settings, root)) {
         Ok(Request::Start(_)) if let Some(old) = env::version_too_old() => {
-            Ok(format!("No loop was started: {}", user::too_old(old)))
+            Ok(format!("No loop was started: {}", Cause::ClaudeTooOld(old)))
         }
         Ok(Request::Start(spec)) => match start(call, *spec) {
             // The work must not go ahead with less proof than was asked for.
@@ -98,24 +95,15 @@ fn on_typed_prompt(call: &mut Call<'_>, text: &str) -> Result<()> {
     Ok(())
 }
 
-/// A prompt whose event came during the last turn has reached the model.
-pub fn on_late_answer(call: &mut Call<'_>) -> Result<()> {
-    call.session.live.hush = None;
-    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
-    let action = Action::Prompt { cue: Cue::Other, silence: Duration::ZERO };
-    let response = control(call, Sender::Person, false).send(&mut locked, action)?;
-    answer::perform(call, locked.get(), &response.effects);
-    Ok(())
-}
-
 fn on_ordinary_prompt(call: &mut Call<'_>, sender: Sender, cue: Cue) -> Result<()> {
     let Some(mut locked) = own_loop(call)? else { return Ok(()) };
     let action = Action::Prompt { cue, silence: silence(call, locked.get()) };
     let effects = send(call, &mut locked, sender, action)?;
-    let restates_task = |effect: &Effect| matches!(effect, Effect::Brief(kind) if !matches!(kind, Briefing::Reminder | Briefing::IdleWaits));
-    if call.position.begins_turn()
-        && locked.get().runs_at(&seat(call))
-        && !effects.iter().any(restates_task)
+    let restates_task = |effect: &Effect| match effect {
+        Effect::Brief(kind) => !matches!(kind, Briefing::Reminder | Briefing::IdleWaits),
+        _ => false,
+    };
+    if call.position.begins_turn() && runs_here(call, &locked) && !effects.iter().any(restates_task)
     {
         call.session.live.turn.bookmark =
             call.event.transcript.as_deref().and_then(Bookmark::at_end_of);
@@ -128,36 +116,10 @@ fn start(call: &mut Call<'_>, spec: Spec) -> Result<()> {
     if call.position == Position::Within {
         return queue::hold(call, id, spec);
     }
-    let Steered { current, response, superseded } = start_now(call, id, spec)?;
+    let Steered { current, response, superseded } = start::now(call, id, spec)?;
     superseded.iter().for_each(|old| call.reply.tell(user::superseded(old)));
     answer::perform(call, &current, &response.effects);
     Ok(())
-}
-
-/// Where the user is working now.
-fn present_seat(call: &Call<'_>) -> Seat {
-    let seat = seat(call);
-    let root = env::session_folder(&seat.session_id).unwrap_or(seat.workspace_root);
-    Seat { workspace_root: workspace::working_folder(&root, &call.event.cwd), ..seat }
-}
-
-pub fn draft(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Loop> {
-    let (store, seat, settings) =
-        (call.session.store.clone(), present_seat(call), &call.config.settings);
-    let time_limit = call.time_left(USUAL_TIMEOUT).min(USUAL_TIMEOUT);
-    let mut draft = call
-        .session
-        .run_unlocked(|| begin::draft(&store, id, spec, seat, settings, time_limit))??;
-    begin::check_login(&mut draft, settings);
-    call.now = draft.started_at;
-    Ok(draft)
-}
-
-pub fn start_now(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<Steered> {
-    let draft = draft(call, id, spec)?;
-    call.session.live.hush = None;
-    let old = own_loop(call)?;
-    control(call, Sender::Person, true).start(old, draft)
 }
 
 fn trust_project(call: &Call<'_>) -> Result<String> {
@@ -168,21 +130,21 @@ fn trust_project(call: &Call<'_>) -> Result<String> {
 
 fn status(call: &mut Call<'_>) -> Result<String> {
     Ok(match linked_loop(call)?.map(|locked| locked.into_inner()) {
-        Some(own) if own.session_id == *call.session.id() => user::status(&own, call.now),
+        Some(own) if own.session_id() == call.session.id() => user::status(&own, call.now),
         other => no_loop(other.as_ref()),
     })
 }
 
 fn no_loop(linked: Option<&Loop>) -> String {
-    linked.filter(|linked| !linked.state.is_final()).map_or(user::NO_LOOP.into(), user::not_here)
+    linked.filter(|linked| !linked.status().is_final()).map_or(user::NO_LOOP.into(), user::not_here)
 }
 
 fn end(call: &mut Call<'_>, action: Action) -> Result<String> {
     let discarded = queue::discard(call);
     let linked = linked_loop(call)?;
-    let is_own = |current: &Loop| current.session_id == *call.session.id();
+    let is_own = |current: &Loop| current.session_id() == call.session.id();
     match linked {
-        Some(mut own) if is_own(own.get()) && !(discarded && own.get().state.is_ended()) => {
+        Some(mut own) if is_own(own.get()) && !(discarded && own.get().status().is_ended()) => {
             // During a turn the answer is only a passing notice, so the Stop says it again.
             let is_seen = call.position != Position::Within;
             control(call, Sender::Person, is_seen).send(&mut own, action)?;
@@ -199,8 +161,7 @@ fn resume(call: &mut Call<'_>, Resumption { name, extension }: Resumption) -> Re
         None => match linked_loop(call)? {
             Some(linked) => {
                 let seat = Some(present_seat(call));
-                control::Control { seat, ..control(call, Sender::Person, true) }
-                    .resume(linked, extension)?
+                Control { seat, ..control(call, Sender::Person, true) }.resume(linked, extension)?
             }
             None => return Ok(user::NO_LOOP.into()),
         },
@@ -211,17 +172,16 @@ fn resume(call: &mut Call<'_>, Resumption { name, extension }: Resumption) -> Re
                 return Ok(user::no_such_loop(&name));
             };
             let (sender, now) = (Sender::Person, call.now);
-            let control =
-                control::Control { store: &store, config, sender, seat, is_seen: true, now };
+            let control = Control { store: &store, config, sender, seat, is_seen: true, now };
             call.session.run_unlocked(|| control.resume_found(&found, extension))??
         }
     };
-    Ok(match (response.refusal, current.state) {
+    Ok(match (response.refusal, current.status()) {
         (Some(refusal), _) => user::refusal(&current, refusal, Surface::Session, call.now),
-        (None, LoopState::Active) if call.position == Position::Within => {
+        (None, LoopStatus::Active) if call.position == Position::Within => {
             user::resumed(&current, call.now)
         }
-        (None, LoopState::Active) => {
+        (None, LoopStatus::Active) => {
             let is_woken = alarm::ring(&call.session.store, &current);
             let when = if is_woken { user::AT_ONCE } else { user::AT_NEXT_PROMPT };
             format!("{}\n{when}", user::resumed(&current, call.now))

@@ -2,19 +2,21 @@
 //! too late or never.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{answer, own_loop, prompt, seat};
+use super::access::{control, own_loop, seat};
+use super::{answer, start};
 use crate::claude::event::Kind;
 use crate::claude::prompt_queue::{self, Fate};
 use crate::loops::invalid::Invalid;
-use crate::loops::rules::{self, Action, Input, Sender};
+use crate::loops::rules::{self, Action, Cue, Input};
 use crate::loops::store::LoopFolder;
 use crate::loops::syntax::{self, Request};
 use crate::loops::wording::user;
-use crate::loops::{Loop, LoopId, Spec};
+use crate::loops::{Loop, LoopId, Sender, Spec};
 use crate::session::Call;
 use crate::session::turn::Position;
 use crate::sys::clock::Timestamp;
@@ -39,10 +41,10 @@ fn path(call: &Call<'_>) -> PathBuf {
 /// Keeps a loop back until its prompt reaches the model. No event marks that moment, so
 /// the user and the model are told now what they would be told then.
 pub fn hold(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<()> {
-    let draft = prompt::draft(call, id.clone(), spec.clone())?;
+    let draft = start::draft(call, id.clone(), spec.clone())?;
     record::save(&path(call), &QueuedLoop { id, spec })?;
     call.session.live.loop_queued_at = Some(call.now);
-    if let Some(old) = own_loop(call)?.filter(|old| !old.get().state.is_ended()) {
+    if let Some(old) = own_loop(call)?.filter(|old| !old.get().status().is_ended()) {
         call.reply.tell(user::superseded(old.get()));
     }
     let action = Action::Start { within: None };
@@ -83,7 +85,7 @@ pub fn deliver(call: &mut Call<'_>) -> Result<()> {
     let Some(queued_at) = call.session.live.loop_queued_at else {
         // The user's answer was typed before the pause, and has only now reached the model.
         if had_prompt && delivered && call.position != Position::Within {
-            return prompt::on_late_answer(call);
+            return on_late_answer(call);
         }
         return Ok(());
     };
@@ -95,10 +97,20 @@ pub fn deliver(call: &mut Call<'_>) -> Result<()> {
     }
 }
 
+/// A prompt whose event came during the last turn has reached the model.
+fn on_late_answer(call: &mut Call<'_>) -> Result<()> {
+    call.session.live.blocked_prompts = None;
+    let Some(mut locked) = own_loop(call)? else { return Ok(()) };
+    let action = Action::Prompt { cue: Cue::Other, silence: Duration::ZERO };
+    let response = control(call, Sender::Person, false).send(&mut locked, action)?;
+    answer::perform(call, locked.get(), &response.effects);
+    Ok(())
+}
+
 /// The work tree is recorded anew, since the turn has gone on. No prompt is left to refuse.
 fn start_late(call: &mut Call<'_>, id: LoopId, spec: Spec) -> Result<()> {
     LoopFolder::of(&call.session.store, &id).discard();
-    if let Err(error) = prompt::start_now(call, id, spec) {
+    if let Err(error) = start::now(call, id, spec) {
         call.session.live.pending_lines.push(user::not_started(&error));
     }
     Ok(())

@@ -4,19 +4,21 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::access::{count, own_loop, runs_here, send, silence};
 use super::queue::{self, QueuedCommand};
-use super::{answer, commands, count, cut_short, fresh, hold, own_loop, seat, send, silence};
+use super::{answer, commands, cut_short, fresh, hold};
 use crate::claude::background::Background;
+use crate::claude::conversation::{self, Prompt};
 use crate::claude::env::{self, Host};
 use crate::claude::event::{PermissionMode, Stop};
 use crate::claude::transcript;
-use crate::loops::meter::Whose;
-use crate::loops::progress::{self, Headway, Rut};
-use crate::loops::rules::{Action, Effect, News, Round, Sender};
-use crate::loops::store::{LockedLoop, LoopFolder, link};
-use crate::loops::syntax::marker;
+use crate::loops::rules::{Action, Effect, News, Round};
+use crate::loops::state::{NoProgress, RoundProgress};
+use crate::loops::store::meter::Whose;
+use crate::loops::store::{LockedLoop, LoopFolder, link, progress};
+use crate::loops::syntax::{self, Request, marker};
 use crate::loops::wording::{night, user};
-use crate::loops::{Loop, LoopState, Pause, alarm};
+use crate::loops::{Cause, Loop, Pause, Sender, alarm};
 use crate::proof::Scope;
 use crate::proof::survey::Survey;
 use crate::session::Call;
@@ -42,17 +44,13 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
         return Ok(());
     };
     // A loop that was halted during this round has had all of it.
-    if locked.get().runs_at(&seat(call)) || !locked.get().announced {
+    if runs_here(call, &locked) || locked.get().owes_announcement() {
         count(call, &mut locked, Whose::All);
     }
-    let (sender, action) = if !locked.get().runs_at(&seat(call)) {
+    let (sender, action) = if !runs_here(call, &locked) {
         (Sender::Machine, Action::Announce)
-    } else if let Some(old) = env::version_too_old() {
-        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::too_old(old))))
-    } else if call.registered.is_bare {
-        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::bare_registration())))
-    } else if was_rewound_past(call, locked.get()) {
-        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(user::REWOUND.into())))
+    } else if let Some(cause) = why_it_cannot_go_on(call, locked.get()) {
+        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(cause)))
     } else {
         match queue::command(call, locked.get()) {
             Some(QueuedCommand::Done) => (Sender::Person, Action::Finish),
@@ -69,19 +67,25 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
     cut_short::take_checkpoint(call)
 }
 
-/// With every record lost, only Claude Code still knows.
+/// With every record lost, the signs are that the agent was sent back, or that this turn began
+/// with a request for a loop.
 fn had_loop(call: &Call<'_>, stop: &Stop) -> bool {
-    let transcript = call.event.transcript.as_deref();
-    match transcript.and_then(|path| transcript::last_hook_message(path, user::TITLE_OPENING)) {
-        Some(message) => message.contains(user::TO_STOP),
-        None => stop.was_continued,
-    }
+    let last_prompt = || conversation::recent_prompts(call.event.transcript.as_deref()?).pop();
+    let request = |prompt: Prompt| Some(syntax::parse(&prompt.text)?.1.ok()?.request);
+    stop.was_continued || matches!(last_prompt().and_then(request), Some(Request::Start(_)))
+}
+
+fn why_it_cannot_go_on(call: &mut Call<'_>, current: &Loop) -> Option<Cause> {
+    env::version_too_old()
+        .map(Cause::ClaudeTooOld)
+        .or(call.registered.is_bare.then_some(Cause::BareRegistration))
+        .or_else(|| was_rewound_past(call, current).then_some(Cause::Rewound))
 }
 
 fn was_rewound_past(call: &mut Call<'_>, current: &Loop) -> bool {
     let bookmark = &mut call.session.live.turn.bookmark;
     let verdict =
-        || (*bookmark)?.went_back_before(current.briefed_at?, call.event.transcript.as_deref()?);
+        || (*bookmark)?.went_back_before(current.briefed_at()?, call.event.transcript.as_deref()?);
     // With no verdict yet, the next Stop looks again.
     let verdict = verdict();
     bookmark.take_if(|_| verdict.is_some());
@@ -95,7 +99,7 @@ fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
         marker,
         message: text::clip(&message, MAX_MESSAGE_BYTES).into(),
         // Neither the last check nor a dialog that was declined is the agent's time.
-        length: clock::between(call.rounds_began_at.current.max(current.updated_at), call.now),
+        length: clock::between(call.rounds_began_at.current.max(current.updated_at()), call.now),
         background: Background::at(stop, !call.session.live.working_teammates.is_empty()),
         can_be_woken: alarm::can_wake(&call.session.live),
         can_hold: Host::current() == Host::Print,
@@ -119,7 +123,8 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
     warn_if_uncounted(call, locked.get());
     let Some((survey, mut locked)) = commands::survey(call, locked)? else { return Ok(()) };
     // If the loop cannot go on, its count is still worth keeping.
-    round.headway = headway(call, locked.get(), &survey).inspect_err(|_| drop(locked.commit()))?;
+    round.progress =
+        judge_progress(call, locked.get(), &survey).inspect_err(|_| drop(locked.commit()))?;
     round.survey = survey;
     loop {
         let effects =
@@ -130,7 +135,7 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
         {
             Some(Effect::Prove(scope)) => *scope,
             Some(Effect::SendBack(news)) => return send_back(call, locked, stop, &round, news),
-            _ if locked.get().state == LoopState::Active => {
+            _ if locked.get().is_active() => {
                 return hold::if_needed(call, &locked.into_inner(), stop, stopped_at);
             }
             _ => return count_final_answer(call, locked),
@@ -144,7 +149,7 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
         if locked.get().spec.check.is_some() || locked.get().spec.is_protected() {
             let Some((survey, relocked)) = commands::survey(call, locked)? else { return Ok(()) };
             (round.survey, locked) = (survey, relocked);
-            let folder = workspace::working_folder(&locked.get().workspace_root, &call.event.cwd);
+            let folder = workspace::working_folder(locked.get().workspace_root(), &call.event.cwd);
             finding.rejection =
                 finding.rejection.and_then(|rejection| rejection.of_work(&folder, &round.survey));
         }
@@ -158,21 +163,20 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
 fn warn_if_uncounted(call: &mut Call<'_>, current: &Loop) {
     // In the first round it may only be late.
     let is_missing = || !call.event.transcript.as_deref().is_some_and(Path::exists);
-    if current.budget.is_some() && current.continuations > 0 && is_missing() {
+    if current.limits().budget.is_some() && current.continuations() > 0 && is_missing() {
         call.warn_once(night::UNCOUNTED);
     }
 }
 
-fn headway(call: &Call<'_>, current: &Loop, survey: &Survey) -> Result<Headway> {
+fn judge_progress(call: &Call<'_>, current: &Loop, survey: &Survey) -> Result<RoundProgress> {
     let folder = LoopFolder::of(&call.session.store, &current.id);
-    let headway = progress::end_round(&folder, &current.evidence, survey)
+    let mut progress = progress::end_round(&folder, current.evidence(), survey)
         .with_context(|| format!("cannot write in {}", folder.path.display()))
         .context(user::CANNOT_GO_ON)?;
-    let is_planning = call.event.permission_mode == PermissionMode::Plan;
-    Ok(Headway {
-        rut: headway.rut.map(|rut| if is_planning { Rut::PlanMode } else { rut }),
-        ..headway
-    })
+    if !progress.was_made() && call.event.permission_mode == PermissionMode::Plan {
+        progress.lack = Some(NoProgress::PlanMode);
+    }
+    Ok(progress)
 }
 
 /// The transcript lags, and for a loop that has halted no later round makes up for that.
@@ -210,7 +214,7 @@ fn send_back(
             format!("Warning: pre_loop_continue failed: {failure}")
         }));
     }
-    if let Some(supervisor) = fresh::supervisor_for(locked.get(), news) {
+    if let Some(supervisor) = fresh::supervisor().filter(|_| news.ends_context) {
         return fresh::hand_over(call, locked, supervisor, round, news, output.as_deref());
     }
     let continuation =

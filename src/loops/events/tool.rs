@@ -4,18 +4,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{control, count, own_loop, seat, send};
+use super::access::{count, machine, own_loop, runs_here, send};
 use crate::claude::event::{Kind, Tool};
 use crate::claude::tool_call::ToolCall;
 use crate::claude::transcript;
 use crate::loops::history::Happening;
-use crate::loops::meter::Whose;
-use crate::loops::progress;
-use crate::loops::rules::{Action, Effect, Sender};
-use crate::loops::store::link::{self, Linked};
-use crate::loops::store::{LockedLoop, LoopFolder, index};
-use crate::loops::wording::night;
-use crate::session::{Call, Hush};
+use crate::loops::rules::{Action, Effect};
+use crate::loops::store::meter::Whose;
+use crate::loops::store::{LockedLoop, LoopFolder, index, progress};
+use crate::loops::wording::model;
+use crate::loops::{Sender, find};
+use crate::session::{BlockedPrompts, Call};
 use crate::sys::{clock, wait};
 use crate::text;
 
@@ -25,11 +24,10 @@ const CANNOT_NOTE: &str = "cannot note a tool call";
 /// With no open loop, which is the usual case, this reads no loop's record.
 fn open_loop(call: &mut Call<'_>) -> Result<Option<LockedLoop>> {
     let store = &call.session.store;
-    match link::read(&link::path(store, call.session.id())) {
-        Ok(Some(Linked::Id(id))) if !index::is_open(store, &id) => Ok(None),
-        Ok(Some(_)) => own_loop(call),
+    match find::linked_id(store, call.session.id()) {
+        Ok(Some(id)) if index::is_open(store, &id) => own_loop(call),
         // The next prompt or Stop can tell the user of a damaged link.
-        Ok(None) | Err(_) => Ok(None),
+        _ => Ok(None),
     }
 }
 
@@ -39,17 +37,17 @@ fn caller<'a>(call: &Call<'a>) -> Whose<'a> {
 
 pub fn before(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
     let open = open_loop(call)?;
-    let runs_here = open.as_ref().is_some_and(|locked| locked.get().runs_at(&seat(call)));
-    if !runs_here && call.session.live.hush == Some(Hush::Everything) {
-        call.reply.end_turn(night::CUT_OFF);
+    let is_running = open.as_ref().is_some_and(|locked| runs_here(call, locked));
+    if !is_running && call.session.live.blocked_prompts == Some(BlockedPrompts::Everything) {
+        call.reply.end_turn(model::CUT_OFF);
         return Ok(());
     }
-    let Some(mut locked) = open.filter(|_| runs_here || !call.event.is_main_agent()) else {
+    let Some(mut locked) = open.filter(|_| is_running || !call.event.is_main_agent()) else {
         return Ok(());
     };
     // At first, and then about once a minute, so that a kill loses little of the count.
     let is_time_to_store = call.session.live.active_at == call.now || locked.get().tokens() == 0;
-    if is_time_to_store || locked.get().budget.is_some() {
+    if is_time_to_store || locked.get().limits().budget.is_some() {
         count(call, &mut locked, caller(call));
     }
     let mut answer = None;
@@ -61,13 +59,11 @@ pub fn before(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
         locked = relocked;
     }
     let action = Action::UseTool { agent: call.event.agent_id.clone(), answer };
-    if control(call, Sender::Machine, false).would_answer(locked.get(), action.clone())
-        || is_time_to_store
-    {
+    if machine(call).would_answer(locked.get(), action.clone()) || is_time_to_store {
         hold_to_budget(call, &mut locked, action)?;
     }
     // A subagent's call may well be running still when the round ends.
-    if runs_here && call.event.is_main_agent() {
+    if is_running && call.event.is_main_agent() {
         let folder = LoopFolder::of(&call.session.store, &locked.get().id);
         progress::note_request(&folder, tool, &ToolCall::of_event(call.json))
             .context(CANNOT_NOTE)?;
@@ -87,22 +83,21 @@ fn answer_behind(call: &mut Call<'_>) -> Result<Option<String>> {
 fn hold_to_budget(call: &mut Call<'_>, locked: &mut LockedLoop, action: Action) -> Result<()> {
     let effects = send(call, locked, Sender::Machine, action)?;
     if effects.contains(&Effect::DenyTool) {
-        call.reply.refuse(night::BUDGET_IS_SPENT);
+        call.reply.refuse(model::BUDGET_IS_SPENT);
     } else if effects.contains(&Effect::CutOff) {
-        call.reply.end_turn(night::CUT_OFF);
+        call.reply.end_turn(model::CUT_OFF);
     }
     Ok(())
 }
 
 pub fn after(call: &mut Call<'_>, tool: &Tool) -> Result<()> {
-    let Some(mut locked) = open_loop(call)?.filter(|locked| locked.get().runs_at(&seat(call)))
-    else {
+    let Some(mut locked) = open_loop(call)?.filter(|locked| runs_here(call, locked)) else {
         return Ok(());
     };
     let (folder, finished) =
         (LoopFolder::of(&call.session.store, &locked.get().id), ToolCall::of_event(call.json));
     if let Some(action) = dialog_before(call, tool, &finished) {
-        control(call, Sender::Machine, false).send(&mut locked, action)?;
+        machine(call).send(&mut locked, action)?;
     }
     progress::note_result(&folder, tool, &finished).context(CANNOT_NOTE)
 }
@@ -134,7 +129,7 @@ pub fn count_overshoot(call: &mut Call<'_>) -> Result<()> {
         call.event.kind,
         Kind::Prompt { .. } | Kind::SubagentStop { .. } | Kind::SessionEnd(_)
     );
-    if !follows_request || call.session.live.hush != Some(Hush::Everything) {
+    if !follows_request || call.session.live.blocked_prompts != Some(BlockedPrompts::Everything) {
         return Ok(());
     }
     let Some(mut locked) = own_loop(call)? else { return Ok(()) };

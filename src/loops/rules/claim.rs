@@ -2,40 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::{Change, Round};
-use crate::loops::history::{Happening, Refused};
+use super::change::Change;
+use super::input::Round;
+use super::outcome::Objection;
+use crate::loops::state::history::{Happening, Refused};
 use crate::proof::files::Change as FileChange;
 use crate::proof::survey::Survey;
 use crate::text::redact::Redacted;
 
 const MAX_ANSWER_BYTES: usize = 2000;
-
-/// Why the agent is sent back without a proof being run.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Objection {
-    /// These protected files differ.
-    Breach(Vec<FileChange>),
-    OpenItems,
-    /// The agent is asked, once, to restore these or to say why not.
-    Question(Vec<FileChange>),
-}
-
-impl Objection {
-    fn reason(&self) -> Refused {
-        match self {
-            Self::Breach(_) => Refused::Protected,
-            Self::OpenItems => Refused::PlanOpen,
-            Self::Question(_) => Refused::ProofChanged,
-        }
-    }
-
-    pub fn files(&self) -> &[FileChange] {
-        match self {
-            Self::Breach(files) | Self::Question(files) => files,
-            Self::OpenItems => &[],
-        }
-    }
-}
 
 impl Change<'_> {
     pub(super) fn breach(&self, survey: &Survey) -> Option<Objection> {
@@ -70,11 +45,11 @@ impl Change<'_> {
     pub(super) fn take_in(&mut self, round: &Round) {
         if std::mem::take(&mut self.current.evidence.awaits_answer) {
             let answer = Redacted::line(&round.message, MAX_ANSWER_BYTES);
-            self.note(Happening::Answer, Some(&answer));
+            self.note_with(Happening::Answer, Some(&answer));
             self.current.evidence.answer = Some(answer);
         }
         let message = Redacted::excerpt(round.message.trim(), MAX_ANSWER_BYTES);
-        self.current.last_message = Some(message).filter(|message| !message.is_empty());
+        self.current.evidence.last_message = Some(message).filter(|message| !message.is_empty());
         self.current.evidence.latest = round.survey.clone();
         if let Some(rejection) =
             round.finding.as_ref().and_then(|finding| finding.rejection.clone())
@@ -87,7 +62,12 @@ impl Change<'_> {
         let paths: Vec<PathBuf> =
             objection.files().iter().map(|change| change.path.clone()).collect();
         let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
-        self.note(Happening::Refused { reason: objection.reason() }, Some(&names.join(", ")));
+        let reason = match objection {
+            Objection::Breach(_) => Refused::Protected,
+            Objection::OpenItems => Refused::PlanOpen,
+            Objection::Question(_) => Refused::ProofChanged,
+        };
+        self.note_with(Happening::Refused { reason }, Some(names.join(", ")));
         if let Objection::Question(_) = objection {
             self.current.evidence.asked_about.extend(paths);
             self.current.evidence.awaits_answer = true;

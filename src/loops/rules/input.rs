@@ -2,15 +2,17 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use strum::IntoStaticStr;
+use strum::{EnumDiscriminants, VariantArray};
 
-use super::Round;
-use crate::loops::Pause;
-use crate::loops::history::Happening;
-use crate::loops::record::Seat;
-use crate::proof::CommandRun;
-use crate::proof::survey::Checkpoint;
+use crate::claude::api_error::ApiError;
+use crate::claude::background::Background;
+use crate::claude::lineage::Passage;
+use crate::loops::spec::Extension;
+use crate::loops::state::history::{Happening, Sender};
+use crate::loops::state::{Cause, Pause, RemainingLimits, RoundProgress, Seat};
+use crate::loops::syntax::marker::Marker;
+use crate::proof::survey::{Checkpoint, Survey};
+use crate::proof::{CommandRun, Finding};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 use crate::text::redact::Redacted;
@@ -25,23 +27,13 @@ pub struct Input {
     pub is_seen: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Sender {
-    Person,
-    Agent,
-    /// Claude Code, another program, or claude-hooks itself.
-    Machine,
-    /// A project's config file that the user has not trusted.
-    ProjectFile,
-}
-
-#[derive(Clone, Debug)]
+/// The property tests go through `ActionKind`, so that they cannot leave an action out.
+#[derive(Clone, Debug, EnumDiscriminants)]
+#[strum_discriminants(name(ActionKind), derive(VariantArray))]
 pub enum Action {
-    /// For a draft. The agent's loop is held within what its predecessor had left.
+    /// Starts a draft. The agent's own loop is held within what its predecessor had left.
     Start {
-        within: Option<Allowance>,
+        within: Option<RemainingLimits>,
     },
     /// Make way for a new loop.
     Replace,
@@ -51,42 +43,61 @@ pub enum Action {
     /// `/clear`.
     Clear,
     Resume(Extension),
-    /// The work goes on at the input's seat. A pause since `since` is the move's own doing.
-    Follow {
-        since: Timestamp,
-        keeps_context: bool,
-    },
-    /// A prompt that is no command.
+    /// Take the config's limits, even if they are higher.
+    Reconfigure,
+
+    /// A Claude Code has opened the loop's session.
+    OpenSession,
+    /// The session at the input's seat has come from the loop's, in this way.
+    Follow(Passage),
+    /// A prompt that is no command. `silence` is how long nothing had happened before it.
     Prompt {
         cue: Cue,
         silence: Duration,
     },
     EndRound(Box<Round>),
-    Pause(Pause, Option<String>),
-    /// Plan to lift the pause that an API error has caused, which may pass.
-    Retry(Prospect),
-    /// The agents have used this many tokens.
-    Count(u64),
-    /// The main agent, or this subagent, is about to call a tool.
-    UseTool {
-        agent: Option<String>,
-        /// Which of the model's answers holds the call, if that is known.
-        answer: Option<String>,
+    Pause(Pause, Option<Cause>),
+    /// A turn has begun, and the one before it had no Stop. With no cause, that was an Esc.
+    MissStop {
+        cause: Option<Cause>,
+        last_event_at: Timestamp,
     },
+    /// `by` offers to lift a pause that an API error has caused. `error` is what the transcript
+    /// says of it.
+    Retry {
+        error: Option<ApiError>,
+        by: Option<Process>,
+        claude_waits_for_reset: bool,
+    },
+    /// This hook is about to run the check, the reviewer or `pre_loop_continue`.
+    BeginCommands(Process),
+    EndCommands(Process, Vec<CommandRun<Happening>>),
+    /// `how` is [`Happening::Declined`] or [`Happening::Asked`].
     CloseDialog {
-        /// [`Happening::Declined`] or [`Happening::Asked`].
         how: Happening,
         subject: Option<Redacted>,
         waited: Duration,
     },
+    /// What the work tree held after a round that was cut short.
+    NoteCheckpoint(Checkpoint),
+    /// Asks for the notice of a pause or an end. Only the first to ask gets it.
+    TakeNotice,
+    /// Changes nothing, but like any input that is seen, it gets a pause or an end announced.
+    Announce,
+
+    /// The agents have used this many tokens in all.
+    Count(u64),
+    /// The main agent, or this subagent, is about to call a tool. `answer` is the id of the
+    /// model's answer that holds the call, if that is known.
+    UseTool {
+        agent: Option<String>,
+        answer: Option<String>,
+    },
     /// Claude Code says that the agents have cost this many more millionths of a dollar.
     Bill(u64),
-    /// Ask for the notice that its pause or end is owed.
-    TakeNotice,
     /// Claude Code has stopped at its own `--max-budget-usd`.
     RunOutOfDollars,
-    /// The Claude Code that `run` started for it has gone, or never came.
-    Abandon,
+
     /// This context is over, and `run` holds the loop until it has started the next.
     HandOver {
         supervisor: Process,
@@ -94,15 +105,12 @@ pub enum Action {
     },
     /// The Claude Code that `run` starts next, for that context or a retry, is at the input's seat.
     Relay,
-    /// Take the config's limits, even if they are higher.
-    Reconfigure,
-    /// These two name the hook that runs the commands.
-    BeginCommands(Option<Process>),
-    EndCommands(Option<Process>, Vec<CommandRun<Happening>>),
-    /// What the work tree held after a round that was cut short.
-    NoteCheckpoint(Checkpoint),
-    /// Only hear of a pause or an end that has not been announced.
-    Announce,
+    /// `run` asks whether its Claude Code should still be running.
+    Supervise {
+        last_event_at: Option<Timestamp>,
+    },
+    /// The process that held the loop has gone, or never came.
+    Abandon(Option<Cause>),
 }
 
 /// What a prompt means to a paused loop.
@@ -117,61 +125,45 @@ pub enum Cue {
     Other,
 }
 
-/// What is known of when an API error will have passed.
+/// What is known about the round that has just ended.
 #[derive(Clone, Debug, Default)]
-pub struct Prospect {
-    pub resets_at: Option<Timestamp>,
-    /// Until then Claude Code is left to go on by itself.
-    pub own_resume_ends_at: Option<Timestamp>,
-    /// Who will retry.
-    pub by: Option<Process>,
+pub struct Round {
+    pub marker: Option<Marker>,
+    /// The agent's last message, without its marker.
+    pub message: String,
+    pub progress: RoundProgress,
+    pub length: Duration,
+    pub background: Background,
+    /// A sleeper can wake the session later.
+    pub can_be_woken: bool,
+    /// The Stop hook itself can wait.
+    pub can_hold: bool,
+    /// A new loop is waiting for this turn to end.
+    pub awaits_successor: bool,
+    /// How long the session had been silent.
+    pub silence: Duration,
+    /// The context is nearly full, and no compaction will come.
+    pub context_full: bool,
+    /// Claude Code would ignore one more continuation.
+    pub at_host_cap: bool,
+    pub survey: Survey,
+    /// The answer to `Effect::Prove(Scope::All)`.
+    pub finding: Option<Finding>,
+    /// The answer to `Effect::Prove(Scope::Check)`.
+    pub trial: Option<Finding>,
 }
 
-/// How much more a resumed loop may use.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Extension {
-    pub continuations: Option<u32>,
-    pub seconds: Option<u64>,
-    pub tokens: Option<u64>,
-    pub away: bool,
-}
-
-/// What a loop had left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Allowance {
-    pub continuations: u32,
-    pub seconds: Option<u64>,
-    pub tokens: Option<u64>,
-    pub away: bool,
-}
-
-impl Sender {
-    /// What each sender may ask at all. The rules for each action narrow it further.
-    pub(super) fn may(self, action: &Action) -> bool {
-        use Action::*;
-        match self {
-            Self::Person => true,
-            Self::Agent => matches!(action, Start { .. } | Replace | Finish | Cancel | EndRound(_)),
-            Self::Machine => matches!(
-                action,
-                Prompt { .. }
-                    | Pause(..)
-                    | Retry(_)
-                    | Count(_)
-                    | UseTool { .. }
-                    | CloseDialog { .. }
-                    | Bill(_)
-                    | TakeNotice
-                    | RunOutOfDollars
-                    | Abandon
-                    | HandOver { .. }
-                    | Relay
-                    | BeginCommands(_)
-                    | EndCommands(..)
-                    | NoteCheckpoint(_)
-                    | Announce
-            ),
-            Self::ProjectFile => false,
-        }
+impl Action {
+    /// A person may ask anything. The rules for each action narrow this further.
+    pub(super) fn is_allowed_from(&self, sender: Sender) -> bool {
+        use ActionKind::*;
+        let other = match self.into() {
+            Clear | Resume | Reconfigure | Follow => None,
+            Start | Replace | Finish | Cancel | EndRound => Some(Sender::Agent),
+            OpenSession | Prompt | Pause | MissStop | Retry | BeginCommands | EndCommands
+            | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Bill
+            | RunOutOfDollars | HandOver | Relay | Supervise | Abandon => Some(Sender::Machine),
+        };
+        sender == Sender::Person || Some(sender) == other
     }
 }

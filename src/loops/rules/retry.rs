@@ -2,77 +2,110 @@
 
 use std::time::Duration;
 
-use super::{Change, Prospect};
-use crate::loops::history::Happening;
-use crate::loops::waking::{Outage, Purpose, Wake};
-use crate::loops::{LoopState, Pause};
+use super::change::Change;
+use crate::claude::api_error::ApiError;
+use crate::loops::state::history::{Happening, RetryCause};
+use crate::loops::state::{Cause, LoopStatus, Outage, Pause, State, Wake};
 use crate::sys::clock::{self, Timestamp};
-use crate::text::duration;
-use crate::text::redact::Redacted;
+use crate::sys::process::Process;
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30 * 60);
 
+/// The end of a usage limit.
+#[derive(Clone, Copy)]
+struct Reset {
+    at: Timestamp,
+    retry_at: Timestamp,
+}
+
 impl Change<'_> {
-    pub(super) fn plan_retry(&mut self, prospect: Prospect) {
-        let Some(mut outage) = self.present_outage() else { return };
-        let reset = prospect.resets_at.filter(|&reset| reset > self.now);
-        let at = match reset {
-            Some(reset) => self.time_after_reset(reset, &prospect),
-            None => clock::after(self.now, self.back_off(outage.retries)),
-        };
-        // Waiting for a reset is not trying, however long it takes.
-        outage.since = reset.unwrap_or(outage.since);
-        let has_tried_enough = clock::between(outage.since, self.now) >= self.settings.retry_for.0;
-        let obstacle = if has_tried_enough && outage.retries > 0 {
-            format!(
-                "it is not tried again after {} of trying",
-                duration::show(self.settings.retry_for.0)
-            )
-        } else if self.current.is_overdue(at) {
-            "it is not tried again, as its deadline comes first".into()
-        } else {
-            self.current.outage = Some(Outage { retries: outage.retries + 1, ..outage });
-            self.current.wake = Some(Wake { at, purpose: Purpose::Retry, by: prospect.by });
-            self.current.owes_notice = false;
-            return self.note(Happening::Retry { retry_at: at }, reset.map(|_| "a usage limit"));
-        };
-        let detail = self.current.detail.iter().map(ToString::to_string).chain([obstacle]);
-        self.current.detail = Some(Redacted::new(&detail.collect::<Vec<_>>().join("; ")));
+    pub(super) fn retry(
+        &mut self,
+        error: Option<ApiError>,
+        by: Option<Process>,
+        claude_waits_for_reset: bool,
+    ) {
+        // A script that calls `run` expects it to return.
+        if self.current.driver.is_run() && !self.current.limits.away {
+            return;
+        }
+        match self.current.status() {
+            LoopStatus::Paused(Pause::ApiError) => {
+                self.retry_request(error, by, claude_waits_for_reset);
+            }
+            LoopStatus::Paused(Pause::ReviewFailed) => self.retry_review(by),
+            _ => {}
+        }
     }
 
-    /// `None` unless the loop is paused by an outage, and may be retried.
-    fn present_outage(&self) -> Option<Outage> {
-        let current = &self.current;
-        if current.wake.is_some() || current.is_spent() || self.settings.retry_for.0.is_zero() {
-            return None;
-        }
-        let tokens = current.spending.agents;
-        match current.state {
-            LoopState::Paused(Pause::ApiError) => {
-                let unbroken = current.outage.filter(|outage| outage.tokens == tokens);
-                unbroken.or(Some(Outage {
-                    since: self.now,
-                    retries: 0,
-                    tokens,
-                    is_reviewers: false,
-                }))
-            }
-            LoopState::Paused(Pause::ReviewFailed) => {
-                current.outage.filter(|outage| outage.is_reviewers)
-            }
+    fn retry_request(
+        &mut self,
+        error: Option<ApiError>,
+        by: Option<Process>,
+        claude_waits_for_reset: bool,
+    ) {
+        let error = error.or_else(|| match self.current.causes() {
+            [Cause::ApiError { code }] => Some(ApiError::of_code(code)),
             _ => None,
+        });
+        let Some(error) = error.filter(ApiError::is_transient) else { return };
+        let reset = error.resets_at.filter(|&at| at > self.now).map(|at| {
+            // Not at once, as our clock may be ahead of the server's.
+            let ours = clock::after(at, self.settings.retry_after.0 / 2);
+            let after_claudes = error.own_resume_ends_at().filter(|_| claude_waits_for_reset);
+            Reset { at, retry_at: after_claudes.unwrap_or(ours) }
+        });
+        let cause = match reset {
+            Some(_) => RetryCause::UsageLimit,
+            None => RetryCause::ApiError(Cause::excerpt(&error.code).into()),
+        };
+        let tokens = self.current.spending.agents;
+        let begun = Outage { since: self.now, retries: 0, tokens, is_reviewers: false };
+        let unbroken = self.current.outage.filter(|outage| outage.tokens == tokens);
+        self.plan_retry(unbroken.unwrap_or(begun), cause, reset, by);
+    }
+
+    pub(super) fn retry_review(&mut self, by: Option<Process>) {
+        if let Some(outage) = self.current.outage.filter(|outage| outage.is_reviewers) {
+            self.plan_retry(outage, RetryCause::Reviewer, None, by);
+        }
+    }
+
+    fn plan_retry(
+        &mut self,
+        outage: Outage,
+        cause: RetryCause,
+        reset: Option<Reset>,
+        by: Option<Process>,
+    ) {
+        let patience = self.settings.retry_for.0;
+        if self.current.is_spent() || patience.is_zero() {
+            return;
+        }
+        let (since, at) = match reset {
+            // Waiting for a reset does not count as trying, however long it takes.
+            Some(reset) => (reset.at, reset.retry_at),
+            None => (outage.since, clock::after(self.now, self.back_off(outage.retries))),
+        };
+        let is_too_late = self.current.is_overdue(at);
+        let State::Paused { halt, retry: retry @ None, .. } = &mut self.current.state else {
+            return;
+        };
+        if outage.retries > 0 && clock::between(since, self.now) >= patience {
+            halt.causes.push(Cause::RetriedFor(patience));
+        } else if is_too_late {
+            halt.causes.push(Cause::RetryPastDeadline);
+        } else {
+            (*retry, halt.owes_notice) = (Some(Wake { at, by }), false);
+            self.current.outage = Some(Outage { since, retries: outage.retries + 1, ..outage });
+            let happening = Happening::Retry { retry_at: at, cause: Some(cause) };
+            self.note_with(happening, reset.map(|_| "a usage limit"));
         }
     }
 
     fn back_off(&self, retries: u32) -> Duration {
         let first = self.settings.retry_after.0;
         first.saturating_mul(2u32.saturating_pow(retries)).min(LONGEST_BACK_OFF.max(first))
-    }
-
-    fn time_after_reset(&self, reset: Timestamp, prospect: &Prospect) -> Timestamp {
-        // Not at once, as our clock may be ahead of the server's.
-        let ours = clock::after(reset, self.settings.retry_after.0 / 2);
-        prospect.own_resume_ends_at.unwrap_or(ours)
     }
 
     /// A round has ended, so the agent's requests get through. The reviewer's may not.
@@ -84,9 +117,8 @@ impl Change<'_> {
 
     /// The process at the input's seat has left the session.
     pub(super) fn call_off_retry(&mut self) {
-        let leaver = self.seat.as_ref().map(|seat| &seat.process);
-        self.current
-            .wake
-            .take_if(|wake| wake.purpose == Purpose::Retry && Some(&wake.by) == leaver);
+        if let (State::Paused { retry, .. }, Some(seat)) = (&mut self.current.state, &self.seat) {
+            retry.take_if(|wake| wake.by == seat.process);
+        }
     }
 }

@@ -1,57 +1,17 @@
 //! What happens to an active loop when the agent stops.
 
-use std::time::Duration;
-
-use super::{Change, Effect, Objection, Prospect, Stall};
-use crate::claude::background::{Awaited, Background};
-use crate::loops::history::Happening;
-use crate::loops::progress::Headway;
+use super::change::Change;
+use super::input::Round;
+use super::outcome::{Effect, News, Objection};
+use crate::claude::background::Awaited;
+use crate::loops::state::history::Happening;
+use crate::loops::state::{
+    Cause, Ending, LoopStatus, Owed, Pause, Phase, Stall, StallCount, State,
+};
 use crate::loops::syntax::marker::Marker;
-use crate::loops::wording::night;
-use crate::loops::{Ending, LoopState, Pause};
-use crate::proof::survey::Survey;
-use crate::proof::{Feedback, Finding, Gap, Proof, Scope};
-
-/// What is known about the round that has just ended.
-#[derive(Clone, Debug, Default)]
-pub struct Round {
-    pub marker: Option<Marker>,
-    /// The agent's last message, without its marker.
-    pub message: String,
-    pub headway: Headway,
-    pub length: Duration,
-    pub background: Background,
-    /// A sleeper can wake the session later.
-    pub can_be_woken: bool,
-    /// The Stop hook itself can wait.
-    pub can_hold: bool,
-    /// A new loop is waiting for this turn to end.
-    pub awaits_successor: bool,
-    /// How long the session had been silent.
-    pub silence: Duration,
-    /// The context is nearly full, and no compaction will come.
-    pub context_full: bool,
-    /// Claude Code would ignore one more continuation.
-    pub at_host_cap: bool,
-    pub survey: Survey,
-    /// These answer [`Effect::Prove`], for all the proofs and for the check alone.
-    pub finding: Option<Finding>,
-    pub trial: Option<Finding>,
-}
-
-/// What a round has to add to the standing instructions.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct News {
-    pub nudge: Option<Stall>,
-    /// The agent claimed before the floors were met.
-    pub too_early: bool,
-    pub marker_was_ignored: bool,
-    /// The title of the plan's item that was next, if an item was finished.
-    pub finished_item: Option<String>,
-    pub objection: Option<Objection>,
-    /// Why a proof failed: for the user, and for the agent.
-    pub failure: Option<(String, Feedback)>,
-}
+use crate::proof::survey::PlanStanding;
+use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Scope};
+use crate::sys::process::Process;
 
 enum Decision {
     Prove(Scope),
@@ -60,14 +20,13 @@ enum Decision {
     Continue {
         nudge: Option<Stall>,
     },
-    Pause(Pause, Option<String>),
-    End(Ending, Option<String>),
+    Pause(Pause, Vec<Cause>),
+    End(Ending, Option<Cause>),
 }
 
 impl Change<'_> {
     pub(super) fn end_round(&mut self, round: Round) {
         self.take_seat();
-        self.current.was_cut_short = false;
         self.heed_lower_limits();
         self.current.briefed_at.get_or_insert(self.now);
         let (decision, finished_item) = (self.decide(&round), self.finished_item(&round));
@@ -75,21 +34,34 @@ impl Change<'_> {
             return self.effects.push(Effect::Prove(scope));
         }
         self.take_in(&round);
-        self.current.wake = None;
         let proof = round.finding.as_ref().map(|finding| &finding.proof);
         self.note_outage_of_reviewer(proof == Some(&Proof::Unknown(Gap::Outage)));
         let (checkpoint, can_be_woken) = (round.survey.checkpoint.clone(), round.can_be_woken);
-        let progress = round.headway.rut.is_none();
+        let progress = round.progress.was_made();
         match decision {
-            Decision::Pause(reason, detail) => self.pause(reason, detail.as_deref()),
-            Decision::End(reason, detail) => self.end(reason, detail.as_deref()),
+            Decision::Pause(reason, causes) => self.pause(reason, causes),
+            Decision::End(reason, cause) => self.end(reason, cause),
             Decision::Continue { nudge } => self.send_back(round, nudge, finished_item),
             Decision::Wait(awaited) => self.wait(&round, awaited),
             Decision::Prove(_) => {}
         }
         self.attach(|entry| (entry.checkpoint, entry.progress) = (checkpoint, Some(progress)));
-        if can_be_woken && self.current.state == LoopState::Paused(Pause::ReviewFailed) {
-            self.plan_retry(Prospect { by: self.current.process.clone(), ..Prospect::default() });
+        if can_be_woken && self.current.status() == LoopStatus::Paused(Pause::ReviewFailed) {
+            self.retry_review(self.current.process.clone());
+        }
+    }
+
+    pub(super) fn end_commands(&mut self, hook: &Process, runs: Vec<CommandRun<Happening>>) {
+        if self.current.worker() == Some(hook) {
+            self.current.state.set_phase(Phase::Working);
+        }
+        for CommandRun { outcome, detail, ended_at, duration_ms, cost_usd, tokens } in runs {
+            self.current.spending.reviewer = self.current.spending.reviewer.saturating_add(tokens);
+            self.note_with(outcome, detail);
+            self.attach(|entry| {
+                (entry.at, entry.duration_ms) = (ended_at, Some(duration_ms));
+                entry.cost_usd = cost_usd;
+            });
         }
     }
 
@@ -97,11 +69,11 @@ impl Change<'_> {
     fn decide(&self, round: &Round) -> Decision {
         let (current, now) = (&self.current, self.now);
         if round.silence > self.settings.stale_after.0 {
-            return Decision::Pause(Pause::Stale, None);
+            return Decision::pause(Pause::Stale, None);
         }
         // With its tools off, an agent may well call itself blocked.
         if let Some(Marker::Blocked(why)) = round.marker.as_ref().filter(|_| !current.is_spent()) {
-            return Decision::Pause(Pause::Blocked, Some(why.clone()));
+            return Decision::pause(Pause::Blocked, Cause::quote(why));
         }
         if round.awaits_successor && !current.is_overdue(now) {
             return Decision::Wait(None);
@@ -112,10 +84,10 @@ impl Change<'_> {
             return decision;
         }
 
-        let end = |ending| self.give_up(round, |detail| Decision::End(ending, detail));
+        let end = |ending| self.give_up(round, |check| Decision::End(ending, check));
         let stall = |cause| {
             self.give_up(round, |check| {
-                Decision::Pause(Pause::Stalled, Some(night::stalled(cause, check)))
+                Decision::pause(Pause::Stalled, [cause].into_iter().chain(check))
             })
         };
         let awaited = self.awaited(round);
@@ -128,13 +100,13 @@ impl Change<'_> {
         } else if current.is_at_ceiling() {
             end(Ending::Max)
         } else if round.context_full {
-            Decision::Pause(Pause::ContextFull, None)
+            Decision::pause(Pause::ContextFull, None)
         } else if let Some(awaited) = awaited.filter(|_| current.rounds_owed() == 0) {
-            stall(night::waited_in_vain(awaited, current.idle_waits))
-        } else if let Some(lasting) = self.stall(round, 0).filter(|_| current.nudged) {
-            stall(night::cause_of(&lasting))
+            stall(Cause::WaitedInVain { awaited, waits: current.stall.waits })
+        } else if let Some(lasting) = self.stall(round, 0).filter(|_| current.stall.is_nudged) {
+            stall(Cause::Stall(lasting))
         } else if round.at_host_cap {
-            Decision::Pause(Pause::HostCap, None)
+            Decision::pause(Pause::HostCap, None)
         } else if self.finished_item(round).is_some() && self.check_is_untried(round) {
             Decision::Prove(Scope::Check)
         } else {
@@ -147,15 +119,14 @@ impl Change<'_> {
         // There was no breach before the proofs ran, and another round would end the same way.
         let holds = round.finding.as_ref().is_some_and(|finding| finding.proof == Proof::Holds);
         if holds && self.breach(&round.survey).is_some() {
-            let detail = "it passed, but protected files changed while it ran".to_owned();
-            return Some(Decision::Pause(Pause::CheckFailed, Some(detail)));
+            return Some(Decision::pause(Pause::CheckFailed, [Cause::ProtectedChangedDuringCheck]));
         }
         if !self.wants_to_finish(round) || self.objection(&round.survey).is_some() {
             return None;
         }
-        if let Some(cause) = self.unknown_protection(&round.survey) {
-            let detail = format!("the protected files could not be compared: {cause}");
-            return Some(Decision::Pause(Pause::CheckFailed, Some(detail)));
+        if let Some(why) = self.unknown_protection(&round.survey) {
+            let cause = Cause::ProtectionUnknown(Cause::excerpt(why));
+            return Some(Decision::pause(Pause::CheckFailed, [cause]));
         }
         let Some(Finding { proof, summary, .. }) = &round.finding else {
             if self.cannot_pay_reviewer() {
@@ -168,42 +139,42 @@ impl Change<'_> {
                 Decision::End(Ending::Done, None)
             });
         };
-        let detail = Some(summary.clone());
+        let cause = Cause::quote(summary);
         match proof {
-            Proof::Holds => Some(Decision::End(Ending::Done, detail)),
-            Proof::Unachievable => Some(Decision::End(Ending::Unachievable, detail)),
-            Proof::Unknown(gap) => Some(Decision::Pause((*gap).into(), detail)),
+            Proof::Holds => Some(Decision::End(Ending::Done, cause)),
+            Proof::Unachievable => Some(Decision::End(Ending::Unachievable, cause)),
+            Proof::Unknown(gap) => Some(Decision::pause((*gap).into(), cause)),
             Proof::Fails(_) => None,
         }
     }
 
     /// Tries the check first, so that the last line can say how it stood.
-    fn give_up(&self, round: &Round, halt: impl FnOnce(Option<String>) -> Decision) -> Decision {
+    fn give_up(&self, round: &Round, halt: impl FnOnce(Option<Cause>) -> Decision) -> Decision {
         if self.check_is_untried(round) {
             return Decision::Prove(Scope::Check);
         }
-        halt(round.finding.as_ref().or(round.trial.as_ref()).map(|finding| {
-            let summary = &finding.summary;
-            match finding.proof {
+        halt(round.finding.as_ref().or(round.trial.as_ref()).and_then(|finding| {
+            let summary = Cause::excerpt(&finding.summary);
+            Some(match finding.proof {
                 Proof::Fails(Feedback::Review { .. }) if self.current.spec.check.is_some() => {
-                    format!("the check passed, but {summary}")
+                    Cause::OnlyCheckPassed(summary)
                 }
-                Proof::Holds => format!("{summary}, but {}", self.what_else_is_owed(round)),
-                Proof::Unknown(Gap::Check) => format!("the check could not be run: {summary}"),
-                _ => summary.clone(),
-            }
+                Proof::Holds => Cause::PassedBut { summary, owed: self.what_is_owed(round) },
+                Proof::Unknown(Gap::Check) => Cause::CheckNotRun(summary),
+                _ => return Cause::quote(&finding.summary),
+            })
         }))
     }
 
-    fn what_else_is_owed(&self, round: &Round) -> &'static str {
+    fn what_is_owed(&self, round: &Round) -> Owed {
         match self.objection(&round.survey) {
-            Some(Objection::Breach(_)) => "protected files differ",
-            Some(Objection::OpenItems) => "the plan has open items",
-            Some(Objection::Question(_)) => "a change to the tests is unexplained",
-            None if !self.current.floors_met(self.now) => "it had not run as long as you asked",
-            None if !self.wants_to_finish(round) => "the agent has not claimed to be done",
-            None if self.cannot_pay_reviewer() => "no tokens were left for the reviewer",
-            None => "another agent was still at work",
+            Some(Objection::Breach(_)) => Owed::ProtectedFiles,
+            Some(Objection::OpenItems) => Owed::PlanItems,
+            Some(Objection::Question(_)) => Owed::Explanation,
+            None if !self.current.floors_met(self.now) => Owed::Floors,
+            None if !self.wants_to_finish(round) => Owed::Claim,
+            None if self.cannot_pay_reviewer() => Owed::TokensForReview,
+            None => Owed::BackgroundAgent,
         }
     }
 
@@ -218,7 +189,7 @@ impl Change<'_> {
     pub(super) fn is_claimed(&self, round: &Round) -> bool {
         // Elsewhere than last it may be mere talk, which is harmless only if something judges it.
         let is_judged = self.current.spec.check.is_some() || self.current.spec.goal.is_some();
-        self.current.claimed
+        self.current.is_claimed()
             || round.marker == Some(Marker::Done)
             || (round.marker == Some(Marker::DoneElsewhere) && is_judged)
     }
@@ -249,18 +220,17 @@ impl Change<'_> {
             None => self.breach(&round.survey),
         };
         let too_early = is_claimed && !self.current.floors_met(self.now);
-        self.note(
-            if nudge.is_some() { Happening::Nudge } else { Happening::Continue },
-            nudge.as_ref().map(night::pattern).as_deref(),
-        );
+        let happening = if nudge.is_some() { Happening::Nudge } else { Happening::Continue };
+        self.note_with(happening, nudge.as_ref());
         self.settle_max();
-        if round.headway.rut.is_none() {
-            self.forget_idleness();
-        }
-        (self.current.idle_rounds, self.current.slow_idle_rounds) = self.idle_rounds_after(&round);
+        self.current.stall =
+            StallCount { is_nudged: nudge.is_some(), ..self.stall_count_after(&round) };
         self.current.continuations += 1;
-        self.current.waits_in_round = 0;
-        (self.current.nudged, self.current.claimed) = (nudge.is_some(), false);
+        (self.current.state, self.current.waits_in_round) = (State::WORKING, 0);
+        let is_next_item_due = |plan: &PlanStanding| finished_item.is_some() && plan.next.is_some();
+        // Only the context that changed a test can explain why.
+        let ends_context = round.survey.plan.as_ref().is_none_or(is_next_item_due)
+            && !self.current.evidence.awaits_answer;
         let failure = match round.finding.or(round.trial) {
             Some(Finding { proof: Proof::Fails(feedback), summary, .. }) => {
                 Some((summary, feedback))
@@ -269,8 +239,22 @@ impl Change<'_> {
         };
         let marker_was_ignored =
             matches!(round.marker, Some(Marker::InCode | Marker::DoneElsewhere)) && !is_claimed;
-        let news = News { nudge, too_early, marker_was_ignored, finished_item, objection, failure };
+        let news = News {
+            nudge,
+            too_early,
+            marker_was_ignored,
+            finished_item,
+            objection,
+            failure,
+            ends_context,
+        };
         self.effects.push(Effect::SendBack(news.into()));
+    }
+}
+
+impl Decision {
+    fn pause(reason: Pause, causes: impl IntoIterator<Item = Cause>) -> Self {
+        Self::Pause(reason, Vec::from_iter(causes))
     }
 }
 

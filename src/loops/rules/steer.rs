@@ -1,26 +1,28 @@
 //! Starting a loop, and ending it on someone's word.
 
-use super::{Allowance, Briefing, Change, Effect, Notice, Refusal, Sender};
-use crate::loops::history::Happening;
-use crate::loops::record::Sequel;
-use crate::loops::{Ending, LoopState, Pause};
+use super::change::Change;
+use super::limits::lower;
+use super::outcome::{Briefing, Effect, Notice, Refusal};
+use crate::loops::state::history::{Happening, Sender};
+use crate::loops::state::{Cause, Ending, Pause, RemainingLimits, State};
 use crate::sys::clock;
 
 impl Change<'_> {
-    pub(super) fn start(&mut self, within: Option<Allowance>) {
+    pub(super) fn start(&mut self, within: Option<RemainingLimits>) {
         self.heed_lower_limits();
         self.settle_max();
-        let draft = &mut self.current;
-        if let Some(configured) = self.settings.budget.filter(|_| self.sender == Sender::Agent) {
-            draft.budget = draft.budget.into_iter().chain([configured.0]).min();
+        let ceiling = self.current.ceiling();
+        let limits = &mut self.current.limits;
+        if self.sender == Sender::Agent {
+            limits.budget = lower(limits.budget, self.settings.budget.map(|budget| budget.0));
         }
-        if let Some(Allowance { continuations, seconds, tokens, away }) = within {
-            draft.budget = draft.budget.into_iter().chain(tokens).min();
-            draft.away |= away;
-            draft.max = Some(draft.ceiling().min(continuations));
-            draft.deadline_seconds = draft.deadline_seconds.into_iter().chain(seconds).min();
+        if let Some(left) = within {
+            limits.max = Some(ceiling.min(left.continuations));
+            limits.deadline_seconds = lower(limits.deadline_seconds, left.seconds);
+            limits.budget = lower(limits.budget, left.tokens);
+            limits.away |= left.away;
         }
-        self.note(Happening::Start, None);
+        self.note(Happening::Start);
         if self.is_at_its_seat() {
             self.tell(Notice::Started);
             self.brief(Briefing::Opening);
@@ -29,82 +31,66 @@ impl Change<'_> {
 
     pub(super) fn replace(&mut self) -> Result<(), Refusal> {
         if self.sender == Sender::Agent {
-            self.bequeath()?;
+            self.guard_proofs(Cause::TriedToReplace)?;
+            self.limit_successor()?;
         }
-        if !self.current.state.is_ended() {
+        if !self.current.status().is_ended() {
             self.end(Ending::Superseded, None);
         }
         Ok(())
     }
 
-    /// A new loop must not be a way round this one's proofs, pause or ceilings.
-    fn bequeath(&mut self) -> Result<(), Refusal> {
-        self.guard_proofs("it tried to replace the loop")?;
-        match (self.current.state, self.current.sequel) {
-            (LoopState::Ended(_), Sequel::Any) => return Ok(()),
-            (LoopState::Paused(_), _) | (LoopState::Ended(_), Sequel::None) => {
-                return Err(Refusal::WaitsForPerson);
-            }
-            (LoopState::Active, _) | (LoopState::Ended(_), Sequel::Remainder) => {}
+    /// A new loop must not be the agent's way round this one's pause or limits.
+    fn limit_successor(&mut self) -> Result<(), Refusal> {
+        let current = &self.current;
+        match &current.state {
+            State::Ended { halt, .. } if halt.is_answered => return Ok(()),
+            State::Active { .. } | State::Ended { allows_successor: true, .. } => {}
+            State::Paused { .. } | State::Ended { .. } => return Err(Refusal::WaitsForPerson),
         }
-        let continuations = self.current.ceiling().saturating_sub(self.current.continuations);
-        let seconds = self.current.deadline().map(|end| clock::between(self.now, end).as_secs());
-        let (tokens, away) = (self.current.tokens_left(), self.current.away);
-        if continuations == 0 || seconds == Some(0) || tokens == Some(0) {
+        let left = RemainingLimits {
+            continuations: current.ceiling().saturating_sub(current.continuations),
+            seconds: current.deadline().map(|end| clock::between(self.now, end).as_secs()),
+            tokens: current.tokens_left(),
+            away: current.limits.away,
+        };
+        if left.continuations == 0 || left.seconds == Some(0) || left.tokens == Some(0) {
             return Err(Refusal::NothingLeft);
         }
-        self.effects.push(Effect::Bequeath(Allowance { continuations, seconds, tokens, away }));
+        self.effects.push(Effect::LimitSuccessor(left));
         Ok(())
     }
 
     /// An agent that tries to get rid of a proof needs the user.
-    fn guard_proofs(&mut self, attempt: &str) -> Result<(), Refusal> {
-        let state = self.current.state;
-        if self.sender == Sender::Person || !self.current.spec.needs_proof() || state.is_ended() {
+    fn guard_proofs(&mut self, attempt: Cause) -> Result<(), Refusal> {
+        let has_proof = self.current.spec.needs_proof() && !self.current.status().is_ended();
+        if self.is_by_person() || !has_proof {
             return Ok(());
         }
-        if state == LoopState::Active {
+        if self.current.is_active() {
             self.pause(Pause::Blocked, Some(attempt));
         }
         Err(Refusal::HasProof)
     }
 
     fn ensure_open(&self) -> Result<(), Refusal> {
-        if self.current.state.is_ended() { Err(Refusal::HasEnded) } else { Ok(()) }
+        if self.current.status().is_ended() { Err(Refusal::HasEnded) } else { Ok(()) }
     }
 
     pub(super) fn finish(&mut self) -> Result<(), Refusal> {
         self.ensure_open()?;
-        match self.sender {
-            Sender::Person => self.end(Ending::Done, None),
-            _ => self.current.claimed = self.current.state == LoopState::Active,
+        if self.is_by_person() {
+            self.end(Ending::Done, None);
+        } else if let State::Active { is_claimed, .. } = &mut self.current.state {
+            *is_claimed = true;
         }
         Ok(())
     }
 
     pub(super) fn cancel(&mut self) -> Result<(), Refusal> {
         self.ensure_open()?;
-        self.guard_proofs("it tried to cancel the loop")?;
+        self.guard_proofs(Cause::TriedToCancel)?;
         self.end(Ending::Cancelled, None);
         Ok(())
-    }
-
-    pub(super) fn clear(&mut self) {
-        if self.is_at_its_seat() || matches!(self.current.state, LoopState::Paused(_)) {
-            self.end(Ending::Cleared, None);
-        }
-    }
-
-    pub(super) fn abandon(&mut self) {
-        if self.current.state != LoopState::Active {
-            self.current.wake = None;
-            return;
-        }
-        // A loop that is being resumed keeps its past, and can be resumed again.
-        if self.current.has_never_run() {
-            self.end(Ending::Cancelled, Some("it never ran"));
-        } else {
-            self.pause(Pause::SessionEnded, None);
-        }
     }
 }

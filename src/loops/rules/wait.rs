@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use super::change::Change;
+use super::input::Round;
+use super::outcome::{Briefing, Notice};
 use super::stall::SLOW_PATIENCE;
-use super::{Briefing, Change, Notice, Round};
 use crate::claude::background::{Awaited, WakeUp};
-use crate::loops::history::Happening;
-use crate::loops::waking::{Purpose, Wake};
+use crate::loops::state::history::Happening;
+use crate::loops::state::{Phase, StallCount, State, Wake};
 use crate::sys::clock::{self, Timestamp};
 
 /// The longest delay that `ScheduleWakeup` takes, and a little more.
@@ -21,48 +23,49 @@ impl Change<'_> {
     /// What the round's end should wait for.
     pub(super) fn awaited(&self, round: &Round) -> Option<Awaited> {
         (self.current.waits_in_round < FREE_WAITS_IN_ROUND).then_some(())?;
-        let (background, is_idle) = (&round.background, self.idle_rounds_after(round).0 > 0);
+        let (background, is_idle) = (&round.background, self.stall_count_after(round).rounds > 0);
         // An agent that claims is waiting for nothing, and needs to hear why its claim fails.
         let may_wait = !self.is_claimed(round) && !round.context_full;
         let is_to_come = |wake_up: WakeUp| wake_up.at.is_none_or(|at| at > self.now);
         // One from before this round may be the user's reminder for tomorrow.
         let has_wake_up =
-            background.wake_up.is_some_and(is_to_come) && (round.headway.has_scheduled || is_idle);
+            background.wake_up.is_some_and(is_to_come) && (round.progress.has_scheduled || is_idle);
         let can_look = round.can_be_woken || round.can_hold;
-        background.agent.or((may_wait && has_wake_up).then_some(Awaited::WakeUp)).or((may_wait
-            && background.has_shell
-            && is_idle
-            && can_look)
-            .then_some(Awaited::Shell))
+        match background.agent {
+            Some(agent) => Some(agent),
+            None if !may_wait => None,
+            None if has_wake_up => Some(Awaited::WakeUp),
+            None => (background.has_shell && is_idle && can_look).then_some(Awaited::Shell),
+        }
     }
 
     pub(super) fn has_waited_enough(&self, round: &Round, awaited: Awaited) -> bool {
         let stall_rounds = self.settings.stall_rounds.0;
         let most =
             if awaited == Awaited::Shell { stall_rounds + 1 } else { stall_rounds * SLOW_PATIENCE };
-        round.headway.rut.is_some() && self.current.idle_waits >= most
+        !round.progress.was_made() && self.current.stall.waits >= most
     }
 
     /// With nothing awaited, the wait is for the loop that replaces this one.
     pub(super) fn wait(&mut self, round: &Round, awaited: Option<Awaited>) {
-        self.note(Happening::Wait { reason: awaited }, None);
-        self.current.claimed = false;
+        self.note(Happening::Wait { reason: awaited });
+        self.current.state = State::WORKING;
         let Some(awaited) = awaited else { return };
-        if round.headway.rut.is_none() {
-            self.forget_idleness();
+        if round.progress.was_made() {
+            self.current.stall = StallCount::default();
         }
         let at = self.time_to_look(round, awaited);
         let at = self.current.deadline().map_or(at, |deadline| deadline.min(at));
         self.current.waits_in_round += 1;
-        self.current.idle_waits += u32::from(round.headway.rut.is_some());
-        self.current.wake =
-            Some(Wake { at, purpose: Purpose::Look(awaited), by: self.current.process.clone() });
+        self.current.stall.waits += u32::from(!round.progress.was_made());
+        let wake = Wake { at, by: self.current.process.clone() };
+        self.current.state.set_phase(Phase::Waiting(awaited, wake));
         self.tell(Notice::Waiting);
     }
 
     /// By default after 1, 4, 16 and 64 minutes. What will wake the session by itself starts at 16.
     fn time_to_look(&self, round: &Round, awaited: Awaited) -> Timestamp {
-        let step = self.current.idle_waits + if awaited == Awaited::Shell { 0 } else { 2 };
+        let step = self.current.stall.waits + if awaited == Awaited::Shell { 0 } else { 2 };
         let wait = match round.background.wake_up.and_then(|wake_up| wake_up.at) {
             Some(at) if awaited == Awaited::WakeUp => clock::between(self.now, at) + WAKE_UP_GRACE,
             _ => self.settings.retry_after.0.saturating_mul(4u32.saturating_pow(step)),
@@ -71,14 +74,14 @@ impl Change<'_> {
     }
 
     pub(super) fn end_wait(&mut self) {
-        self.note(Happening::Woken, None);
-        if self.current.idle_waits + 1 >= self.settings.stall_rounds.0 {
+        self.note(Happening::Woken);
+        if self.current.stall.waits + 1 >= self.settings.stall_rounds.0 {
             self.brief(Briefing::IdleWaits);
         }
     }
 
     pub(super) fn look_at(&mut self, awaited: Awaited) {
-        self.note(Happening::Look, None);
+        self.note(Happening::Look);
         self.tell(Notice::Looking(awaited));
         self.brief(Briefing::Look(awaited));
     }

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::old_formats;
 use crate::loops::history::HistoryEntry;
 use crate::loops::{Loop, LoopId, Spec, wording};
 use crate::proof::EvidenceFolder;
 use crate::session::Store;
 use crate::sys::file::{self, Durability};
-use crate::sys::record::{self, Unreadable};
+use crate::sys::record::{self, Record, Unparsed, Unreadable};
 
 pub struct LoopFolder {
     pub path: PathBuf,
@@ -56,6 +57,10 @@ impl LoopFolder {
         self.path.join("seen")
     }
 
+    pub(super) fn unsaved_stop_path(&self) -> PathBuf {
+        self.path.join("unsaved-stop")
+    }
+
     pub fn evidence(&self) -> EvidenceFolder {
         EvidenceFolder(self.path.clone())
     }
@@ -69,8 +74,13 @@ impl LoopFolder {
         self.path.join("history.jsonl")
     }
 
+    /// A record of an earlier format stays as it is on disk until the loop next changes.
     pub fn load(&self) -> Result<Option<Loop>, Unreadable> {
-        record::load(&self.record_path())
+        let parse = |file: Unparsed<'_>| match file.version < Loop::VERSION {
+            true => old_formats::from_format_2(&file),
+            false => file.parse(),
+        };
+        Unparsed::read(&self.record_path())?.map(parse).transpose()
     }
 
     pub(super) fn save(&self, current: &Loop) -> Result<()> {
@@ -106,7 +116,10 @@ impl LoopFolder {
             let mut history = History::default();
             for line in BufReader::new(file.take(length)).split(b'\n') {
                 match serde_json::from_slice(&line?) {
-                    Ok(entry) => history.entries.push(entry),
+                    Ok(mut entry) => {
+                        old_formats::complete_entry(&mut entry, history.entries.last());
+                        history.entries.push(entry);
+                    }
                     Err(_) => history.unreadable += 1,
                 }
             }

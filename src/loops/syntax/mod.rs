@@ -11,7 +11,7 @@ use std::path::Path;
 
 use super::Spec;
 use super::invalid::Invalid;
-use super::rules::Extension;
+use super::spec::Extension;
 use crate::config::Settings;
 use crate::text::tokens;
 

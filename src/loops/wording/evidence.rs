@@ -1,7 +1,7 @@
 //! What the user is told of the plan, the test files and the work tree.
 
 use crate::loops::rules::Objection;
-use crate::loops::{Ending, Loop, LoopState, Spec};
+use crate::loops::{Ending, Loop, LoopStatus, Spec};
 use crate::proof::files::Change;
 use crate::proof::survey::{Checkpoint, Known};
 use crate::text;
@@ -21,7 +21,7 @@ fn file_list(changes: &[Change], unlisted: usize) -> String {
 
 /// Sentences for the line that says how a loop has ended or paused. Each starts with a space.
 pub fn for_outcome(current: &Loop) -> String {
-    let latest = &current.evidence.latest;
+    let latest = &current.evidence().latest;
     let mut sentences = Vec::new();
     sentences
         .extend(latest.plan.as_ref().map(|plan| format!("Plan {}/{}.", plan.done, plan.total)));
@@ -33,7 +33,7 @@ pub fn for_outcome(current: &Loop) -> String {
             sentences
                 .push(format!("{what} changed: {}.", file_list(&changes.listed, changes.unlisted)));
             let answer = current
-                .evidence
+                .evidence()
                 .answer
                 .as_ref()
                 .filter(|_| changes.listed.iter().any(Change::is_suspect));
@@ -50,9 +50,12 @@ pub fn for_outcome(current: &Loop) -> String {
         _ => {}
     }
     // A check that passes on untouched files may have passed all along.
-    let is_proven = current.state == LoopState::Ended(Ending::Done) && current.spec.check.is_some();
+    let is_proven =
+        current.status() == LoopStatus::Ended(Ending::Done) && current.spec.check.is_some();
     let is_untouched = |taken: &Checkpoint| taken.tree.get().is_ok() && taken.tree == taken.base;
-    if is_proven && current.detail.is_some() && latest.checkpoint.as_ref().is_some_and(is_untouched)
+    if is_proven
+        && !current.causes().is_empty()
+        && latest.checkpoint.as_ref().is_some_and(is_untouched)
     {
         sentences.push("No file has changed.".into());
     }
@@ -60,7 +63,7 @@ pub fn for_outcome(current: &Loop) -> String {
         [] => "",
         _ => ", where a test that you had not committed counts as changed",
     };
-    let worktree = current.evidence.worktree();
+    let worktree = current.evidence().worktree();
     sentences
         .extend(worktree.map(|folder| format!("The work is in {}{caution}.", folder.display())));
     sentences.iter().map(|sentence| format!(" {sentence}")).collect()

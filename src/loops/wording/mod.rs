@@ -1,5 +1,6 @@
 //! All that a loop says, apart from the logic that decides when.
 
+mod cause;
 mod evidence;
 pub mod help;
 pub mod model;

@@ -1,17 +1,12 @@
 //! What the user is told about stalls, waits, dialogs and the budget.
 
 use std::fmt;
-use std::time::Duration;
 
-pub use super::model::{BUDGET_IS_SPENT, CUT_OFF, DECLINED};
 use crate::claude::background::Awaited;
 use crate::claude::event::PermissionMode;
-use crate::claude::tool_call::flag_allowing;
 use crate::loops::Loop;
-use crate::loops::progress::Rut;
-use crate::loops::rules::Stall;
-use crate::loops::spending::Shortage;
-use crate::text::{self, duration, tokens};
+use crate::loops::state::{NoProgress, Shortage, Stall};
+use crate::text::tokens;
 
 pub const HUSHED: &str = "claude-hooks: the loop's budget is spent, so nothing wakes the model \
     before your next prompt.";
@@ -22,19 +17,24 @@ pub const UNCOUNTED: &str = "Claude Code writes no transcript here, so tokens ca
     and the loop's budget does not hold";
 
 /// "the same failure three times"
-pub fn pattern(Stall { rut, rounds }: &Stall) -> String {
-    // The round that first made the call was progress.
-    let times = in_words(rounds + 1);
-    let rounds = in_words(*rounds);
-    match rut {
-        Rut::NoTool => format!("no tool was used for {rounds} rounds"),
-        Rut::Repeat(tool) => format!("the same {tool} call with the same result {times} times"),
-        Rut::Failure(tool) => format!("the same failure {times} times, in {tool}"),
-        Rut::Refusal(tool) => {
-            format!("{tool} was refused, and nothing new ran for {rounds} rounds")
+impl fmt::Display for Stall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // The round that first made the call was progress.
+        let (rounds, times) = (in_words(self.rounds), in_words(self.rounds + 1));
+        match &self.last {
+            NoProgress::NoTool => write!(f, "no tool was used for {rounds} rounds"),
+            NoProgress::Repeat(tool) => {
+                write!(f, "the same {tool} call with the same result {times} times")
+            }
+            NoProgress::Failure(tool) => write!(f, "the same failure {times} times, in {tool}"),
+            NoProgress::Refusal(tool) => {
+                write!(f, "{tool} was refused, and nothing new ran for {rounds} rounds")
+            }
+            NoProgress::FlipFlop => write!(f, "the files went back and forth for {rounds} rounds"),
+            NoProgress::PlanMode => {
+                write!(f, "{rounds} rounds in plan mode, where nothing can be changed")
+            }
         }
-        Rut::FlipFlop => format!("the files went back and forth for {rounds} rounds"),
-        Rut::PlanMode => format!("{rounds} rounds in plan mode, where nothing can be changed"),
     }
 }
 
@@ -42,31 +42,6 @@ pub(super) fn in_words(number: u32) -> String {
     let words = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
     let word = number.checked_sub(2).and_then(|index| words.get(index as usize));
     word.map_or_else(|| number.to_string(), |word| (*word).into())
-}
-
-/// The pattern, and what the user can do about it.
-pub fn cause_of(stall: &Stall) -> String {
-    let remedy = match &stall.rut {
-        Rut::Refusal(tool) => {
-            flag_allowing(tool).map(|flag| format!(" (Claude Code's {flag} allows it)"))
-        }
-        Rut::PlanMode => Some(" (accept a plan, or choose another --permission-mode)".into()),
-        _ => None,
-    };
-    pattern(stall) + &remedy.unwrap_or_default()
-}
-
-pub fn waited_in_vain(awaited: Awaited, waits: u32) -> String {
-    format!("nothing came of {} for {}", text::count(waits, "wait"), name_of(awaited))
-}
-
-pub fn silent_for(awaited: Awaited, time: Duration) -> String {
-    format!("{} was silent for {}", name_of(awaited), duration::show(time))
-}
-
-/// `check` is how the check stood.
-pub fn stalled(cause: String, check: Option<String>) -> String {
-    [cause].into_iter().chain(check).collect::<Vec<_>>().join("; ")
 }
 
 pub fn name_of(awaited: Awaited) -> &'static str {
@@ -90,7 +65,7 @@ impl fmt::Display for Shortage {
 
 /// "1.2M of 2M tokens", if it has a budget.
 pub fn budget(current: &Loop) -> Option<String> {
-    let budget = tokens::show(current.budget?);
+    let budget = tokens::show(current.limits().budget?);
     Some(match current.tokens() {
         0 => format!("up to {budget} tokens"),
         used => format!("{} of {budget} tokens", tokens::show(used)),

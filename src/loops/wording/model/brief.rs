@@ -9,7 +9,7 @@ use super::{interruptions, proofs};
 use crate::claude::reply::MAX_CHARS;
 use crate::config::Settings;
 use crate::loops::rules::{Briefing, News};
-use crate::loops::spending::Shortage;
+use crate::loops::state::Shortage;
 use crate::loops::wording::user;
 use crate::loops::{Loop, Spec};
 use crate::sys::clock::Timestamp;
@@ -62,7 +62,7 @@ fn leaves_criteria_to_agent(spec: &Spec) -> bool {
 impl Brief<'_> {
     pub fn briefing(&self, kind: Briefing) -> String {
         match kind {
-            Briefing::Opening if self.current.continuations == 0 => self.opening(),
+            Briefing::Opening if self.current.continuations() == 0 => self.opening(),
             Briefing::Opening | Briefing::Resumption => self.resumption(),
             Briefing::Reminder => self.reminder(),
             Briefing::Retry => self.restated("is resumed", "An API error cut you off. Carry on."),
@@ -72,7 +72,7 @@ impl Brief<'_> {
             Briefing::Look(awaited) => {
                 self.restated("goes on", interruptions::waited_long_enough(awaited))
             }
-            Briefing::IdleWaits => interruptions::idle_waits(self.current.idle_waits),
+            Briefing::IdleWaits => interruptions::idle_waits(self.current.stall().waits),
             Briefing::WindUp(shortage) => interruptions::wind_up(shortage),
         }
     }
@@ -125,7 +125,7 @@ impl Brief<'_> {
         let mut lines = vec![self.heading("goes on")];
         lines.extend(self.task());
         // It is printed on the user's screen too, so this is said only when it is needed.
-        if self.current.awaits_context || news.failure.is_some() {
+        if self.current.is_between_contexts() || news.failure.is_some() {
             lines.extend(proofs::when_tests_may_change(&self.current.spec));
         }
         if news.too_early {
@@ -137,9 +137,14 @@ impl Brief<'_> {
         if news.marker_was_ignored {
             lines.push(MARKER_IGNORED.into());
         }
-        if self.current.awaits_context {
-            let earlier: String =
-                self.current.earlier_contexts.iter().map(|did| format!("\n- {did}")).collect();
+        if self.current.is_between_contexts() {
+            let earlier: String = self
+                .current
+                .driver()
+                .earlier_contexts()
+                .iter()
+                .map(|did| format!("\n- {did}"))
+                .collect();
             lines.push(format!(
                 "You have a new context. Earlier ones have worked on this task, and the latest \
                  of them ended with these words, which nobody has verified:{earlier}"
@@ -148,7 +153,7 @@ impl Brief<'_> {
         lines.extend(news.nudge.iter().map(interruptions::nudge));
         lines.extend(self.configured());
         let spec = &self.current.spec;
-        let ending = if self.current.awaits_context {
+        let ending = if self.current.is_between_contexts() {
             how_to_finish(spec)
         } else {
             how_to_finish_in_short(spec)
@@ -206,10 +211,10 @@ impl Brief<'_> {
                 self.overflow.display()
             ));
         }
-        if leaves_criteria_to_agent(spec) && self.current.continuations > 0 {
+        if leaves_criteria_to_agent(spec) && self.current.continuations() > 0 {
             lines.push("Done when: the concrete criteria that you stated are met. If you have stated none, state them now.".into());
         }
-        let plan = spec.plan.as_ref().zip(self.current.evidence.latest.plan.as_ref());
+        let plan = spec.plan.as_ref().zip(self.current.evidence().latest.plan.as_ref());
         lines.extend(plan.map(|(file, standing)| proofs::next_item(file, standing)));
         lines.extend(proofs::protections(spec));
         lines

@@ -1,10 +1,8 @@
 //! What the agent is told when a dialog is declined, a limit is near, or it gets nowhere.
 
 use crate::claude::background::Awaited;
-use crate::loops::progress::Rut;
-use crate::loops::rules::Stall;
-use crate::loops::spending::Shortage;
-use crate::loops::wording::night::{in_words, pattern};
+use crate::loops::state::{NoProgress, Shortage, Stall};
+use crate::loops::wording::night::in_words;
 
 pub const DECLINED: &str = "The user is away and did not answer, so claude-hooks declined this. \
     Do not work around the denial, or reach the same effect by other means. Go on with the work \
@@ -15,20 +13,20 @@ pub const BUDGET_IS_SPENT: &str = "The loop's token budget is spent, so tools ar
 pub const CUT_OFF: &str = "claude-hooks stopped this agent: the loop's token budget is spent.";
 
 pub fn nudge(stall: &Stall) -> String {
-    let advice = match stall.rut {
-        Rut::NoTool => "Words alone are not progress. Take a concrete step with a tool now",
-        Rut::Refusal(_) => {
+    let advice = match stall.last {
+        NoProgress::NoTool => "Words alone are not progress. Take a concrete step with a tool now",
+        NoProgress::Refusal(_) => {
             "Do not work around the denial. Go on with work that does not need what was refused"
         }
-        Rut::PlanMode => "Only the user can accept a plan. Present yours, or ask for help",
-        Rut::Repeat(_) | Rut::Failure(_) | Rut::FlipFlop => {
+        NoProgress::PlanMode => "Only the user can accept a plan. Present yours, or ask for help",
+        NoProgress::Repeat(_) | NoProgress::Failure(_) | NoProgress::FlipFlop => {
             "Doing it again will not help. Work out why, and take another approach"
         }
     };
     format!(
         "You are making no progress: {}. {advice}. If the work is done or you need the user, say \
          so as described below. Otherwise, one more round like this pauses the loop as stalled.",
-        pattern(stall)
+        stall
     )
 }
 

@@ -92,7 +92,7 @@ pub fn objection(objection: &Objection, current: &Loop) -> String {
         0 => String::new(),
         more => format!("\n- and {more} more"),
     };
-    let caution = current.evidence.worktree().map(|_| {
+    let caution = current.evidence().worktree().map(|_| {
         "\nA new worktree lacks what the user had not committed, so this may not be your doing. \
          You must deal with it all the same."
     });

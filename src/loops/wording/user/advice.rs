@@ -1,7 +1,7 @@
 //! What the user can do next.
 
 use super::{Surface, when};
-use crate::loops::{Ending, Loop, LoopState, Pause};
+use crate::loops::{Ending, Loop, LoopStatus, Pause};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 use crate::text::tokens;
@@ -9,48 +9,48 @@ use crate::text::tokens;
 /// `None` for a loop that is over for good.
 pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<String> {
     let (resume, stop) = (surface.resume(current, ""), surface.how_to_stop(current));
-    Some(match (current.state, surface) {
-        (LoopState::Active, _) => stop,
+    Some(match (current.status(), surface) {
+        (LoopStatus::Active, _) => stop,
         _ if let Some(at) = current.retry_at() => {
             format!("It tries again {}. {stop}", when(at, now))
         }
-        (LoopState::Paused(_), _) if current.is_from_run && surface != Surface::Session => {
+        (LoopStatus::Paused(_), _) if current.driver().is_run() && surface != Surface::Session => {
             format!("{} takes it up.", Surface::Run.resume(current, ""))
         }
-        (LoopState::Paused(_), Surface::Run) => format!("{resume} takes it up."),
-        (LoopState::Paused(pause), Surface::Terminal)
+        (LoopStatus::Paused(_), Surface::Run) => format!("{resume} takes it up."),
+        (LoopStatus::Paused(pause), Surface::Terminal)
             if pause == Pause::SessionEnded || is_left(current) =>
         {
             format!(
                 "Type \"continue\" in `claude --resume {}`, or use {}.",
-                current.session_id,
+                current.session_id(),
                 Surface::Run.resume(current, "")
             )
         }
-        (LoopState::Paused(Pause::Blocked), Surface::Terminal) => {
+        (LoopStatus::Paused(Pause::Blocked), Surface::Terminal) => {
             format!("Answer it in its session; {}", how_to_get_there(current))
         }
-        (LoopState::Paused(_), Surface::Terminal) => format!("{resume} takes it up."),
-        (LoopState::Paused(pause), _) if pause.needs_explicit_resume() => {
+        (LoopStatus::Paused(_), Surface::Terminal) => format!("{resume} takes it up."),
+        (LoopStatus::Paused(pause), _) if pause.needs_explicit_resume() => {
             format!(
                 "Type \"continue\" to resume it, or {}.",
                 surface.command(current, "cancel", "")
             )
         }
-        (LoopState::Paused(_), _) => "Your next prompt resumes it.".into(),
-        (LoopState::Ended(Ending::Cleared), Surface::Session) => {
+        (LoopStatus::Paused(_), _) => "Your next prompt resumes it.".into(),
+        (LoopStatus::Ended(Ending::Cleared), Surface::Session) => {
             format!("{resume} takes it up here.")
         }
         // Its session has gone, so it has to be resumed from another.
-        (LoopState::Ended(Ending::Cleared), _) => format!(
+        (LoopStatus::Ended(Ending::Cleared), _) => format!(
             "/persist resume {} in a session takes it up, and so does {}.",
             current.id,
             Surface::Run.resume(current, "")
         ),
-        (LoopState::Ended(ending), _) if ending.is_ceiling() => {
+        (LoopStatus::Ended(ending), _) if ending.is_ceiling() => {
             how_to_allow_more(current, current.is_at_ceiling(), surface, now)
         }
-        (LoopState::Ended(_), _) => return None,
+        (LoopStatus::Ended(_), _) => return None,
     })
 }
 
@@ -59,11 +59,11 @@ pub fn at_dialog(current: &Loop) -> String {
 }
 
 fn how_to_get_there(current: &Loop) -> String {
-    format!("`claude-hooks jump {}` goes there.", current.session_id.short())
+    format!("`claude-hooks jump {}` goes there.", current.session_id().short())
 }
 
 fn is_left(current: &Loop) -> bool {
-    current.process.as_ref().is_some_and(Process::has_ended)
+    current.process().is_some_and(Process::has_ended)
 }
 
 /// Names every ceiling that is in the way, since a resume has to lift them all.
@@ -74,20 +74,21 @@ pub(super) fn how_to_allow_more(
     now: Timestamp,
 ) -> String {
     // No session is open for it to go on in.
-    let surface = if (current.is_from_run || is_left(current)) && surface == Surface::Terminal {
+    let surface = if (current.driver().is_run() || is_left(current)) && surface == Surface::Terminal
+    {
         Surface::Run
     } else {
         surface
     };
     let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
-    let budget = current.budget.filter(|_| current.is_spent());
+    let budget = current.limits().budget.filter(|_| current.is_spent());
     let budget =
         budget.map(|budget| format!(" --budget {}", tokens::show(budget.div_ceil(2).max(1000))));
     let (what, time) = match budget {
         None if !time.is_empty() => (" time", time.into()),
         budget => ("", budget.unwrap_or_default() + time),
     };
-    match current.configured.hard_max.saturating_sub(current.continuations).min(20) {
+    match current.limits().configured.hard_max.saturating_sub(current.continuations()).min(20) {
         _ if !needs_rounds => format!("{} allows more{what}.", surface.resume(current, &time)),
         0 => "No loop may run longer unless you raise loop.hard_max.".into(),
         more => {

@@ -27,15 +27,8 @@ pub const AT_ONCE: &str = "It goes on now.";
 pub const ONLY_TEXT: &str = "that prompt was scheduled, so it is only text and steers no loop. \
     If you typed it, use other words, or `claude-hooks loop` in another terminal";
 pub const CANNOT_GO_ON: &str = "the loop cannot go on";
-pub const UPGRADED_MID_CHECK: &str = "the upgrade of claude-hooks cut its check or review short";
-pub const KILLED: &str = "its Claude Code was killed, or crashed";
-pub const REWOUND: &str = "you rewound the conversation to before it started";
-pub const MISSED_STOP: &str =
-    "the last round's end was not recorded; `claude-hooks doctor` may say why";
-/// Every line about a loop starts with the first, and has the second while the loop runs.
-pub const TITLE_OPENING: &str = "Loop \"";
-pub const TO_STOP: &str = "To stop: ";
+const TO_STOP: &str = "To stop: ";
 
 fn title(current: &Loop) -> String {
-    format!("{TITLE_OPENING}{}\"", text::one_line(&current.name(), 60))
+    format!("Loop \"{}\"", text::one_line(&current.name(), 60))
 }

@@ -1,6 +1,5 @@
 //! Why a loop does not do what was asked of it.
 
-use std::io;
 use std::path::Path;
 
 use super::advice::how_to_allow_more;
@@ -45,15 +44,15 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
         Refusal::OverHardMax => format!(
             "{title} has had {} of the {} rounds that loop.hard_max allows. {}",
             current.round(),
-            current.configured.hard_max.saturating_add(1),
+            current.limits().configured.hard_max.saturating_add(1),
             how_to_allow_more(current, true, surface, now)
         ),
         Refusal::OtherProject => format!(
             "{title} works in {}. Take it up in a session there.",
-            current.workspace_root.display()
+            current.workspace_root().display()
         ),
         Refusal::SessionIsTaken => {
-            format!("{title} is {} in that session. Cancel it first.", current.state)
+            format!("{title} is {} in that session. Cancel it first.", current.status())
         }
     }
 }
@@ -75,8 +74,8 @@ pub fn not_here(other: &Loop) -> String {
     format!(
         "No loop is running in this session. {} is {} in session {}, and {} takes it up here.",
         title(other),
-        other.state,
-        other.session_id.short(),
+        other.status(),
+        other.session_id().short(),
         Surface::Session.resume(other, "")
     )
 }
@@ -93,8 +92,4 @@ pub fn records_gone(state_dir: &Path) -> String {
         "this session's loop has stopped, because its records in {} have been removed. Start it again with /persist",
         state_dir.display()
     )
-}
-
-pub fn unsaved_round(state_dir: &Path, error: &io::Error) -> String {
-    format!("the last round's end could not be saved in {}: {error}", state_dir.display())
 }

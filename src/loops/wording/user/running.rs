@@ -33,7 +33,7 @@ pub fn progress(current: &Loop, now: Timestamp) -> String {
         0 => "the last allowed".into(),
         more => format!("then at most {more} more"),
     }));
-    let plan = current.evidence.latest.plan.as_ref();
+    let plan = current.evidence().latest.plan.as_ref();
     parts.extend(plan.map(|plan| format!("plan {}/{}", plan.done, plan.total)));
     if !current.time_owed(now).is_zero() {
         parts.push(format!("at least {} more", duration::show(current.time_owed(now))));
@@ -61,10 +61,10 @@ pub fn round(current: &Loop, news: &News, now: Timestamp) -> String {
         News { failure: Some((summary, _)), .. } => {
             format!(" ({})", text::one_line(summary, 160))
         }
-        News { nudge: Some(stall), .. } => format!(" (nudged: {})", night::pattern(stall)),
+        News { nudge: Some(stall), .. } => format!(" (nudged: {stall})"),
         _ => String::new(),
     };
-    let checkpoint = current.evidence.latest.checkpoint.as_ref();
+    let checkpoint = current.evidence().latest.checkpoint.as_ref();
     let unknown = checkpoint.and_then(|checkpoint| checkpoint.tree.get().err());
     let unknown = unknown.map(|cause| format!(" No checkpoint could be taken: {cause}."));
     while_running(
@@ -75,7 +75,7 @@ pub fn round(current: &Loop, news: &News, now: Timestamp) -> String {
 
 /// What an active loop is doing, after its title.
 pub(super) fn activity(current: &Loop, now: Timestamp) -> String {
-    match current.awaited().zip(current.wake.as_ref()) {
+    match current.awaited().zip(current.wake()) {
         Some((awaited, wake)) => format!(
             " waits for {}, and looks again in {}; no round is spent.",
             night::name_of(awaited),

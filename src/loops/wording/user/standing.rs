@@ -4,18 +4,19 @@ use super::running::activity;
 use super::{Surface, next_step, title};
 use crate::claude::env::CONTINUATION_CAP;
 use crate::loops::wording::evidence;
-use crate::loops::{Ending, Loop, LoopState, Pause};
+use crate::loops::{Ending, Loop, LoopStatus, Pause};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration, tokens};
 
 /// One line on where the loop stands, and what the user can do about it.
 pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
-    let news = match current.state {
-        LoopState::Active => activity(current, now),
+    let news = match current.status() {
+        LoopStatus::Active => activity(current, now),
         _ => format!(" {}{}", outcome(current), evidence::for_outcome(current)),
     };
     let report = || format!("{} shows what was done.", surface.command(current, "report", ""));
-    let has_run = matches!(current.state, LoopState::Ended(Ending::Done | Ending::Unachievable));
+    let has_run =
+        matches!(current.status(), LoopStatus::Ended(Ending::Done | Ending::Unachievable));
     let next = next_step(current, surface, now).or_else(|| has_run.then(report));
     format!("{}{news}{}", title(current), next.map(|next| format!(" {next}")).unwrap_or_default())
 }
@@ -41,7 +42,7 @@ pub fn status(current: &Loop, now: Timestamp) -> String {
 
 /// Why the loop has paused or ended.
 fn outcome(current: &Loop) -> String {
-    let detail = current.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+    let detail = current.detail().map(|detail| format!(": {detail}")).unwrap_or_default();
     let stop = if detail.ends_with(['.', '?', '!', '…']) { "" } else { "." };
     format!("{}{detail}{stop}", standing(current))
 }
@@ -49,22 +50,24 @@ fn outcome(current: &Loop) -> String {
 /// The same in our own words alone: "paused (stalled) in round 4: the agent makes no progress".
 pub fn standing(current: &Loop) -> String {
     let round = current.round();
-    let how = match current.state {
-        LoopState::Active => format!("in round {round}"),
+    let how = match current.status() {
+        LoopStatus::Active => format!("in round {round}"),
         // Its detail names a cause other than the usual one.
-        LoopState::Paused(Pause::Interrupted | Pause::SessionEnded) if current.detail.is_some() => {
+        LoopStatus::Paused(Pause::Interrupted | Pause::SessionEnded)
+            if !current.causes().is_empty() =>
+        {
             format!("in round {round}")
         }
-        LoopState::Paused(pause) => format!("in round {round}: {}", why_paused(pause)),
-        LoopState::Ended(ending) => {
-            let took = duration::show(clock::between(current.started_at, current.updated_at));
-            let used = Some(current.tokens()).filter(|_| current.budget.is_some());
+        LoopStatus::Paused(pause) => format!("in round {round}: {}", why_paused(pause)),
+        LoopStatus::Ended(ending) => {
+            let took = duration::show(clock::between(current.started_at, current.updated_at()));
+            let used = Some(current.tokens()).filter(|_| current.limits().budget.is_some());
             let used =
                 used.map(|used| format!(" with {} tokens", tokens::show(used))).unwrap_or_default();
             format!("after {} in {took}{used}{}", text::count(round, "round"), why_ended(ending))
         }
     };
-    format!("{} {how}", current.state)
+    format!("{} {how}", current.status())
 }
 
 fn why_paused(pause: Pause) -> String {

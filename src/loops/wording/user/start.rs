@@ -5,7 +5,6 @@ use std::path::Path;
 use super::running::{progress, while_running};
 use super::{Surface, title};
 use crate::claude::registration::OUTDATED_LIMITS;
-use crate::claude::version::{self, Version};
 use crate::loops::Loop;
 use crate::loops::invalid::Invalid;
 use crate::loops::setting::SETTINGS;
@@ -27,7 +26,7 @@ pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
         .collect();
     let protection = evidence::protection(&current.spec).map(|what| format!(", protecting {what}"));
     let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
-    let away = if current.away { ", away" } else { "" };
+    let away = if current.limits().away { ", away" } else { "" };
     while_running(
         current,
         &format!(" started: {progress}{proofs}{protection}{away}.{}{dialogs}", caveats(current)),
@@ -74,37 +73,19 @@ pub fn outdated_registration() -> String {
     )
 }
 
-pub fn bare_registration() -> String {
-    format!(
-        "This program runs hooks without their arguments, as old releases of Claude Code do, and \
-         those cannot be sent back to work. Loops need Claude Code {} or later: {}.",
-        Version::OLDEST_WORKING,
-        version::how_to_get_newer()
-    )
-}
-
-pub fn too_old(running: Version) -> String {
-    format!(
-        "Claude Code {running} lets no hook send the agent back to work. Loops need {} or \
-         later: {}.",
-        Version::OLDEST_WORKING,
-        version::how_to_get_newer()
-    )
-}
-
 pub fn superseded(old: &Loop) -> String {
     format!("{} is superseded.", title(old))
 }
 
 pub fn replaced_by_run(old: &Loop) -> String {
-    let instead = match old.state.is_final() {
+    let instead = match old.status().is_final() {
         true => String::new(),
         false => format!(" To go on with that one instead: {}.", Surface::Run.resume(old, "")),
     };
     format!(
         "this is a new loop. It replaces \"{}\", {}, and keeps none of its proofs.{instead}",
         text::one_line(&old.name(), 60),
-        old.state
+        old.status()
     )
 }
 

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::rules::Sender;
 use super::{Ending, Pause};
 use crate::claude::SessionId;
 use crate::claude::background::Awaited;
@@ -54,6 +53,7 @@ pub enum Happening {
     /// The pause before it will be lifted at this time.
     Retry {
         retry_at: Timestamp,
+        cause: Option<RetryCause>,
     },
     /// A dialog that nobody answered.
     Declined {
@@ -74,7 +74,7 @@ pub enum Happening {
     },
     Resume {
         #[serde(skip_serializing_if = "Option::is_none")]
-        reason: Option<Halt>,
+        reason: Option<HaltReason>,
     },
     Moved {
         from: SessionId,
@@ -113,10 +113,33 @@ pub enum Refused {
     ProofChanged,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Sender {
+    Person,
+    Agent,
+    /// Claude Code, another program, or claude-hooks itself.
+    Machine,
+    /// A project's config file that the user has not trusted.
+    ProjectFile,
+}
+
+/// In JSON it is one word.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RetryCause {
+    UsageLimit,
+    Reviewer,
+    /// With its code.
+    #[serde(untagged)]
+    ApiError(String),
+}
+
 /// What a loop was resumed from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum Halt {
+pub enum HaltReason {
     Pause(Pause),
     Ending(Ending),
 }
@@ -129,6 +152,16 @@ pub enum CommandOutcome {
     Failed,
 }
 
+impl RetryCause {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::UsageLimit => "usage_limit",
+            Self::Reviewer => "reviewer",
+            Self::ApiError(code) => code,
+        }
+    }
+}
+
 impl Happening {
     pub fn decision(&self) -> &'static str {
         self.into()
@@ -136,10 +169,10 @@ impl Happening {
 
     pub fn reason(&self) -> Option<&'static str> {
         match *self {
-            Self::Paused { reason } | Self::Resume { reason: Some(Halt::Pause(reason)) } => {
+            Self::Paused { reason } | Self::Resume { reason: Some(HaltReason::Pause(reason)) } => {
                 Some(reason.into())
             }
-            Self::Ended { reason } | Self::Resume { reason: Some(Halt::Ending(reason)) } => {
+            Self::Ended { reason } | Self::Resume { reason: Some(HaltReason::Ending(reason)) } => {
                 Some(reason.into())
             }
             Self::Wait { reason } => reason.map(Into::into),

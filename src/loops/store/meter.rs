@@ -7,9 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::store::LoopFolder;
-use super::{Loop, LoopState};
+use super::folder::LoopFolder;
 use crate::claude::spending::{self, Cursor};
+use crate::loops::Loop;
 use crate::session::Store;
 use crate::sys::clock::Timestamp;
 use crate::sys::file::{self, Durability};
@@ -43,8 +43,8 @@ pub fn read(store: &Store, current: &Loop, transcript: &Path, whose: Whose<'_>) 
     // A power cut may have emptied it.
     let saved: Option<Meter> = record::load(&path).ok().flatten();
     let mut meter = saved.clone().unwrap_or_else(|| Meter::after(current));
-    let since = meter.made_at.max(current.spending.counted_from.unwrap_or(current.started_at));
-    let takes_new_subagents = current.state == LoopState::Active;
+    let since = meter.made_at.max(current.spending().counted_from.unwrap_or(current.started_at));
+    let takes_new_subagents = current.is_active();
     match meter.advance(transcript, whose, since, takes_new_subagents) {
         Err(error) if error.kind() != ErrorKind::NotFound => {
             return Err(error).context("cannot count the tokens in the transcript");
@@ -57,8 +57,8 @@ pub fn read(store: &Store, current: &Loop, transcript: &Path, whose: Whose<'_>) 
 
 impl Meter {
     fn after(current: &Loop) -> Self {
-        let known = current.spending.agents;
-        let made_at = if known == 0 { current.started_at } else { current.updated_at };
+        let known = current.spending().agents;
+        let made_at = if known == 0 { current.started_at } else { current.updated_at() };
         Self { tenths: known.saturating_mul(10), made_at, main: None, subagents: BTreeMap::new() }
     }
 

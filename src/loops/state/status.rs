@@ -1,18 +1,19 @@
-//! A loop's state, and the reason for it.
+//! A loop's state and the reason for it, as users and scripts see them.
 
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
-#[serde(tag = "state", content = "reason", rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum LoopState {
+pub enum LoopStatus {
     Active,
     Paused(Pause),
     Ended(Ending),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Pause {
@@ -57,7 +58,7 @@ impl Ending {
     }
 }
 
-impl LoopState {
+impl LoopStatus {
     pub fn is_ended(self) -> bool {
         matches!(self, Self::Ended(_))
     }
@@ -67,7 +68,7 @@ impl LoopState {
         matches!(self, Self::Ended(ending) if ending != Ending::Cleared && !ending.is_ceiling())
     }
 
-    /// Whether it comes of an Esc, an exit or a new request, though we only see its effect.
+    /// Whether the user caused it, by an Esc, an exit or a new request, even if a hook reports it.
     pub fn is_users_doing(self) -> bool {
         matches!(
             self,
@@ -90,7 +91,7 @@ impl LoopState {
 }
 
 /// `active`, or as in `paused (stalled)`.
-impl std::fmt::Display for LoopState {
+impl std::fmt::Display for LoopStatus {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self.reason() {
             Some(reason) => write!(f, "{} ({reason})", self.name()),

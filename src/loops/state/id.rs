@@ -18,8 +18,8 @@ impl LoopId {
         Self::from_seed(uuid::Uuid::new_v4())
     }
 
-    /// A loop of format 1 has no id. Every reader and writer derives the same one for it.
-    pub(super) fn of_version_1(session: &SessionId, started_at: Timestamp) -> Self {
+    /// A loop of format 1 has no id. A migration that is run again derives the same one.
+    pub fn of_format_1(session: &SessionId, started_at: Timestamp) -> Self {
         Self::from_seed(format!("{session} {}", started_at.as_millisecond()))
     }
 

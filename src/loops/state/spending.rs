@@ -2,12 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Loop;
 use crate::sys::clock::Timestamp;
 use crate::sys::record::UnknownFields;
-
-/// From here on the agent is told to wind up.
-const NEAR_PERCENT: u64 = 85;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,32 +32,4 @@ pub struct Spending {
 pub enum Shortage {
     Tokens,
     Time,
-}
-
-impl Loop {
-    pub fn tokens(&self) -> u64 {
-        self.spending.agents.saturating_add(self.spending.reviewer)
-    }
-
-    /// `None` if its tokens have never been counted.
-    pub fn known_tokens(&self) -> Option<u64> {
-        self.spending.counted_from.map(|_| self.tokens())
-    }
-
-    pub fn tokens_left(&self) -> Option<u64> {
-        Some(self.budget?.saturating_sub(self.tokens()))
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.tokens_left() == Some(0)
-    }
-
-    /// Whether it has halted with its budget spent, and no person has been there since.
-    pub fn wants_silence(&self) -> bool {
-        self.is_spent() && self.needs_user()
-    }
-
-    pub fn is_nearly_spent(&self) -> bool {
-        self.budget.is_some_and(|budget| self.tokens() >= budget / 100 * NEAR_PERCENT)
-    }
 }

@@ -4,15 +4,15 @@
 //! file holds a number for each thing that the loop has seen.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::record::Evidence;
-use super::store::LoopFolder;
+use super::folder::LoopFolder;
 use crate::claude::event::Tool;
 use crate::claude::tool_call::ToolCall;
+use crate::loops::state::{Evidence, NoProgress, RoundProgress};
 use crate::proof::survey::Survey;
 use crate::sys::file;
 use crate::text;
@@ -20,26 +20,6 @@ use crate::workspace::TreeId;
 
 /// Room for half a million calls in a round, and for eight million in a loop.
 const MAX_BYTES: u64 = 64 << 20;
-
-/// What a round did in place of progress.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Rut {
-    NoTool,
-    /// These three name the tool.
-    Repeat(String),
-    Failure(String),
-    Refusal(String),
-    /// The work tree is back in an earlier state.
-    FlipFlop,
-    PlanMode,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Headway {
-    /// `None` if there was progress.
-    pub rut: Option<Rut>,
-    pub has_scheduled: bool,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Line {
@@ -75,7 +55,11 @@ fn note(folder: &LoopFolder, tool: &Tool, call: &ToolCall<'_>, stage: Stage) -> 
 }
 
 /// Judges the round that has left `survey`, and begins the next.
-pub fn end_round(folder: &LoopFolder, evidence: &Evidence, survey: &Survey) -> io::Result<Headway> {
+pub fn end_round(
+    folder: &LoopFolder,
+    evidence: &Evidence,
+    survey: &Survey,
+) -> io::Result<RoundProgress> {
     let json = file::read(&folder.calls_path(), MAX_BYTES)?.unwrap_or_default();
     let lines = json.split(|&byte| byte == b'\n');
     let lines: Vec<Line> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
@@ -92,8 +76,8 @@ pub fn end_round(folder: &LoopFolder, evidence: &Evidence, survey: &Survey) -> i
     }
     let has_changed =
         tree(survey).zip(tree(&evidence.latest)).is_some_and(|(now, then)| now != then);
-    Ok(Headway {
-        rut: (!is_new).then(|| if has_changed { Rut::FlipFlop } else { rut_of(&lines) }),
+    Ok(RoundProgress {
+        lack: (!is_new).then(|| if has_changed { NoProgress::FlipFlop } else { lack_in(&lines) }),
         has_scheduled: lines.iter().any(|line| line.stage == Stage::Scheduled),
     })
 }
@@ -103,11 +87,10 @@ fn tree(survey: &Survey) -> Option<&TreeId> {
 }
 
 fn marks(survey: &Survey) -> impl Iterator<Item = u64> + use<> {
-    fn mark(thing: impl Hash) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::default().hash_one(thing)
-    }
+    let tree = tree(survey).map(|tree| json!({ "tree": tree }));
     let plan = survey.plan.as_ref().filter(|plan| plan.done > 0);
-    tree(survey).map(mark).into_iter().chain(plan.map(|plan| mark(plan.done)))
+    let plan = plan.map(|plan| json!({ "plan": plan.done }));
+    tree.into_iter().chain(plan).map(|mark| text::short_hash([mark.to_string()]))
 }
 
 /// Adds both to what the loop has seen, and tells whether any of `found` was new.
@@ -129,15 +112,15 @@ fn remember(
     Ok(added.len() > known)
 }
 
-fn rut_of(lines: &[Line]) -> Rut {
+fn lack_in(lines: &[Line]) -> NoProgress {
     let has_run = |line: &&Line| matches!(line.stage, Stage::Ran(_) | Stage::Failed(_));
     let answered: HashSet<u64> = lines.iter().filter(has_run).map(|line| line.call).collect();
     let last = |wanted: &dyn Fn(&Line) -> bool| {
         Some(lines.iter().rfind(|line| wanted(line))?.tool.clone())
     };
     last(&|line| !answered.contains(&line.call))
-        .map(Rut::Refusal)
-        .or_else(|| last(&|line| matches!(line.stage, Stage::Failed(_))).map(Rut::Failure))
-        .or_else(|| last(&|_| true).map(Rut::Repeat))
-        .unwrap_or(Rut::NoTool)
+        .map(NoProgress::Refusal)
+        .or_else(|| last(&|line| matches!(line.stage, Stage::Failed(_))).map(NoProgress::Failure))
+        .or_else(|| last(&|_| true).map(NoProgress::Repeat))
+        .unwrap_or(NoProgress::NoTool)
 }

@@ -1,0 +1,103 @@
+//! Why a loop has paused or ended, beyond its reason. `wording::cause` puts these into words.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Stall;
+use crate::claude::background::Awaited;
+use crate::claude::version::Version;
+use crate::text::redact::Redacted;
+
+const MAX_QUOTE_BYTES: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// Someone else's words, which are only ever shown: the agent's question, a proof's summary
+    /// or an error's message.
+    Quote(Redacted),
+
+    // The API.
+    ApiError {
+        code: Redacted,
+    },
+    RetriedFor(Duration),
+    RetryPastDeadline,
+
+    // Claude Code and the machine.
+    Killed,
+    Unsaved {
+        folder: PathBuf,
+        errno: i32,
+    },
+    MissedStop,
+    Rewound,
+    ClaudeTooOld(Version),
+    BareRegistration,
+    MoveKilledCommands,
+    MoveEndedWait,
+    NeverRan,
+    DollarLimit,
+
+    // The agent.
+    TriedToReplace,
+    TriedToCancel,
+    KeptCallingTools,
+    Stall(Stall),
+    WaitedInVain {
+        awaited: Awaited,
+        waits: u32,
+    },
+    Silent {
+        awaited: Awaited,
+        time: Duration,
+    },
+
+    // The proofs.
+    CheckNotTried,
+    CheckNotRun(Redacted),
+    OnlyCheckPassed(Redacted),
+    PassedBut {
+        summary: Redacted,
+        owed: Owed,
+    },
+    ProtectedChangedDuringCheck,
+    ProtectionUnknown(Redacted),
+}
+
+/// Why a loop is not done, though its check passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Owed {
+    ProtectedFiles,
+    PlanItems,
+    Explanation,
+    Floors,
+    Claim,
+    TokensForReview,
+    BackgroundAgent,
+}
+
+impl Cause {
+    /// `None` if there is nothing to quote.
+    pub fn quote(text: &str) -> Option<Self> {
+        Some(Self::excerpt(text)).filter(|text| !text.is_empty()).map(Self::Quote)
+    }
+
+    pub fn api_error(code: &str) -> Option<Self> {
+        (!code.is_empty()).then(|| Self::ApiError { code: Self::excerpt(code) })
+    }
+
+    /// As much of a text as a cause keeps.
+    pub fn excerpt(text: &str) -> Redacted {
+        Redacted::line(text, MAX_QUOTE_BYTES)
+    }
+
+    /// The `detail` of a loop with these causes.
+    pub fn join(causes: &[Self]) -> Option<Redacted> {
+        let worded: Vec<String> = causes.iter().map(Self::to_string).collect();
+        (!worded.is_empty()).then(|| Redacted::line(&worded.join("; "), 2 * MAX_QUOTE_BYTES))
+    }
+}

@@ -1,0 +1,105 @@
+//! The causes of a pause or an end, in words. Each completes "paused (…) in round 3: ".
+
+use std::{fmt, io};
+
+use super::night;
+use crate::claude::tool_call::flag_allowing;
+use crate::claude::version::{self, Version};
+use crate::loops::state::{Cause, NoProgress, Owed};
+use crate::text::{self, duration};
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Quote(text) | Self::ApiError { code: text } => write!(f, "{text}"),
+            Self::RetriedFor(time) => {
+                write!(f, "it is not tried again after {} of trying", duration::show(*time))
+            }
+            Self::RetryPastDeadline => {
+                write!(f, "it is not tried again, as its deadline comes first")
+            }
+
+            Self::Killed => write!(f, "its Claude Code was killed, or crashed"),
+            Self::Unsaved { folder, errno } => {
+                let (folder, error) = (folder.display(), io::Error::from_raw_os_error(*errno));
+                write!(f, "the last round's end could not be saved in {folder}: {error}")
+            }
+            Self::MissedStop => {
+                write!(
+                    f,
+                    "the last round's end was not recorded; `claude-hooks doctor` may say why"
+                )
+            }
+            Self::Rewound => write!(f, "you rewound the conversation to before it started"),
+            Self::ClaudeTooOld(running) => write!(
+                f,
+                "Claude Code {running} lets no hook send the agent back to work. Loops need {} or \
+                 later: {}.",
+                Version::OLDEST_WORKING,
+                version::how_to_get_newer()
+            ),
+            Self::BareRegistration => write!(
+                f,
+                "This program runs hooks without their arguments, as old releases of Claude Code \
+                 do, and those cannot be sent back to work. Loops need Claude Code {} or later: {}.",
+                Version::OLDEST_WORKING,
+                version::how_to_get_newer()
+            ),
+            Self::MoveKilledCommands => write!(f, "the move cut its check or review short"),
+            Self::MoveEndedWait => write!(f, "the move cut its wait short"),
+            Self::NeverRan => write!(f, "it never ran"),
+            Self::DollarLimit => write!(f, "Claude Code reached its --max-budget-usd"),
+
+            Self::TriedToReplace => write!(f, "it tried to replace the loop"),
+            Self::TriedToCancel => write!(f, "it tried to cancel the loop"),
+            Self::KeptCallingTools => {
+                write!(f, "the agent kept calling tools, so its turn was ended")
+            }
+            Self::Stall(stall) => match remedy(&stall.last) {
+                Some(remedy) => write!(f, "{stall} ({remedy})"),
+                None => write!(f, "{stall}"),
+            },
+            Self::WaitedInVain { awaited, waits } => {
+                let waits = text::count(*waits, "wait");
+                write!(f, "nothing came of {waits} for {}", night::name_of(*awaited))
+            }
+            Self::Silent { awaited, time } => {
+                write!(f, "{} was silent for {}", night::name_of(*awaited), duration::show(*time))
+            }
+
+            Self::CheckNotTried => write!(f, "the check was not tried"),
+            Self::CheckNotRun(why) => write!(f, "the check could not be run: {why}"),
+            Self::OnlyCheckPassed(review) => write!(f, "the check passed, but {review}"),
+            Self::PassedBut { summary, owed } => write!(f, "{summary}, but {}", describe(*owed)),
+            Self::ProtectedChangedDuringCheck => {
+                write!(f, "it passed, but protected files changed while it ran")
+            }
+            Self::ProtectionUnknown(why) => {
+                write!(f, "the protected files could not be compared: {why}")
+            }
+        }
+    }
+}
+
+/// What the user can do about it.
+fn remedy(lack: &NoProgress) -> Option<String> {
+    match lack {
+        NoProgress::Refusal(tool) => {
+            Some(format!("Claude Code's {} allows it", flag_allowing(tool)?))
+        }
+        NoProgress::PlanMode => Some("accept a plan, or choose another --permission-mode".into()),
+        _ => None,
+    }
+}
+
+fn describe(owed: Owed) -> &'static str {
+    match owed {
+        Owed::ProtectedFiles => "protected files differ",
+        Owed::PlanItems => "the plan has open items",
+        Owed::Explanation => "a change to the tests is unexplained",
+        Owed::Floors => "it had not run as long as you asked",
+        Owed::Claim => "the agent has not claimed to be done",
+        Owed::TokensForReview => "no tokens were left for the reviewer",
+        Owed::BackgroundAgent => "another agent was still at work",
+    }
+}
