@@ -86,3 +86,44 @@ pub fn host_waits_for_reset(workspace_root: &Path) -> bool {
         && env::job_dir().is_none()
         && env::is_preferred("autoContinueAtUsageLimit", workspace_root)
 }
+
+/// What it takes to get past an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    /// The same request may succeed later.
+    Retry,
+    /// The API refuses something in this conversation, and would refuse it again.
+    NewConversation,
+    /// A login, a payment or a setting.
+    Person,
+}
+
+impl ApiError {
+    pub fn new(
+        code: &str,
+        status: Option<u16>,
+        resets_at: Option<Timestamp>,
+        needs_payment: bool,
+    ) -> Self {
+        Self { status, resets_at, needs_payment, ..Self::of_code(code) }
+    }
+
+    /// What we do not know is retried: a refused request costs nothing, and retries are bounded.
+    pub fn remedy(&self) -> Remedy {
+        const NEED_A_PERSON: [&str; 7] = [
+            "account_on_hold",
+            "authentication_failed",
+            "billing_error",
+            "cloud_credential_error",
+            "model_not_found",
+            "oauth_org_not_allowed",
+            "verification_required",
+        ];
+        match (self.code.as_str(), self.status) {
+            (code, _) if self.needs_payment || NEED_A_PERSON.contains(&code) => Remedy::Person,
+            (_, Some(401..=404 | 407)) => Remedy::Person,
+            ("invalid_request", _) | (_, Some(400 | 413 | 415 | 422)) => Remedy::NewConversation,
+            _ => Remedy::Retry,
+        }
+    }
+}

@@ -26,6 +26,15 @@ fn tenths(usage: &Object<'_>, keys: [&str; 4]) -> u64 {
     parts.fold(0, u64::saturating_add)
 }
 
+/// What one answer has cost, from its `usage`.
+pub fn tenths_of(usage: &Object<'_>) -> u64 {
+    // The totals add up the `message` iterations. An advisor's tokens are only in its own.
+    let is_extra = |part: &Object<'_>| part.text("type").is_some_and(|kind| kind != "message");
+    let extra = usage.list("iterations").filter(is_extra);
+    let extra = extra.map(|part| tenths(&part, IN_TRANSCRIPT));
+    extra.fold(tenths(usage, IN_TRANSCRIPT), u64::saturating_add)
+}
+
 /// What a run of `claude -p` has used, from its JSON result.
 pub(super) fn of_result(result: &Object<'_>) -> u64 {
     let by_model = result.object("modelUsage");
@@ -65,7 +74,7 @@ impl Answer {
         let fields = Object::parse(line).ok()?;
         (fields.text("type")? == "assistant").then_some(())?;
         let message = fields.object("message");
-        let tenths = tenths(&message.object("usage"), IN_TRANSCRIPT);
+        let tenths = tenths_of(&message.object("usage"));
         Some(Self { id: message.text("id"), at: fields.get("timestamp")?, tenths })
     }
 }
