@@ -160,7 +160,8 @@ fn link_length(after: &str) -> Option<usize> {
         let (word, beyond) = next.split_at(look::runs(next, "").next()?.len());
         let is_type = sign == ":" && !word.is_empty() && beyond.starts_with(" = ");
         let is_link = is_in(LINKS, word) || (next == rest && is_in(VERBS, word));
-        if !is_type && !(is_link && beyond.starts_with(|c| " \"'\\=:>([".contains(c))) {
+        let leads_on = is_link && beyond.starts_with(|c| " \"'\\=:>([".contains(c));
+        if !is_type && !leads_on {
             return Some(near.len() - rest.len()).filter(|&length| length > 0);
         }
         rest = beyond;
