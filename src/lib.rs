@@ -60,7 +60,8 @@ pub mod pure {
     pub use crate::config::file::parse as parse_config;
     pub use crate::config::value::{Count, Delay};
     pub use crate::handoff::watch::Reaction;
-    pub use crate::loops::{Loop, Spec, history, rules, spec, state, syntax};
+    pub use crate::loops::request::{spec, syntax};
+    pub use crate::loops::{Loop, Spec, history, rules, state};
     pub use crate::proof::files::{Change, ChangeKind, Role};
     pub use crate::proof::survey::{Changes, Checkpoint, Known, PlanStanding, Survey};
     pub use crate::proof::template::Placeholders;

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Globals, current_dir, output};
 use crate::config::{Config, keys};
-use crate::loops::setting;
+use crate::loops::request;
 use crate::text::table::table;
 
 #[derive(clap::Subcommand)]
@@ -37,7 +37,7 @@ pub fn run(command: Command, globals: &Globals) -> Result<ExitCode> {
 
 fn problems(config: &Config) -> Vec<String> {
     let mistakes = config.problems.iter().filter(|problem| problem.is_mistake());
-    mistakes.map(ToString::to_string).chain(setting::bad_globs(config)).collect()
+    mistakes.map(ToString::to_string).chain(request::bad_globs(config)).collect()
 }
 
 /// The settings that wait for the user's trust.

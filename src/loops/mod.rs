@@ -1,29 +1,23 @@
 //! Loops: sending the agent back, round after round, until its task is done.
 //!
-//! A loop changes only through [`rules::advance`]. `events` turns hook events into its
-//! inputs, `control` does so for commands, and `store` keeps what comes out.
+//! A `request` says what is wanted. The loop then changes only through `rules::advance`: `events`
+//! turns hook events into its inputs, `control` does so for commands, `store` keeps what comes
+//! out, and `wording` says it.
 
-pub mod alarm;
-pub mod begin;
 pub mod control;
-pub mod decliner;
-pub mod diff;
 mod events;
-pub mod invalid;
-mod pre_continue;
+pub mod request;
 pub mod rules;
-pub mod setting;
-pub mod spec;
 pub mod state;
 pub mod store;
-pub mod syntax;
-pub mod undo;
 pub mod view;
 pub mod wording;
 
-pub use events::{is_expected_at, on_event, on_unsaved_stop, take_notice, when_switched_off};
+pub use events::{
+    decliner, is_expected_at, on_event, on_unsaved_stop, take_notice, when_switched_off,
+};
+pub use request::spec::Spec;
 pub use rules::Loop;
-pub use spec::Spec;
 pub use state::history::{self, Sender};
 pub use state::{Cause, Ending, LoopId, LoopStatus, Pause, Seat};
 pub use store::find;

@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::loops::Loop;
+use crate::loops::control::diff;
 use crate::loops::history::HistoryEntry;
 use crate::loops::store::LoopFolder;
-use crate::loops::{Loop, diff};
 use crate::session::Store;
 use crate::sys::clock;
 use crate::workspace::{Checkout, Commit, FileStat};

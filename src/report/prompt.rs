@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Report, changes, terminal};
 use crate::loops::find::{self, Search};
-use crate::loops::syntax::{self, Request};
+use crate::loops::request::syntax::{self, Request};
 use crate::loops::wording::user::{self, Surface};
 use crate::session::Call;
 

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 
 use crate::claude::headless;
 use crate::claude::run_flags::{DOLLAR_LIMIT, RunFlags};
-use crate::loops::syntax::marker;
+use crate::loops::request::syntax::marker;
 
 pub enum Output {
     /// Its final answer, which is printed without our marker.

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::view::project_of;
 use super::{Asking, Detail, Progress, RecentLoop, SessionState, SessionView, Source, StatusView};
-use crate::loops::wording::night;
+use crate::loops::wording::user;
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration, tokens};
 
@@ -204,7 +204,7 @@ fn progress(shown: &Progress) -> String {
         .map(|(used, budget)| format!(", {}/{} tokens", tokens::show(used), tokens::show(budget)));
     let retry =
         shown.retry_at.map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
-    let wait = shown.awaiting.map(|awaited| format!(", awaits {}", night::name_of(awaited)));
+    let wait = shown.awaiting.map(|awaited| format!(", awaits {}", user::name_of_awaited(awaited)));
     let state = retry.or(wait).or(pause).unwrap_or_default();
     format!("{name}: round {round}{of}{plan}{}{state}", budget.unwrap_or_default())
 }

@@ -8,11 +8,12 @@ use anyhow::Result;
 
 use crate::claude::event::{Event, Kind};
 use crate::config::Config;
+use crate::handoff;
+use crate::loops::control::alarm;
 use crate::session::idle::Alarm;
 use crate::session::turn::Position;
 use crate::session::{Call, Live, Store};
 use crate::sys::process::Process;
-use crate::{handoff, loops};
 
 /// Why a session may need waking.
 struct Reason {
@@ -31,9 +32,9 @@ const ASKED_AT_BELL: usize = 0;
 const REASONS: [Reason; 2] = [
     Reason {
         name: "loop",
-        first_wait: loops::alarm::first_wait,
-        ask: loops::alarm::ask,
-        request: loops::alarm::REQUEST,
+        first_wait: alarm::first_wait,
+        ask: alarm::ask,
+        request: alarm::REQUEST,
     },
     Reason {
         name: "hand-off",

@@ -25,6 +25,3 @@ pub use entry::TreeId;
 pub use error::CheckpointError;
 pub use reflog::Commit;
 pub use restore::{Restoration, Step};
-
-pub const STORE_IS_FULL: &str = "The loop has no room or time to copy every file, so it only \
-    notes whether the largest change. `loop diff` and `loop undo` leave those out.";

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::output;
 use crate::loops::Loop;
-use crate::loops::diff::{self, Diff};
+use crate::loops::control::diff::{self, Diff};
 use crate::session::Store;
 use crate::workspace::{LeftOut, Omission};
 

@@ -7,9 +7,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::cli::Usage;
 use crate::loops::Spec;
-use crate::loops::invalid::Invalid;
-use crate::loops::setting::{SETTINGS, Shape};
-use crate::loops::spec::MAX_TASK_BYTES;
+use crate::loops::request::invalid::Invalid;
+use crate::loops::request::setting::{SETTINGS, Shape};
+use crate::loops::request::spec::MAX_TASK_BYTES;
 use crate::sys::file;
 
 #[derive(clap::Args)]

@@ -12,17 +12,17 @@ use self::flags::LoopFlags;
 use super::{Globals, Usage, output};
 use crate::claude::SessionId;
 use crate::config::Config;
-use crate::loops::control::{Control, Steered};
+use crate::loops::control::undo::Direction;
+use crate::loops::control::{Control, Steered, alarm, begin};
 use crate::loops::find::{self, Search};
 use crate::loops::rules::{Action, Refusal};
-use crate::loops::undo::Direction;
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Loop, LoopId, LoopStatus, Seat, Sender, Spec, alarm, begin};
-use crate::report::{self, Report};
+use crate::loops::{Loop, LoopId, LoopStatus, Seat, Sender, Spec};
+use crate::report::Report;
 use crate::session::Store;
 use crate::sys::clock;
-use crate::text;
+use crate::{report, text};
 
 const OTHER_WAY_TO_CLAIM: &str =
     "To claim without a command, end your message with the line [[LOOP_DONE]]";

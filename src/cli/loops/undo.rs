@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::output;
 use crate::loops::Loop;
-use crate::loops::undo::{Direction, Undo};
+use crate::loops::control::undo::{Direction, Undo};
 use crate::loops::wording::user::Surface;
 use crate::session::Store;
 use crate::text;

@@ -9,7 +9,7 @@ use crate::loops::control::Control;
 use crate::loops::rules::{Action, Effect, Refusal};
 use crate::loops::store::meter::Whose;
 use crate::loops::store::{LockedLoop, link};
-use crate::loops::wording::{night, user};
+use crate::loops::wording::user;
 use crate::loops::{Cause, Loop, LoopStatus, Pause, Seat, Sender, find};
 use crate::session::{BlockedPrompts, Call};
 use crate::sys::clock;
@@ -69,9 +69,9 @@ pub fn send(
     block_prompts_if_spent(call, locked.get());
     if response.refusal == Some(Refusal::Unwanted) {
         call.reply.refuse(match locked.get().status() {
-            _ if locked.get().is_spent() => night::HUSHED,
-            LoopStatus::Paused(Pause::Stalled) => night::STILL_STALLED,
-            _ => night::NEEDLESS_WAKE,
+            _ if locked.get().is_spent() => user::NO_WAKES_AFTER_BUDGET,
+            LoopStatus::Paused(Pause::Stalled) => user::STILL_STALLED,
+            _ => user::NEEDLESS_WAKE,
         });
     }
     answer::perform(call, locked.get(), &response.effects);

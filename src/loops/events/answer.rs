@@ -4,7 +4,6 @@ use crate::claude::env::Host;
 use crate::loops::rules::{Effect, Notice};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::model::Brief;
-use crate::loops::wording::night;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Cause, Loop};
 use crate::session::{Call, Registered};
@@ -53,7 +52,7 @@ fn line(call: &Call<'_>, current: &Loop, notice: Notice) -> String {
     };
     let dialogs = match Host::current() {
         Host::Print => "",
-        _ => night::dialogs(call.event.permission_mode, current.limits().away),
+        _ => user::dialogs(call.event.permission_mode, current.limits().away),
     };
     let dialogs = &if current.spec.is_from_header {
         dialogs.replace("--away", "`away` in the header")

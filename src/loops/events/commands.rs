@@ -5,21 +5,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::access::{linked_loop, machine, note_time_passed, runs_here, send};
+use super::pre_continue;
 use crate::claude::event::Stop;
 use crate::loops::history::Happening;
 use crate::loops::rules::{Action, Round};
 use crate::loops::state::Evidence;
 use crate::loops::store::{LockedLoop, LoopFolder, unrecorded};
 use crate::loops::wording::user;
-use crate::loops::{Loop, LoopStatus, Pause, Sender, pre_continue};
+use crate::loops::{Loop, LoopStatus, Pause, Sender};
 use crate::proof::survey::{Survey, Surveyor};
-use crate::proof::{
-    self, CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject,
-};
+use crate::proof::{CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject};
 use crate::session::Call;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
-use crate::workspace;
+use crate::{proof, workspace};
 
 /// For each part of a survey.
 const SURVEY_TIME: Duration = Duration::from_secs(120);
@@ -40,7 +39,7 @@ pub fn survey(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<Undisturbed
     let survey =
         call.session.run_unlocked(|| surveyor.survey(start, latest)).context(user::CANNOT_GO_ON)?;
     if survey.is_store_full() && !start.is_store_full() {
-        call.warn_once_per(current.id.as_str(), workspace::STORE_IS_FULL);
+        call.warn_once_per(current.id.as_str(), user::STORE_IS_FULL);
     }
     let Some(locked) = relock(call, &current)? else { return Ok(None) };
     if runs_here(call, &locked) {

@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::access::{count, halt, machine, own_loop, pause, runs_here, seat};
 use crate::claude::api_error::{self, ApiError};
 use crate::claude::transcript;
+use crate::loops::control::alarm;
 use crate::loops::rules::Action;
 use crate::loops::store::meter::Whose;
 use crate::loops::store::unrecorded;
-use crate::loops::{Cause, Loop, Pause, alarm, find};
+use crate::loops::{Cause, Loop, Pause, find};
 use crate::session::{BlockedPrompts, Call};
 
 pub fn on_api_error(call: &mut Call<'_>, code: &str) -> Result<()> {

@@ -4,9 +4,11 @@ mod access;
 mod answer;
 mod commands;
 mod cut_short;
+pub mod decliner;
 mod failure;
 mod fresh;
 mod hold;
+mod pre_continue;
 mod prompt;
 mod queue;
 mod session;
@@ -17,8 +19,9 @@ mod tool;
 use anyhow::Result;
 
 pub use self::failure::{on_unsaved_stop, take_notice};
-use super::wording::night;
-use super::{Pause, decliner, find, syntax};
+use super::request::syntax;
+use super::wording::user;
+use super::{Pause, find};
 use crate::claude::event::{Author, Event, Kind, Start};
 use crate::session::turn::Position;
 use crate::session::{Call, Store};
@@ -74,7 +77,7 @@ pub fn is_expected_at(event: &Event) -> bool {
 /// the agent stop. Neither happens silently.
 pub fn when_switched_off(call: &mut Call<'_>) {
     if let Kind::Prompt { author: Author::LoopWake, .. } = call.event.kind {
-        call.reply.refuse(night::NEEDLESS_WAKE);
+        call.reply.refuse(user::NEEDLESS_WAKE);
     }
     if is_expected_at(call.event) {
         let why = format!("loops are switched off by {}", call.config.origin("loop.enable"));

@@ -9,13 +9,13 @@ use crate::claude::env;
 use crate::claude::event::Author;
 use crate::claude::rewind::Bookmark;
 use crate::config::{self, trust};
-use crate::loops::control::{Control, Steered};
+use crate::loops::control::{Control, Steered, alarm};
 use crate::loops::find::Search;
+use crate::loops::request::syntax::{self, Request, Resumption};
 use crate::loops::rules::{Action, Briefing, Cue, Effect};
-use crate::loops::syntax::{self, Request, Resumption};
+use crate::loops::wording::help;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::wording::{help, night};
-use crate::loops::{Cause, Loop, LoopId, LoopStatus, Pause, Sender, Spec, alarm};
+use crate::loops::{Cause, Loop, LoopId, LoopStatus, Pause, Sender, Spec};
 use crate::proof::evidence::Unprovable;
 use crate::session::turn::Position;
 use crate::session::{BlockedPrompts, Call};
@@ -55,11 +55,11 @@ fn why_unwanted(call: &mut Call<'_>, cue: Cue) -> Result<Option<&'static str>> {
     blocked.take_if(|it| *it == BlockedPrompts::Everything && state == Some(LoopStatus::Active));
     let awaits_reset = state == Some(LoopStatus::Paused(Pause::ApiError));
     Ok(match (*blocked, cue) {
-        (Some(BlockedPrompts::Everything), _) => Some(night::HUSHED),
+        (Some(BlockedPrompts::Everything), _) => Some(user::NO_WAKES_AFTER_BUDGET),
         (Some(BlockedPrompts::LimitReset), Cue::LimitReset) if !awaits_reset => {
-            Some(night::NEEDLESS_WAKE)
+            Some(user::NEEDLESS_WAKE)
         }
-        (_, Cue::Alarm) if state.is_none() => Some(night::NEEDLESS_WAKE),
+        (_, Cue::Alarm) if state.is_none() => Some(user::NEEDLESS_WAKE),
         _ => None,
     })
 }

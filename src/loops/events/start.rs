@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::access::{control, own_loop, seat};
 use crate::claude::env;
-use crate::loops::control::Steered;
-use crate::loops::{Loop, LoopId, Seat, Sender, Spec, begin};
+use crate::loops::control::{Steered, begin};
+use crate::loops::{Loop, LoopId, Seat, Sender, Spec};
 use crate::session::Call;
 use crate::workspace;
 

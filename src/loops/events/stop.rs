@@ -12,13 +12,14 @@ use crate::claude::conversation::{self, Prompt};
 use crate::claude::env::{self, Host};
 use crate::claude::event::{PermissionMode, Stop};
 use crate::claude::transcript;
+use crate::loops::control::alarm;
+use crate::loops::request::syntax::{self, Request, marker};
 use crate::loops::rules::{Action, Effect, News, Round};
 use crate::loops::state::{NoProgress, RoundProgress};
 use crate::loops::store::meter::Whose;
 use crate::loops::store::{LockedLoop, LoopFolder, link, progress};
-use crate::loops::syntax::{self, Request, marker};
-use crate::loops::wording::{night, user};
-use crate::loops::{Cause, Loop, Pause, Sender, alarm};
+use crate::loops::wording::user;
+use crate::loops::{Cause, Loop, Pause, Sender};
 use crate::proof::Scope;
 use crate::proof::survey::Survey;
 use crate::session::Call;
@@ -164,7 +165,7 @@ fn warn_if_uncounted(call: &mut Call<'_>, current: &Loop) {
     // In the first round it may only be late.
     let is_missing = || !call.event.transcript.as_deref().is_some_and(Path::exists);
     if current.limits().budget.is_some() && current.continuations() > 0 && is_missing() {
-        call.warn_once(night::UNCOUNTED);
+        call.warn_once(user::UNCOUNTED);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use super::outcome::{Briefing, Effect, Refusal};
-use crate::loops::spec::Extension;
+use crate::loops::request::spec::Extension;
 use crate::loops::state::history::Happening;
 use crate::loops::state::{Cause, ConfiguredLimits, Ending, LoopStatus, Pause, Shortage};
 use crate::sys::clock;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::change::Change;
 use super::input::Cue;
 use super::outcome::{Briefing, Notice, Refusal};
-use crate::loops::spec::Extension;
+use crate::loops::request::spec::Extension;
 use crate::loops::state::history::{HaltReason, Happening, Sender};
 use crate::loops::state::{
     Cause, Ending, LoopStatus, Pause, Phase, StallCount, State, Wake, WakePurpose,

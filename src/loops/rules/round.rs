@@ -4,11 +4,11 @@ use super::change::Change;
 use super::input::Round;
 use super::outcome::{Effect, News, Objection};
 use crate::claude::background::Awaited;
+use crate::loops::request::syntax::marker::Marker;
 use crate::loops::state::history::Happening;
 use crate::loops::state::{
     Cause, Ending, LoopStatus, Owed, Pause, Phase, Stall, StallCount, State,
 };
-use crate::loops::syntax::marker::Marker;
 use crate::proof::survey::PlanStanding;
 use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Scope};
 use crate::sys::process::Process;

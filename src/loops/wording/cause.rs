@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use super::night;
+use super::user;
 use crate::claude::tool_call::flag_allowing;
 use crate::claude::version::{self, Version};
 use crate::loops::state::{Cause, NoProgress, Owed};
@@ -61,10 +61,15 @@ impl fmt::Display for Cause {
             },
             Self::WaitedInVain { awaited, waits } => {
                 let waits = text::count(*waits, "wait");
-                write!(f, "nothing came of {waits} for {}", night::name_of(*awaited))
+                write!(f, "nothing came of {waits} for {}", user::name_of_awaited(*awaited))
             }
             Self::Silent { awaited, time } => {
-                write!(f, "{} was silent for {}", night::name_of(*awaited), duration::show(*time))
+                write!(
+                    f,
+                    "{} was silent for {}",
+                    user::name_of_awaited(*awaited),
+                    duration::show(*time)
+                )
             }
 
             Self::CheckNotTried => write!(f, "the check was not tried"),

@@ -1,7 +1,7 @@
 //! `/persist help`.
 
-use crate::loops::setting::SETTINGS;
-use crate::loops::syntax::Spelling;
+use crate::loops::request::setting::SETTINGS;
+use crate::loops::request::syntax::Spelling;
 
 pub fn text(spelling: Spelling) -> String {
     let (example, commands) = match spelling {

@@ -4,5 +4,4 @@ mod cause;
 mod evidence;
 pub mod help;
 pub mod model;
-pub mod night;
 pub mod user;

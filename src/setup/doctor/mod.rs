@@ -13,10 +13,10 @@ use crate::claude::env;
 use crate::claude::login::Withheld;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::{Version, how_to_get_newer};
-use crate::config::{self, Config, Problem, keys};
-use crate::loops::setting;
-use crate::sys;
+use crate::config::{Config, Problem, keys};
+use crate::loops::request;
 use crate::sys::process::Process;
+use crate::{config, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -117,7 +117,7 @@ fn configuration(config: &Config) -> Vec<Finding> {
         false => check.warning(problem.to_string(), "trust the file, or remove that line"),
     };
     let mut problems: Vec<_> = config.problems.iter().map(finding).collect();
-    problems.extend(setting::bad_globs(config).map(|message| check.error(message, mend)));
+    problems.extend(request::bad_globs(config).map(|message| check.error(message, mend)));
     if let Some(path) = &config.untrusted {
         let message = format!("{} is not trusted, so its commands are skipped", path.display());
         problems.push(check.warning(message, "read it, then run `claude-hooks trust`"));

@@ -2,7 +2,7 @@
 
 use crate::claude::background::Awaited;
 use crate::loops::state::{NoProgress, Shortage, Stall};
-use crate::loops::wording::night::in_words;
+use crate::loops::wording::user::in_words;
 
 pub const DECLINED: &str = "The user is away and did not answer, so claude-hooks declined this. \
     Do not work around the denial, or reach the same effect by other means. Go on with the work \

@@ -6,6 +6,7 @@ mod running;
 mod standing;
 mod start;
 mod surface;
+mod unattended;
 mod worktree;
 
 pub use advice::*;
@@ -14,6 +15,7 @@ pub use running::*;
 pub use standing::*;
 pub use start::*;
 pub use surface::*;
+pub use unattended::*;
 pub use worktree::*;
 
 use crate::loops::Loop;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::advice::how_to_allow_more;
 use super::{Surface, state, title};
-use crate::loops::invalid::Invalid;
+use crate::loops::request::invalid::Invalid;
 use crate::loops::rules::Refusal;
 use crate::loops::{Ending, Loop};
 use crate::sys::clock::Timestamp;

@@ -1,10 +1,10 @@
 //! What is said while a loop runs.
 
-use super::{Surface, title};
+use super::{Surface, budget, name_of_awaited, title};
 use crate::claude::background::Awaited;
 use crate::loops::Loop;
 use crate::loops::rules::News;
-use crate::loops::wording::{evidence, night};
+use crate::loops::wording::evidence;
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration};
 
@@ -38,7 +38,7 @@ pub fn progress(current: &Loop, now: Timestamp) -> String {
     if !current.time_owed(now).is_zero() {
         parts.push(format!("at least {} more", duration::show(current.time_owed(now))));
     }
-    parts.extend(night::budget(current));
+    parts.extend(budget(current));
     let to_deadline =
         current.deadline().map(|deadline| duration::show(clock::between(now, deadline)));
     parts.extend(to_deadline.map(|left| format!("{left} to the deadline")));
@@ -78,7 +78,7 @@ pub(super) fn activity(current: &Loop, now: Timestamp) -> String {
     match current.awaited().zip(current.wake()) {
         Some((awaited, wake)) => format!(
             " waits for {}, and looks again in {}; no round is spent.",
-            night::name_of(awaited),
+            name_of_awaited(awaited),
             duration::show(clock::between(now, wake.at))
         ),
         None => format!(": {}.", progress(current, now)),
@@ -88,7 +88,7 @@ pub(super) fn activity(current: &Loop, now: Timestamp) -> String {
 pub fn looking(current: &Loop, awaited: Awaited) -> String {
     while_running(
         current,
-        &format!(" has waited for {}, and looks again.", night::name_of(awaited)),
+        &format!(" has waited for {}, and looks again.", name_of_awaited(awaited)),
     )
 }
 

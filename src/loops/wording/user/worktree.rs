@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use crate::loops::Loop;
 use crate::text;
 
+pub const STORE_IS_FULL: &str = "The loop has no room or time to copy every file, so it only \
+    notes whether the largest change. `loop diff` and `loop undo` leave those out.";
+
 const NAMED: usize = 3;
 
 pub fn other_repositories(folders: &[PathBuf], has_proof: bool) -> Option<String> {

@@ -1,8 +1,8 @@
 //! Why a request for a loop is refused before it starts or changes anything.
 
+use super::bad_value::BadValue;
 use super::setting::{Setting, Shape};
-use crate::config::value::Unfit;
-use crate::text::{duration, one_line, tokens};
+use crate::text::{one_line, tokens};
 
 const OR_BACKTICKS: &str =
     "If it is part of the task, put it in `backticks`, or put -- before the whole task";
@@ -85,39 +85,6 @@ impl Doubt {
         };
         Invalid::Option { flag: setting.long_flag(), value, doubt: self }
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadValue {
-    #[error("there is no such setting; did you mean {0}?")]
-    UnknownKey(&'static str),
-    #[error("it is empty")]
-    Empty,
-    #[error("it is longer than {0} bytes")]
-    TooLong(usize),
-    #[error("it is given twice")]
-    Repeated,
-    #[error("it is given more than {0} times")]
-    TooMany(usize),
-    #[error("\"{0}\" is not a whole number from 1 up")]
-    NotACount(String),
-    #[error("expected a value, in quotes if it holds a space or =")]
-    Missing,
-    #[error("the quote {0} is never closed")]
-    UnclosedQuote(char),
-    #[error("text follows the closing quote; write \\{0} for a quote inside a value")]
-    TextAfterQuote(char),
-    #[error(transparent)]
-    Duration(#[from] duration::BadDuration),
-    #[error("{0}, nor a time of day (07:00, 7am)")]
-    NorTimeOfDay(duration::BadDuration),
-    #[error(transparent)]
-    Tokens(#[from] tokens::BadAmount),
-    #[error(transparent)]
-    Unfit(#[from] Unfit),
-    /// In the words of the library that reads globs.
-    #[error("{0}")]
-    Glob(String),
 }
 
 impl BadValue {

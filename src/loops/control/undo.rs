@@ -6,9 +6,9 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::begin::AT_LEISURE;
 use super::diff::{self, Span};
-use super::store::LoopFolder;
-use super::wording::user::Surface;
-use super::{Loop, find};
+use crate::loops::store::LoopFolder;
+use crate::loops::wording::user::Surface;
+use crate::loops::{Loop, find};
 use crate::session::Store;
 use crate::workspace::{Checkpoints, Restoration, TreeId};
 

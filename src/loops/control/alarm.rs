@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::store::link;
-use super::{Loop, find};
 use crate::claude::env::Host;
 use crate::claude::event::Event;
 pub use crate::claude::prompt::LOOP_WAKE as REQUEST;
 use crate::config::Config;
+use crate::loops::store::link;
+use crate::loops::{Loop, find};
 use crate::session::idle::Alarm;
 use crate::session::{Live, Store};
 use crate::sys::clock;

@@ -6,16 +6,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::control::Control;
-use super::history::Happening;
-use super::rules::Action;
-use super::wording::model;
-use super::{Loop, find};
 use crate::claude::env::{self, Host};
 use crate::claude::event::{Event, Kind};
 use crate::claude::reply::Reply;
 use crate::claude::tool_call::ToolCall;
 use crate::config::Config;
+use crate::loops::control::Control;
+use crate::loops::history::Happening;
+use crate::loops::rules::Action;
+use crate::loops::wording::model;
+use crate::loops::{Loop, find};
 use crate::session::{Call, Decliner, Live, Session, Store};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::log;

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::Loop;
-use super::history::CommandOutcome;
-use super::view::LoopView;
 use crate::claude::event::Event;
 use crate::config::value::Folder;
+use crate::loops::Loop;
+use crate::loops::history::CommandOutcome;
+use crate::loops::view::LoopView;
 use crate::proof::template::MAX_VALUE_BYTES;
 use crate::proof::{CommandRun, Failure, Job};
 use crate::sys::child::Keep;

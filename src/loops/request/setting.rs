@@ -1,8 +1,7 @@
 //! Every setting of a loop. `/persist`, a header, `loop start` and `run` all read this table.
 
-use super::Spec;
-use super::invalid::BadValue;
-use crate::config::Config;
+use super::bad_value::BadValue;
+use super::spec::Spec;
 use crate::config::value::{Effort, Setting as _};
 use crate::proof::files::validate_glob;
 use crate::text::{self, duration, time_of_day, tokens};
@@ -16,7 +15,6 @@ const MAX_GLOBS: usize = 100;
 pub struct Setting {
     pub key: &'static str,
     pub shape: Shape,
-    pub place: Place,
     pub help: &'static str,
     pub set: fn(&mut Spec, &str) -> Result<(), BadValue>,
 }
@@ -55,42 +53,28 @@ impl Shape {
     }
 }
 
-/// Where `/persist` reads a setting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    /// Also in the middle of the task's first and last lines. A mistake is refused.
-    Anywhere,
-    /// Only in a run of valid options before or after the task. Anything else is the task's,
-    /// so that adding a setting does not change how prose is read.
-    Edges,
-}
-
 pub const SETTINGS: &[Setting] = &[
     Setting {
         key: "name",
         shape: Shape::Word("NAME"),
-        place: Place::Anywhere,
         help: "The loop's name [default: the task's first words]",
         set: |spec, value| fill(&mut spec.name, words(value, MAX_NAME_BYTES)?),
     },
     Setting {
         key: "criteria",
         shape: Shape::Prose,
-        place: Place::Anywhere,
         help: "What counts as done",
         set: |spec, value| fill(&mut spec.criteria, words(value, MAX_VALUE_BYTES)?),
     },
     Setting {
         key: "check",
         shape: Shape::Word("COMMAND"),
-        place: Place::Anywhere,
         help: "A shell command that must exit 0",
         set: |spec, value| fill(&mut spec.check, words(value, MAX_VALUE_BYTES)?),
     },
     Setting {
         key: "goal",
         shape: Shape::Prose,
-        place: Place::Anywhere,
         help: "What an independent reviewer must confirm; \"\" means the task",
         set: |spec, value| match value {
             "" => fill(&mut spec.goal, String::new()),
@@ -100,14 +84,12 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         key: "plan",
         shape: Shape::Path,
-        place: Place::Edges,
         help: "A list of items that must all be finished; TASK may then be left out",
         set: |spec, value| fill(&mut spec.plan, words(value, MAX_PATH_BYTES)?),
     },
     Setting {
         key: "protect",
         shape: Shape::Repeatable("GLOB"),
-        place: Place::Edges,
         help: "Nothing that matches may be added, changed or removed; may be repeated",
         set: |spec, value| {
             if spec.protect.len() >= MAX_GLOBS {
@@ -120,35 +102,30 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         key: "protect_tests",
         shape: Shape::Switch,
-        place: Place::Edges,
         help: "The tests, their settings and the check's scripts may not be changed or removed",
         set: |spec, value| switch(&mut spec.protect_tests, value),
     },
     Setting {
         key: "max",
         shape: Shape::Count,
-        place: Place::Anywhere,
         help: "The most rounds after the first [default: 50 more than --rounds and --min need]",
         set: |spec, value| fill(&mut spec.max, count(value)?),
     },
     Setting {
         key: "min",
         shape: Shape::Duration,
-        place: Place::Anywhere,
         help: "Do not finish sooner than this, such as 1h30m",
         set: |spec, value| fill(&mut spec.min_seconds, seconds(value)?),
     },
     Setting {
         key: "rounds",
         shape: Shape::Count,
-        place: Place::Anywhere,
         help: "Do not finish in fewer rounds",
         set: |spec, value| fill(&mut spec.rounds, count(value)?),
     },
     Setting {
         key: "deadline",
         shape: Shape::Moment,
-        place: Place::Anywhere,
         help: "Wind up after this long, or at this time of day, such as 8h or 07:00",
         set: |spec, value| match time_of_day::parse(value) {
             _ if spec.deadline_seconds.is_some() || spec.deadline_time.is_some() => {
@@ -164,28 +141,24 @@ pub const SETTINGS: &[Setting] = &[
     Setting {
         key: "budget",
         shape: Shape::Tokens,
-        place: Place::Edges,
         help: "The most tokens to use, subagents and the reviewer included, such as 2M",
         set: |spec, value| fill(&mut spec.budget, tokens::parse(value)?),
     },
     Setting {
         key: "away",
         shape: Shape::Switch,
-        place: Place::Edges,
         help: "Nobody will answer: decline dialogs, and under `run`, wait out API errors",
         set: |spec, value| switch(&mut spec.away, value),
     },
     Setting {
         key: "confirm_model",
         shape: Shape::Word("MODEL"),
-        place: Place::Anywhere,
         help: "The reviewer's model",
         set: |spec, value| fill(&mut spec.confirm_model, words(value, MAX_NAME_BYTES)?),
     },
     Setting {
         key: "confirm_reasoning_effort",
         shape: Shape::Word("EFFORT"),
-        place: Place::Anywhere,
         help: "The reviewer's effort: low, medium, high, xhigh or max",
         set: |spec, value| {
             let effort = Effort::read(&value.into())?;
@@ -195,10 +168,9 @@ pub const SETTINGS: &[Setting] = &[
 ];
 
 impl Setting {
-    /// Of the settings read at `place`, the one whose key is fewest edits from `key`, and how many.
-    pub fn nearest(key: &str, place: Place) -> Option<(&'static Self, usize)> {
-        let settings = SETTINGS.iter().filter(|setting| setting.place == place);
-        let (nearest, edits) = text::nearest(key, settings.map(|setting| setting.key))?;
+    /// The setting whose key is fewest edits from `key`, and how many.
+    pub fn nearest(key: &str) -> Option<(&'static Self, usize)> {
+        let (nearest, edits) = text::nearest(key, SETTINGS.iter().map(|setting| setting.key))?;
         Some((Self::named(nearest)?, edits))
     }
 
@@ -234,14 +206,6 @@ pub fn glob(value: &str) -> Result<String, BadValue> {
     validate_glob(&glob)
         .map_err(|error| BadValue::Glob(text::one_line(&error.to_string(), 300)))?;
     Ok(glob)
-}
-
-/// A line for each glob of `loop.protect` that is not valid. Loading a config compiles none.
-pub fn bad_globs(config: &Config) -> impl Iterator<Item = String> {
-    let causes = config.settings.protect.iter().filter_map(|pattern| glob(pattern).err());
-    let origin = config.origin("loop.protect");
-    causes
-        .map(move |cause| format!("{origin}: no loop can start: {}", cause.of_key("loop.protect")))
 }
 
 fn count(value: &str) -> Result<u32, BadValue> {

@@ -9,9 +9,9 @@ use super::{
     BareWords, Parsed, Request, Resumption, Spec, VERBS, first_word, strip_prefix_any_case,
     trim_task, verb,
 };
-use crate::loops::invalid::{Doubt, Invalid};
-use crate::loops::setting::{Setting, Shape};
-use crate::loops::spec::MAX_TASK_BYTES;
+use crate::loops::request::invalid::{Doubt, Invalid};
+use crate::loops::request::setting::{Setting, Shape};
+use crate::loops::request::spec::MAX_TASK_BYTES;
 use crate::text;
 
 /// Not commands, but typed as if they were. Each would replace the running loop.

@@ -5,8 +5,9 @@ use super::{
     trim_task, verb,
 };
 use crate::config::file::normalize;
-use crate::loops::invalid::{BadValue, Invalid};
-use crate::loops::setting::{Setting, Shape};
+use crate::loops::request::bad_value::BadValue;
+use crate::loops::request::invalid::Invalid;
+use crate::loops::request::setting::{Setting, Shape};
 use crate::text;
 
 pub fn parse(prompt: &str) -> Option<Result<Request, Invalid>> {

@@ -9,10 +9,10 @@ mod slash;
 
 use std::path::Path;
 
-use super::Spec;
 use super::invalid::Invalid;
 use super::spec::Extension;
 use crate::config::Settings;
+use crate::loops::Spec;
 use crate::text::tokens;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

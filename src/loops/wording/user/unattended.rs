@@ -8,7 +8,7 @@ use crate::loops::Loop;
 use crate::loops::state::{NoProgress, Shortage, Stall};
 use crate::text::tokens;
 
-pub const HUSHED: &str = "claude-hooks: the loop's budget is spent, so nothing wakes the model \
+pub const NO_WAKES_AFTER_BUDGET: &str = "claude-hooks: the loop's budget is spent, so nothing wakes the model \
     before your next prompt.";
 pub const STILL_STALLED: &str = "claude-hooks: the loop has stalled again, so background work no longer \
     wakes the model before your next prompt.";
@@ -38,13 +38,13 @@ impl fmt::Display for Stall {
     }
 }
 
-pub(super) fn in_words(number: u32) -> String {
+pub fn in_words(number: u32) -> String {
     let words = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
     let word = number.checked_sub(2).and_then(|index| words.get(index as usize));
     word.map_or_else(|| number.to_string(), |word| (*word).into())
 }
 
-pub fn name_of(awaited: Awaited) -> &'static str {
+pub fn name_of_awaited(awaited: Awaited) -> &'static str {
     match awaited {
         Awaited::Subagent => "a subagent",
         Awaited::Workflow => "a workflow",
@@ -64,7 +64,7 @@ impl fmt::Display for Shortage {
 }
 
 /// "1.2M of 2M tokens", if it has a budget.
-pub fn budget(current: &Loop) -> Option<String> {
+pub(super) fn budget(current: &Loop) -> Option<String> {
     let budget = tokens::show(current.limits().budget?);
     Some(match current.tokens() {
         0 => format!("up to {budget} tokens"),

@@ -3,17 +3,17 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::find::Search;
-use super::state::{Evidence, Seat};
-use super::store::LoopFolder;
-use super::wording::user;
-use super::{Loop, LoopId, Spec};
 use crate::config::Settings;
+use crate::loops::find::Search;
+use crate::loops::state::{Evidence, Seat};
+use crate::loops::store::LoopFolder;
+use crate::loops::wording::user;
+use crate::loops::{Loop, LoopId, Spec};
 use crate::proof::evidence::{Beginning, Unprovable};
 use crate::proof::{check, review};
 use crate::session::Store;
 use crate::sys::clock;
-use crate::workspace::{Checkout, STORE_IS_FULL};
+use crate::workspace::Checkout;
 
 /// For a command, which no hook's timeout hurries.
 pub const AT_LEISURE: Duration = Duration::from_secs(300);
@@ -49,7 +49,7 @@ pub fn draft(
     );
     caveats
         .extend(survey.files.iter().filter_map(|files| files.get().err()).map(user::no_baseline));
-    caveats.extend(survey.is_store_full().then(|| STORE_IS_FULL.into()));
+    caveats.extend(survey.is_store_full().then(|| user::STORE_IS_FULL.into()));
     caveats.extend(user::other_repositories(&repositories, survey.files.is_some()));
     caveats.extend(neighbour(store, &seat).as_ref().map(user::shared_worktree));
 

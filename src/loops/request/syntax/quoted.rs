@@ -1,6 +1,6 @@
 //! A value in quotes: double, single, or the curly ones that editors put in their place.
 
-use crate::loops::invalid::BadValue;
+use crate::loops::request::bad_value::BadValue;
 
 /// The value at the start of `text` and what follows it, or `None` if it has no opening quote.
 ///

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::flags::{self, Flag};
 use super::{Spec, first_word, is_space_in_line, quoted};
 use crate::config::file::normalize;
-use crate::loops::invalid::{Doubt, Invalid};
-use crate::loops::setting::{Place, Setting, Shape};
+use crate::loops::request::invalid::{Doubt, Invalid};
+use crate::loops::request::setting::{Setting, Shape};
 use crate::sys::file::is_executable;
 use crate::text::{self, duration, time_of_day, tokens};
 
@@ -106,8 +106,7 @@ fn resembled(flag: &Flag<'_>) -> Option<&'static Setting> {
     if let Some((_, key)) = OTHER_NAMES.iter().find(|(other, _)| *other == name) {
         return Setting::named(key);
     }
-    let near = [Place::Anywhere, Place::Edges].map(|place| Setting::nearest(&name, place));
-    let (setting, edits) = near.into_iter().flatten().min_by_key(|(_, edits)| *edits)?;
+    let (setting, edits) = Setting::nearest(&name)?;
     // Many programs have a `--project`, which is one letter from `--protect`.
     (edits <= 1 + setting.key.len() / 8 && name != "project").then_some(setting)
 }

@@ -1,11 +1,16 @@
 //! What the hooks, the command line and `run` all do to loops: start, steer and take up.
 
+pub mod alarm;
+pub mod begin;
+pub mod diff;
+pub mod undo;
+
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::request::spec::Extension;
 use super::rules::{self, Action, Effect, Input, Refusal};
-use super::spec::Extension;
 use super::state::ConfiguredLimits;
 use super::store::meter::{self, Whose};
 use super::store::{LockedLoop, LoopFolder, Response, find, link};

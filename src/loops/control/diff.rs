@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::begin::AT_LEISURE;
-use super::history::{Happening, HistoryEntry};
-use super::store::LoopFolder;
-use super::{Loop, find};
+use crate::loops::history::{Happening, HistoryEntry};
+use crate::loops::store::LoopFolder;
+use crate::loops::{Loop, find};
 use crate::proof::survey::{Checkpoint, Known};
 use crate::session::Store;
 use crate::workspace::{Patch, TreeId};

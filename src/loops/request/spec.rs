@@ -3,8 +3,6 @@
 use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 
-use super::invalid::{BadValue, Invalid};
-use super::setting::{self, SETTINGS, Setting};
 use crate::config::Settings;
 use crate::config::value::Effort;
 use crate::proof::Demands;
@@ -60,15 +58,6 @@ pub struct Extension {
 }
 
 impl Spec {
-    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Invalid> {
-        let keys = SETTINGS.iter().map(|setting| setting.key);
-        let nearest = || text::nearest(key, keys).map_or("", |(nearest, _)| nearest);
-        let setting = Setting::named(key).ok_or_else(|| BadValue::UnknownKey(nearest()));
-        setting
-            .and_then(|setting| (setting.set)(self, value.trim()))
-            .map_err(|cause| cause.of_key(key))
-    }
-
     /// With a plan, the task may be left out. The loop is then named after the file.
     pub fn with_task(self, task: &str) -> Self {
         match self.plan.clone().filter(|_| task.trim().is_empty()) {
@@ -97,55 +86,6 @@ impl Spec {
         if !self.protect.iter().any(|known| known == glob) {
             self.protect.push(glob.into());
         }
-    }
-
-    /// Refuses a loop with nothing to do, or whose settings contradict each other.
-    pub fn validate(&self, settings: &Settings) -> Result<(), Invalid> {
-        // Every hook reads the config, so its globs are not compiled until a loop needs them.
-        for glob in &settings.protect {
-            setting::glob(glob).map_err(|cause| cause.of_key("loop.protect in the config"))?;
-        }
-        let hard_max = settings.hard_max.0;
-        let needed = self.rounds.map_or(0, |rounds| rounds - 1);
-        let too_many = |limit, allowed| Invalid::TooManyRounds { needed, limit, allowed };
-        let tunes_reviewer =
-            self.confirm_model.is_some() || self.confirm_reasoning_effort.is_some();
-        if let Some(most) = settings.most_tokens().filter(|&most| self.budget > Some(most)) {
-            return Err(Invalid::OverLockedBudget(most));
-        }
-        Err(match (self.max, self.min_seconds, self.seconds_to_deadline(clock::now())) {
-            _ if self.away && settings.forbids_away() => Invalid::AwayIsLocked,
-            _ if self.task.trim().is_empty() => Invalid::NoTask,
-            _ if self.task.len() > MAX_TASK_BYTES => Invalid::TaskTooLarge,
-            (Some(max), ..) if max > hard_max => Invalid::OverHardMax { max, hard_max },
-            (Some(max), ..) if needed > max => too_many("--max", max),
-            _ if needed > hard_max => too_many("loop.hard_max", hard_max),
-            (_, Some(min), Some(deadline)) if min > deadline => Invalid::MinAfterDeadline,
-            _ if tunes_reviewer && self.goal.is_none() => Invalid::NoGoalToReview,
-            _ => return Ok(()),
-        })
-    }
-
-    /// These settings as more room for a loop that is resumed. Its task and name are not read.
-    pub fn as_extension(&self) -> Result<Extension, Invalid> {
-        let Self { task, name, max, deadline_seconds, deadline_time, budget, away, .. } =
-            self.clone();
-        if *self
-            != (Self {
-                task,
-                name,
-                max,
-                deadline_seconds,
-                deadline_time,
-                budget,
-                away,
-                ..Self::default()
-            })
-        {
-            return Err(Invalid::ChangesResumedLoop);
-        }
-        let seconds = self.seconds_to_deadline(clock::now());
-        Ok(Extension { continuations: max, seconds, tokens: budget, away })
     }
 
     pub fn seconds_to_deadline(&self, now: Timestamp) -> Option<u64> {
