@@ -9,9 +9,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use self::invocation::Invocation;
-use crate::claude::env;
-use crate::claude::event::{self, Event, Kind, Start};
-use crate::claude::reply::Reply;
+use crate::claude::hooks::event::{self, Event, Kind, Start};
+use crate::claude::hooks::reply::Reply;
+use crate::claude::host::env;
 use crate::config::Config;
 use crate::session::{Call, Session, Store, prune};
 use crate::sys::stdin::{self, Input};

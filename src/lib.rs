@@ -45,17 +45,18 @@ pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.
 pub mod pure {
-    pub use crate::claude::api_error::ApiError;
-    pub use crate::claude::background::{Awaited, Background};
-    pub use crate::claude::event::{Author, Event, Kind, Stop, Tool};
-    pub use crate::claude::lineage::Passage;
-    pub use crate::claude::reply::Reply;
-    pub use crate::claude::rewind::Bookmark;
-    pub use crate::claude::session_file::SessionFile;
-    pub use crate::claude::spending::Cursor;
-    pub use crate::claude::tool_call::ToolCall;
-    pub use crate::claude::traces::shows_spinner;
-    pub use crate::claude::{prompt_queue, status_line, transcript};
+    pub use crate::claude::hooks::background::{Awaited, Background};
+    pub use crate::claude::hooks::event::{Author, Event, Kind, Stop, Tool};
+    pub use crate::claude::hooks::reply::Reply;
+    pub use crate::claude::hooks::tool_call::ToolCall;
+    pub use crate::claude::host::lineage::Passage;
+    pub use crate::claude::host::session_file::SessionFile;
+    pub use crate::claude::host::traces::shows_spinner;
+    pub use crate::claude::status_line;
+    pub use crate::claude::transcript::api_error::ApiError;
+    pub use crate::claude::transcript::rewind::Bookmark;
+    pub use crate::claude::transcript::spending::Cursor;
+    pub use crate::claude::transcript::{self, prompt_queue};
     pub use crate::config::Settings;
     pub use crate::config::file::parse as parse_config;
     pub use crate::config::value::{Count, Delay};

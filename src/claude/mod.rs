@@ -1,35 +1,14 @@
 //! All that we know about Claude Code: field names, files and version differences.
 
-pub mod api_error;
-pub mod background;
-pub mod conversation;
-pub mod dialog;
-pub mod env;
-pub mod event;
 pub mod headless;
-pub mod history;
-pub mod isolation;
+pub mod hooks;
+pub mod host;
 mod json;
-pub mod lineage;
-pub mod login;
 pub mod prompt;
-pub mod prompt_queue;
-pub mod registration;
-pub mod reply;
-pub mod rewind;
-pub mod run_flags;
-pub mod schedule;
-pub mod session_file;
 pub mod settings;
-pub mod shell_env;
-pub mod spending;
 pub mod status_line;
-pub mod stubs;
-pub mod tool_call;
-pub mod traces;
 pub mod transcript;
 pub mod version;
-pub mod work;
 
 use std::fmt;
 use std::str::FromStr;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{Globals, current_dir, output};
-use crate::claude::env;
+use crate::claude::host::env;
 use crate::setup::NO_HOME;
 use crate::setup::doctor::{self, Finding, Level};
 use crate::text;

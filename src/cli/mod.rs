@@ -24,7 +24,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
-use crate::claude::env;
+use crate::claude::host::env;
 use crate::config::Config;
 
 /// Keeps Claude Code working until the job is done, carries its context over compaction

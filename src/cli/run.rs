@@ -7,20 +7,20 @@ use anyhow::{Context, Result, bail, ensure};
 use super::loops::flags::LoopFlags;
 use super::loops::{from_command_line, lookup, obeyed, tables};
 use super::{Globals, Usage, current_dir, output};
-use crate::claude::run_flags::{LIMITS_PER_PROCESS, NO_TRANSCRIPT, RunFlags};
+use crate::claude::headless::run_flags::{LIMITS_PER_PROCESS, NO_TRANSCRIPT, RunFlags};
 use crate::config::Config;
 use crate::loops::control::{Control, begin};
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::request::syntax;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Ending, Loop, LoopId, LoopStatus, Seat, Spec, find};
-use crate::report::Report;
+use crate::notify;
+use crate::report::{self, Report};
 use crate::run::{Run, prepare};
 use crate::session::Store;
 use crate::sys::clock;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
-use crate::{notify, report};
 
 #[derive(clap::Args)]
 #[command(

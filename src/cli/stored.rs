@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{current_dir, output};
-use crate::claude::{SessionId, env};
+use crate::claude::SessionId;
+use crate::claude::host::env;
 use crate::session::Store;
 use crate::session::latest::Latest;
 use crate::sys;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::{Globals, current_dir, output};
-use crate::claude::env;
+use crate::claude::host::env;
 use crate::config::{self, Config, trust};
 
 #[derive(clap::Args)]

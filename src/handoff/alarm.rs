@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::is_attended;
 use super::watch::WAKE_AFTER_REQUEST;
 pub use super::wording::REQUEST;
-use crate::claude::event::{Event, Kind};
+use crate::claude::hooks::event::{Event, Kind};
 use crate::claude::transcript::Usage;
 use crate::config::Config;
 use crate::loops;

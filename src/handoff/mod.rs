@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 pub use note::{Note, NoteState};
 
 use self::watch::Reaction;
-use crate::claude::env;
-use crate::claude::event::{Kind, Start};
-use crate::claude::lineage::Passage;
+use crate::claude::hooks::event::{Kind, Start};
+use crate::claude::host::env;
+use crate::claude::host::lineage::Passage;
 use crate::claude::transcript::Usage;
 use crate::config::Settings;
 use crate::session::Call;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::claude::event::{Author, Event, Kind, Start};
-use crate::claude::reply::Reply;
+use crate::claude::hooks::event::{Author, Event, Kind, Start};
+use crate::claude::hooks::reply::Reply;
 use crate::claude::transcript::{LONG_CACHE, Usage};
 use crate::config::Settings;
 use crate::session::idle::{Alarm, IdlePhase, Idleness};

@@ -4,8 +4,9 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use crate::claude::env::{REVIEWER_MARKER, RUN_MARKER};
-use crate::claude::{Source, registration};
+use crate::claude::Source;
+use crate::claude::host::env::{REVIEWER_MARKER, RUN_MARKER};
+use crate::claude::settings::registration;
 use crate::session::Registered;
 use crate::sys::{self, stdin};
 

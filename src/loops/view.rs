@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Loop, LoopId};
 use crate::claude::SessionId;
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::config::value::Effort;
 use crate::sys::clock::Timestamp;
 use crate::text::redact::Redacted;

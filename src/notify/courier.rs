@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::notice::Notice;
-use crate::claude::{SessionId, env};
+use crate::claude::SessionId;
+use crate::claude::host::env;
 use crate::config::Config;
 use crate::session::{Live, Store};
 use crate::status::Observer;

@@ -10,8 +10,8 @@ use anyhow::Result;
 
 use self::courier::Errand;
 use self::notice::Notice;
-use crate::claude::env::{Host, RUN_MARKER};
-use crate::claude::event::Kind;
+use crate::claude::hooks::event::Kind;
+use crate::claude::host::env::{Host, RUN_MARKER};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::{self, LoopId, LoopStatus, Pause, find};

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 use super::{Failure, Job};
-use crate::claude::shell_env;
+use crate::claude::host::shell_env;
 use crate::sys::child::Keep;
 
 /// Is in the listing only if the shell got as far as making it.

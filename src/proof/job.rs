@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::template::Placeholders;
 use super::{CommandRun, Failure};
-use crate::claude::env::{self, REVIEWER_MARKER};
+use crate::claude::host::env::{self, REVIEWER_MARKER};
 use crate::claude::{SessionId, headless};
 use crate::config::Settings;
 use crate::sys::child::{self, Finished, Keep, Limits};

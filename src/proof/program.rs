@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::claude::{SessionId, shell_env};
+use crate::claude::SessionId;
+use crate::claude::host::shell_env;
 use crate::sys::file;
 
 /// With one of these, only a shell can tell what a line runs.

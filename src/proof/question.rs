@@ -14,9 +14,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Job, wording};
-use crate::claude::env::{REVIEWER_MARKER, RUN_SOCKET};
+use crate::claude::headless::isolation::Isolation;
 use crate::claude::headless::{self, Tools};
-use crate::claude::isolation::Isolation;
+use crate::claude::host::env::{REVIEWER_MARKER, RUN_SOCKET};
 use crate::config::value::Effort;
 use crate::sys::child::{self, Exit, Finished, Keep, Limits};
 use crate::sys::wait::{self, Abort};

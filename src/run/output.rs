@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use std::thread::JoinHandle;
 
 use crate::claude::headless;
-use crate::claude::run_flags::{DOLLAR_LIMIT, RunFlags};
+use crate::claude::headless::run_flags::{DOLLAR_LIMIT, RunFlags};
 use crate::loops::request::syntax::marker;
 
 pub enum Output {

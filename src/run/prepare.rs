@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::claude::headless::run_flags::RunFlags;
+use crate::claude::host::{env, traces};
 use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
-use crate::claude::run_flags::RunFlags;
-use crate::claude::{env, traces};
 use crate::loops::{Ending, Loop, LoopStatus};
 use crate::session::Store;
 

@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
 use super::settings_file;
-use crate::claude::env::{self, RUN_SOCKET};
-use crate::claude::isolation::Isolation;
-use crate::claude::run_flags::RunFlags;
+use crate::claude::headless::isolation::Isolation;
+use crate::claude::headless::run_flags::RunFlags;
+use crate::claude::host::env::{self, RUN_SOCKET};
 use crate::proof::question::{self, Question, Refusal, Reply};
 use crate::sys::child::Finished;
 use crate::sys::local_socket;

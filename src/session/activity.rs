@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::claude::dialog::Dialog;
-use crate::claude::event::BackgroundTask;
+use crate::claude::hooks::dialog::Dialog;
+use crate::claude::hooks::event::BackgroundTask;
 use crate::sys::clock::Timestamp;
 use crate::text::redact::Redacted;
 

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::Session;
 use super::turn::Position;
-use crate::claude::event::{Event, Kind};
-use crate::claude::lineage::Origin;
-use crate::claude::reply::Reply;
+use crate::claude::hooks::event::{Event, Kind};
+use crate::claude::hooks::reply::Reply;
+use crate::claude::host::lineage::Origin;
 use crate::config::Config;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::log;

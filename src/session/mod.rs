@@ -20,9 +20,10 @@ pub use call::{Call, Registered};
 pub use live::{BlockedPrompts, Decliner, Live};
 pub use store::Store;
 
-use crate::claude::event::{End, Event, Kind, Start};
-use crate::claude::lineage::{self, Origin, Passage};
-use crate::claude::{SessionId, env};
+use crate::claude::SessionId;
+use crate::claude::hooks::event::{End, Event, Kind, Start};
+use crate::claude::host::env;
+use crate::claude::host::lineage::{self, Origin, Passage};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
 use crate::sys::log;

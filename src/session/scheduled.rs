@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use crate::claude::SessionId;
-use crate::claude::event::{Author, Event, Kind, Tool};
-use crate::claude::schedule::{self, Fingerprint};
+use crate::claude::hooks::event::{Author, Event, Kind, Tool};
+use crate::claude::hooks::schedule::{self, Fingerprint};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::record::{self, Record, Unreadable};
 

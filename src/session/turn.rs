@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::claude::event::{End, Event, Kind, Start};
-use crate::claude::reply::Reply;
-use crate::claude::rewind::Bookmark;
+use crate::claude::hooks::event::{End, Event, Kind, Start};
+use crate::claude::hooks::reply::Reply;
+use crate::claude::transcript::rewind::Bookmark;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Map, Value, json};
 
 use super::layout::{Container, Style};
-use crate::claude::registration::Handler;
+use crate::claude::settings::registration::Handler;
 
 /// The same text with exactly the `wanted` groups of ours. Those already right stay where they are.
 pub fn with_hooks(text: &str, wanted: &Map<String, Value>) -> anyhow::Result<String> {
@@ -147,7 +147,8 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::claude::{Source, registration};
+    use crate::claude::Source;
+    use crate::claude::settings::registration;
 
     const SPACE: &str = "( |\t|\n|\r\n){0,3}";
 

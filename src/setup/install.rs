@@ -7,9 +7,8 @@ use anyhow::{Context, Result};
 
 use super::plan::{Plan, cause_of_refusal};
 use super::{SKILL, Target, find_on_path, is_executable, is_our_skill, settings_file, too_old};
-use crate::claude::settings::{Scope, SettingsFile};
+use crate::claude::settings::{self, Scope, SettingsFile, registration};
 use crate::claude::version::{Version, how_to_get_newer, is_managed_by_nix};
-use crate::claude::{registration, settings};
 use crate::sys::{file, process};
 
 /// `command` is registered in place of a copy of this binary. `version` spares asking `claude`.

@@ -9,8 +9,8 @@ use serde_json::{Map, Value};
 
 use super::plan::{self, Plan};
 use super::{Target, edit};
-use crate::claude::settings::MAX_BYTES;
-use crate::claude::{Source, registration};
+use crate::claude::Source;
+use crate::claude::settings::{MAX_BYTES, registration};
 use crate::sys::{file, user};
 use crate::text::encoding::{Decoded, SAVE_AS_UTF8};
 

@@ -7,20 +7,19 @@ use serde_json::Value;
 
 use super::open_loop::OpenLoop;
 use super::repository::Repository;
-use super::trail::Trail;
-use super::{Snapshot, comm, files, project, trail};
-use crate::claude::work;
-use crate::loops;
+use super::trail::{self, Trail};
+use super::{Snapshot, comm, files, project};
+use crate::claude::host::tasks;
 use crate::session::Call;
-use crate::sys;
 use crate::workspace::Checkout;
+use crate::{loops, sys};
 
 const VARIABLES: [&str; 5] = ["USER", "PWD", "SHELL", "NODE_VERSION", "NPM_VERSION"];
 
 pub fn take(call: &mut Call<'_>, trigger: &str, input: &Value) -> Result<Snapshot> {
     let (cwd, live) = (&call.event.cwd, &call.session.live);
     let Trail { requests, mut work, .. } = trail::read(&files(call).trail(), &call.session);
-    work.todos.extend(work::open_tasks(&live.session_id));
+    work.todos.extend(tasks::open_tasks(&live.session_id));
     let current = loops::find::in_session(&call.session.store, &live.session_id).ok().flatten();
     let open =
         current.filter(|found| !found.status().is_ended() && call.config.settings.loop_enable);

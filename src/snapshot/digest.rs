@@ -1,7 +1,7 @@
 //! Fitting sections of text into a fixed number of characters.
 
 use super::requests;
-use crate::claude::reply::{length, start};
+use crate::claude::hooks::reply::{length, start};
 use crate::text;
 
 /// Less than this says nothing useful.

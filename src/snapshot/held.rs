@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Snapshot, digest, files, trail, wording};
-use crate::claude::{conversation, transcript};
+use crate::claude::transcript::{self, conversation};
 use crate::session::Call;
 use crate::sys::record::{self, Record};
 use crate::sys::wait;

@@ -23,9 +23,9 @@ use serde_json::Value;
 pub use files::SnapshotFiles;
 pub use record::Snapshot;
 
-use crate::claude::event::{Author, Kind, Start, Tool};
-use crate::claude::reply;
-use crate::claude::work::WorkStep;
+use crate::claude::hooks::event::{Author, Kind, Start, Tool};
+use crate::claude::hooks::reply;
+use crate::claude::hooks::work::WorkStep;
 use crate::session::Call;
 use crate::session::latest::{Latest, Stored};
 use crate::session::turn::Position;

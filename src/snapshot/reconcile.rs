@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use super::requests::GAP;
-use crate::claude::conversation::Prompt;
+use crate::claude::transcript::conversation::Prompt;
 
 /// The two spell a prompt's blank space differently.
 fn key(text: &str) -> String {

@@ -10,9 +10,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{reconcile, requests};
+use crate::claude::hooks::work::{Todo, WorkStep};
 use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
-use crate::claude::work::{Todo, WorkStep};
-use crate::claude::{conversation, history};
+use crate::claude::transcript::{conversation, history};
 use crate::session::Session;
 use crate::sys::file::{self, Durability};
 use crate::sys::tail::Tail;

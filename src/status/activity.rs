@@ -3,11 +3,11 @@
 //! An ordinary tool call leaves an [`Activity`] equal, and so costs no write.
 
 use super::{Detail, Phase, SessionState};
-use crate::claude::dialog::{self, Dialog};
-use crate::claude::event::{Author, BackgroundTask, Event, Kind};
-use crate::claude::reply::Reply;
-use crate::claude::session_file::Report;
-use crate::claude::tool_call::ToolCall;
+use crate::claude::hooks::dialog::{self, Dialog};
+use crate::claude::hooks::event::{Author, BackgroundTask, Event, Kind};
+use crate::claude::hooks::reply::Reply;
+use crate::claude::hooks::tool_call::ToolCall;
+use crate::claude::host::session_file::Report;
 use crate::session::activity::{Activity, OpenDialog, Pane};
 use crate::session::turn::Position;
 use crate::sys::clock::Timestamp;

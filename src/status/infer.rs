@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Detail, Phase, SessionState};
-use crate::claude::traces;
+use crate::claude::host::traces;
 use crate::session::activity::Pane;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::file;

@@ -9,7 +9,7 @@ use super::memo::Memo;
 use super::observer::Inputs;
 use super::watch::Known;
 use crate::claude::SessionId;
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::store::{LoopFolder, index, link, unrecorded};
 use crate::loops::view::PlanView;
 use crate::loops::{Loop, LoopId, find};

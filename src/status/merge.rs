@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Asking, Detail, Phase, Progress, SessionState, SessionView};
-use crate::claude::session_file::{Doing, Report};
+use crate::claude::host::session_file::{Doing, Report};
 use crate::loops::{Loop, LoopStatus, Pause};
 use crate::session::Live;
 use crate::session::activity::Activity;

@@ -25,8 +25,8 @@ pub use observer::Observer;
 pub use view::{Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, project_of};
 pub use watch::Watcher;
 
-use crate::claude::event::Kind;
-use crate::claude::{api_error, env};
+use crate::claude::hooks::event::Kind;
+use crate::claude::host::env;
 use crate::session::Call;
 use crate::session::activity::{Activity, Pane};
 use crate::sys;
@@ -42,7 +42,7 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     }
     activity.observe((call.event, call.json), call.position, &call.reply, call.now);
     if let Kind::StopFailure { .. } = call.event.kind {
-        activity.waits_for_reset = api_error::host_waits_for_reset(&live.workspace_root);
+        activity.waits_for_reset = env::waits_for_reset(&live.workspace_root);
     }
     Ok(())
 }

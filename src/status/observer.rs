@@ -14,15 +14,16 @@ use super::watch::Known;
 use super::{
     Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, loops, merge, roster,
 };
-use crate::claude::env::REVIEWER_MARKER;
-use crate::claude::session_file::SessionFile;
+use crate::claude::SessionId;
+use crate::claude::host::env::REVIEWER_MARKER;
+use crate::claude::host::session_file::SessionFile;
+use crate::claude::host::traces;
 use crate::claude::transcript::{self, Usage};
-use crate::claude::{SessionId, traces};
 use crate::session::activity::{Activity, Pane};
 use crate::session::{Live, Store};
-use crate::sys;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
+use crate::sys::{self};
 
 /// The transcript lags, and a changeover or a subagent's result may never come.
 const AFTERMATH: Duration = Duration::from_secs(6);

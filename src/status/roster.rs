@@ -10,8 +10,8 @@ use anyhow::{Context, Result};
 
 use super::memo::Memo;
 use super::watch::Known;
-use crate::claude::session_file::{self, SessionFile};
-use crate::claude::traces;
+use crate::claude::host::session_file::{self, SessionFile};
+use crate::claude::host::traces;
 use crate::session::activity::Activity;
 use crate::session::{Live, Store};
 use crate::sys::clock::{self, Timestamp};

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Progress, RecentLoop};
 use crate::claude::SessionId;
-use crate::claude::dialog::{self, Dialog};
-use crate::claude::event::BackgroundTask;
+use crate::claude::hooks::dialog::{self, Dialog};
+use crate::claude::hooks::event::BackgroundTask;
 use crate::session::activity::Pane;
 use crate::sys::clock::Timestamp;
 use crate::text::redact::Redacted;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::claude::event::{Event, Kind};
+use crate::claude::hooks::event::{Event, Kind};
 use crate::config::Config;
 use crate::handoff;
 use crate::loops::control::alarm;

@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{ASKED_AT_BELL, REASONS, Reason};
-use crate::claude::env;
-use crate::claude::event::{Event, Kind};
+use crate::claude::hooks::event::{Event, Kind};
+use crate::claude::host::env;
 use crate::config::Config;
 use crate::session::idle::Alarm;
 use crate::session::{Live, Session, Store};

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use crate::claude::{SessionId, env};
+use crate::claude::SessionId;
+use crate::claude::host::env;
 use crate::cli::{Usage, current_dir, output};
 use crate::loops::find::{self, Search};
 use crate::loops::{Loop, Seat};

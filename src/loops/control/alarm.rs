@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::claude::env::Host;
-use crate::claude::event::Event;
+use crate::claude::hooks::event::Event;
+use crate::claude::host::env::Host;
 pub use crate::claude::prompt::LOOP_WAKE as REQUEST;
 use crate::config::Config;
 use crate::loops::store::link;

@@ -1,6 +1,6 @@
 //! Putting what a loop has to say into the hook's reply.
 
-use crate::claude::env::Host;
+use crate::claude::host::env::Host;
 use crate::loops::rules::{Effect, Notice};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::model::Brief;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::access::{linked_loop, machine, note_time_passed, runs_here, send};
 use super::pre_continue;
-use crate::claude::event::Stop;
+use crate::claude::hooks::event::Stop;
 use crate::loops::history::Happening;
 use crate::loops::rules::{Action, Round};
 use crate::loops::state::Evidence;
@@ -14,11 +14,13 @@ use crate::loops::store::{LockedLoop, LoopFolder, unrecorded};
 use crate::loops::wording::user;
 use crate::loops::{Loop, LoopStatus, Pause, Sender};
 use crate::proof::survey::{Survey, Surveyor};
-use crate::proof::{CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject};
+use crate::proof::{
+    self, CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject,
+};
 use crate::session::Call;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
-use crate::{proof, workspace};
+use crate::workspace;
 
 /// For each part of a survey.
 const SURVEY_TIME: Duration = Duration::from_secs(120);

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::claude::env::{self, Host};
-use crate::claude::event::{Event, Kind};
-use crate::claude::reply::Reply;
-use crate::claude::tool_call::ToolCall;
+use crate::claude::hooks::event::{Event, Kind};
+use crate::claude::hooks::reply::Reply;
+use crate::claude::hooks::tool_call::ToolCall;
+use crate::claude::host::env::{self, Host};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::history::Happening;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::access::{count, halt, machine, own_loop, pause, runs_here, seat};
-use crate::claude::api_error::{self, ApiError};
+use crate::claude::host::env;
 use crate::claude::transcript;
 use crate::loops::control::alarm;
 use crate::loops::rules::Action;
@@ -21,7 +21,7 @@ pub fn on_api_error(call: &mut Call<'_>, code: &str) -> Result<()> {
         return Ok(());
     }
     let (transcript, since) = (call.event.transcript.as_deref(), call.rounds_began_at.current);
-    let error = call.session.run_unlocked(|| ApiError::behind(code, transcript, since))?;
+    let error = call.session.run_unlocked(|| transcript::error_behind(code, transcript, since))?;
     let Some(mut locked) = own_loop(call)? else { return Ok(()) };
     count(call, &mut locked, Whose::All);
 
@@ -33,7 +33,7 @@ pub fn on_api_error(call: &mut Call<'_>, code: &str) -> Result<()> {
     let retry = Action::Retry {
         error: Some(error),
         by: live.process.clone(),
-        claude_waits_for_reset: will_reset && api_error::host_waits_for_reset(&live.workspace_root),
+        claude_waits_for_reset: will_reset && env::waits_for_reset(&live.workspace_root),
     };
     machine(call).send(&mut locked, retry).map(drop)
 }

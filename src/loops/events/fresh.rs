@@ -4,15 +4,15 @@ use anyhow::{Context, Result};
 
 use super::access::send;
 use super::answer;
-use crate::claude::env::FRESH_MARKER;
+use crate::claude::host::env::FRESH_MARKER;
 use crate::loops::Sender;
 use crate::loops::rules::{Action, News, Round};
 use crate::loops::store::{LockedLoop, LoopFolder};
 use crate::loops::wording::model;
 use crate::session::Call;
-use crate::sys;
 use crate::sys::file::{self, Durability};
 use crate::sys::process::Process;
+use crate::sys::{self};
 use crate::text::redact::Redacted;
 
 /// The `run --fresh` that has started this Claude Code, if one has.

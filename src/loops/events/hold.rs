@@ -6,9 +6,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::access::{note_time_passed, own_loop, send};
-use crate::claude::background::{self, Awaited};
-use crate::claude::env::Host;
-use crate::claude::event::Stop;
+use crate::claude::hooks::background::Awaited;
+use crate::claude::hooks::event::Stop;
+use crate::claude::host::env::Host;
+use crate::claude::transcript::prompt_queue;
 use crate::loops::rules::{Action, Cue};
 use crate::loops::store::LoopFolder;
 use crate::loops::{Loop, Sender};
@@ -44,7 +45,7 @@ pub fn if_needed(
     let is_over = || {
         // A report may have been queued while this hook was starting.
         let since = stopped_at - Duration::from_secs(1);
-        transcript.is_some_and(|path| background::has_reported(&stop.background, path, since))
+        transcript.is_some_and(|path| prompt_queue::has_reported(&stop.background, path, since))
             || folder.load().ok().flatten().is_none_or(|stored| stored.wake() != Some(wake))
     };
     let is_due = call.session.run_unlocked(|| {

@@ -22,7 +22,7 @@ pub use self::failure::{on_unsaved_stop, take_notice};
 use super::request::syntax;
 use super::wording::user;
 use super::{Pause, find};
-use crate::claude::event::{Author, Event, Kind, Start};
+use crate::claude::hooks::event::{Author, Event, Kind, Start};
 use crate::session::turn::Position;
 use crate::session::{Call, Store};
 

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::claude::event::Event;
+use crate::claude::hooks::event::Event;
 use crate::config::value::Folder;
 use crate::loops::Loop;
 use crate::loops::history::CommandOutcome;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::access::{control, own_loop, seat};
 use super::{answer, start};
-use crate::claude::event::Kind;
-use crate::claude::prompt_queue::{self, Fate};
+use crate::claude::hooks::event::Kind;
+use crate::claude::transcript::prompt_queue::{self, Fate};
 use crate::loops::request::invalid::Invalid;
 use crate::loops::request::syntax::{self, Request};
 use crate::loops::rules::{self, Action, Cue, Input};

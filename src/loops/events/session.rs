@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::access::{block_prompts_if_spent, control, machine, own_loop, pause};
 use super::answer;
-use crate::claude::event::End;
-use crate::claude::lineage::Origin;
+use crate::claude::hooks::event::End;
+use crate::claude::host::lineage::Origin;
 use crate::claude::transcript;
 use crate::loops::rules::Action;
 use crate::loops::store::link;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::access::{control, own_loop, seat};
-use crate::claude::env;
+use crate::claude::host::env;
 use crate::loops::control::{Steered, begin};
 use crate::loops::{Loop, LoopId, Seat, Sender, Spec};
 use crate::session::Call;

@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use super::access::{count, own_loop, runs_here, send, silence};
 use super::queue::{self, QueuedCommand};
 use super::{answer, commands, cut_short, fresh, hold};
-use crate::claude::background::Background;
-use crate::claude::conversation::{self, Prompt};
-use crate::claude::env::{self, Host};
-use crate::claude::event::{PermissionMode, Stop};
-use crate::claude::transcript;
+use crate::claude::hooks::background::Background;
+use crate::claude::hooks::event::{PermissionMode, Stop};
+use crate::claude::host::env::{self, Host};
+use crate::claude::transcript::conversation::{self, Prompt};
+use crate::claude::transcript::{self};
 use crate::loops::control::alarm;
 use crate::loops::request::syntax::{self, Request, marker};
 use crate::loops::rules::{Action, Effect, News, Round};
@@ -95,13 +95,14 @@ fn was_rewound_past(call: &mut Call<'_>, current: &Loop) -> bool {
 
 fn observe(call: &Call<'_>, current: &Loop, stop: &Stop) -> Round {
     let turn = &call.session.live.turn;
+    let has_working_teammate = !call.session.live.working_teammates.is_empty();
     let (message, marker) = marker::split(&stop.message);
     Round {
         marker,
         message: text::clip(&message, MAX_MESSAGE_BYTES).into(),
         // Neither the last check nor a dialog that was declined is the agent's time.
         length: clock::between(call.rounds_began_at.current.max(current.updated_at()), call.now),
-        background: Background::at(stop, !call.session.live.working_teammates.is_empty()),
+        background: Background::of(&stop.background, stop.wake_up, has_working_teammate),
         can_be_woken: alarm::can_wake(&call.session.live),
         can_hold: Host::current() == Host::Print,
         silence: silence(call, current),

@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::access::{count, machine, own_loop, runs_here, send};
-use crate::claude::event::{Kind, Tool};
-use crate::claude::tool_call::ToolCall;
+use crate::claude::hooks::event::{Kind, Tool};
+use crate::claude::hooks::tool_call::ToolCall;
 use crate::claude::transcript;
 use crate::loops::history::Happening;
 use crate::loops::rules::{Action, Effect};

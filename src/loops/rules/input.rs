@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use strum::{EnumDiscriminants, VariantArray};
 
-use crate::claude::api_error::ApiError;
-use crate::claude::background::Background;
-use crate::claude::lineage::Passage;
+use crate::claude::hooks::background::Background;
+use crate::claude::host::lineage::Passage;
+use crate::claude::transcript::api_error::ApiError;
 use crate::loops::request::spec::Extension;
 use crate::loops::request::syntax::marker::Marker;
 use crate::loops::state::history::{Happening, Sender};

@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use super::outcome::{Briefing, Notice};
-use crate::claude::lineage::Passage;
+use crate::claude::host::lineage::Passage;
 use crate::loops::state::{Cause, Ending, LoopStatus, Pause, State, WakePurpose};
 use crate::sys::clock::Timestamp;
 

@@ -1,7 +1,7 @@
 //! What a loop answers to an input.
 
 use super::record::Loop;
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::state::history::HistoryEntry;
 use crate::loops::state::{Ending, RemainingLimits, Shortage, Stall};
 use crate::proof::files::Change as FileChange;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::Spec;
 use crate::loops::state::{
     Cause, Driver, Evidence, Limits, LoopId, LoopStatus, Outage, Phase, Seat, Spending, StallCount,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::change::Change;
-use crate::claude::api_error::ApiError;
+use crate::claude::transcript::api_error::ApiError;
 use crate::loops::state::history::{Happening, RetryCause};
 use crate::loops::state::{Cause, LoopStatus, Outage, Pause, State, Wake};
 use crate::sys::clock::{self, Timestamp};

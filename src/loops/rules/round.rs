@@ -3,7 +3,7 @@
 use super::change::Change;
 use super::input::Round;
 use super::outcome::{Effect, News, Objection};
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::request::syntax::marker::Marker;
 use crate::loops::state::history::Happening;
 use crate::loops::state::{

@@ -6,7 +6,7 @@ use super::change::Change;
 use super::input::Round;
 use super::outcome::{Briefing, Notice};
 use super::stall::SLOW_PATIENCE;
-use crate::claude::background::{Awaited, WakeUp};
+use crate::claude::hooks::background::{Awaited, WakeUp};
 use crate::loops::state::history::Happening;
 use crate::loops::state::{Phase, StallCount, State, Wake};
 use crate::sys::clock::{self, Timestamp};

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Stall;
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::claude::version::Version;
 use crate::text::redact::Redacted;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
-use crate::claude::env::RUN_MARKER;
+use crate::claude::host::env::RUN_MARKER;
 use crate::session::Live;
 use crate::sys;
 use crate::sys::process::Process;

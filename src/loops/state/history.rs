@@ -5,7 +5,7 @@ use strum::IntoStaticStr;
 
 use super::{Ending, Pause};
 use crate::claude::SessionId;
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::proof::survey::Checkpoint;
 use crate::proof::{CheckOutcome, ReviewOutcome};
 use crate::sys::clock::Timestamp;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, Ending, LoopStatus, Pause};
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 

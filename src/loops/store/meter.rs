@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::folder::LoopFolder;
-use crate::claude::spending::{self, Cursor};
+use crate::claude::transcript::spending::{self, Cursor};
 use crate::loops::Loop;
 use crate::session::Store;
 use crate::sys::clock::Timestamp;

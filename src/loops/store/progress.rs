@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::folder::LoopFolder;
-use crate::claude::event::Tool;
-use crate::claude::tool_call::ToolCall;
+use crate::claude::hooks::event::Tool;
+use crate::claude::hooks::tool_call::ToolCall;
 use crate::loops::state::{Evidence, NoProgress, RoundProgress};
 use crate::proof::survey::Survey;
 use crate::sys::file;

@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use super::user;
-use crate::claude::tool_call::flag_allowing;
+use crate::claude::hooks::tool_call::flag_allowing;
 use crate::claude::version::{self, Version};
 use crate::loops::state::{Cause, NoProgress, Owed};
 use crate::text::{self, duration};

@@ -7,8 +7,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Check, Finding};
-use crate::claude::env::{self, REVIEWER_MARKER};
-use crate::claude::session_file::{self, SessionFile};
+use crate::claude::host::env::{self, REVIEWER_MARKER};
+use crate::claude::host::session_file::{self, SessionFile};
 use crate::session::Store;
 use crate::setup::{in_system, plan};
 use crate::sys::clock::{self, Timestamp};

@@ -9,14 +9,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::claude::env;
-use crate::claude::login::Withheld;
+use crate::claude::headless::login::Withheld;
+use crate::claude::host::env;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::{Version, how_to_get_newer};
-use crate::config::{Config, Problem, keys};
+use crate::config::{self, Config, Problem, keys};
 use crate::loops::request;
+use crate::sys;
 use crate::sys::process::Process;
-use crate::{config, sys};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::{Check, Finding};
-use crate::claude::registration::{Handler, OUTDATED_LIMITS, Registration};
+use crate::claude::settings::registration::{Handler, OUTDATED_LIMITS, Registration};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::claude::version::{Version, is_managed_by_nix};
 use crate::config::Config;

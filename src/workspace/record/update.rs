@@ -7,7 +7,7 @@ use std::thread;
 
 use super::Recording;
 use super::incoming::on_disk;
-use crate::claude::stubs;
+use crate::claude::host::stubs;
 use crate::session::Store as StateFolder;
 use crate::sys::file;
 use crate::sys::git::{self, Call, GitError};

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{interruptions, proofs};
-use crate::claude::reply::MAX_CHARS;
+use crate::claude::hooks::reply::MAX_CHARS;
 use crate::config::Settings;
 use crate::loops::rules::{Briefing, News};
 use crate::loops::state::Shortage;

@@ -1,6 +1,6 @@
 //! What the agent is told when a dialog is declined, a limit is near, or it gets nowhere.
 
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::state::{NoProgress, Shortage, Stall};
 use crate::loops::wording::user::in_words;
 

@@ -1,7 +1,7 @@
 //! What is said while a loop runs.
 
 use super::{Surface, budget, name_of_awaited, title};
-use crate::claude::background::Awaited;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::Loop;
 use crate::loops::rules::News;
 use crate::loops::wording::evidence;

@@ -2,7 +2,7 @@
 
 use super::running::activity;
 use super::{Surface, next_step, title};
-use crate::claude::env::CONTINUATION_CAP;
+use crate::claude::host::env::CONTINUATION_CAP;
 use crate::loops::wording::evidence;
 use crate::loops::{Ending, Loop, LoopStatus, Pause};
 use crate::sys::clock::{self, Timestamp};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::running::{progress, while_running};
 use super::{Surface, title};
-use crate::claude::registration::OUTDATED_LIMITS;
+use crate::claude::settings::registration::OUTDATED_LIMITS;
 use crate::loops::Loop;
 use crate::loops::request::invalid::Invalid;
 use crate::loops::request::setting::SETTINGS;

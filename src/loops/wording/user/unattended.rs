@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::claude::background::Awaited;
-use crate::claude::event::PermissionMode;
+use crate::claude::hooks::background::Awaited;
+use crate::claude::hooks::event::PermissionMode;
 use crate::loops::Loop;
 use crate::loops::state::{NoProgress, Shortage, Stall};
 use crate::text::tokens;

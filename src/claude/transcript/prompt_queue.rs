@@ -3,9 +3,10 @@
 
 use std::path::Path;
 
-use super::json::Object;
-use super::prompt::{Author, as_typed};
-use super::transcript::REACH;
+use super::REACH;
+use crate::claude::hooks::background::BackgroundTask;
+use crate::claude::json::Object;
+use crate::claude::prompt::{Author, as_typed};
 use crate::sys::clock::Timestamp;
 use crate::sys::tail::Tail;
 
@@ -27,10 +28,7 @@ pub fn changes(transcript: &Path, since: Timestamp) -> Vec<(Fate, String)> {
 }
 
 /// The same for every prompt, whoever wrote it.
-pub(super) fn operations(
-    transcript: &Path,
-    since: Timestamp,
-) -> impl Iterator<Item = (Fate, String)> + use<> {
+fn operations(transcript: &Path, since: Timestamp) -> impl Iterator<Item = (Fate, String)> + use<> {
     let lines = Tail::open(transcript, REACH).into_iter().flatten();
     let recent = lines.map_while(move |line| {
         let fields = Object::parse(&line).unwrap_or_default();
@@ -55,4 +53,13 @@ fn absorbed_in(line: &Object<'_>, since: Timestamp) -> Option<(Fate, String)> {
     let is_prompt = attachment.text("type")? == "queued_command";
     let is_recent = line.get::<Timestamp>("timestamp")? >= since;
     (is_prompt && is_recent).then_some((Fate::Absorbed, attachment.text("prompt")?))
+}
+
+/// Whether one of `tasks` has queued its report since `since`. During a hook, only the
+/// transcript tells.
+pub fn has_reported(tasks: &[BackgroundTask], transcript: &Path, since: Timestamp) -> bool {
+    let is_report = |content: &str| {
+        tasks.iter().any(|task| content.contains(&format!("<task-id>{}<", task.id)))
+    };
+    operations(transcript, since).any(|(fate, content)| fate == Fate::Typed && is_report(&content))
 }

@@ -1,13 +1,9 @@
 //! Work that goes on after the agent has stopped.
 
-use std::path::Path;
-
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::event::Stop;
-use super::json::Object;
-use super::prompt_queue::{self, Fate};
+use crate::claude::json::Object;
 use crate::sys::clock::Timestamp;
 
 /// Work that is still running.
@@ -85,8 +81,12 @@ pub struct Background {
 
 impl Background {
     /// An idle teammate is listed as running too, so only its own events tell that it works.
-    pub fn at(stop: &Stop, has_working_teammate: bool) -> Self {
-        let has = |kind: &str| stop.background.iter().any(|task| task.kind == kind);
+    pub fn of(
+        tasks: &[BackgroundTask],
+        wake_up: Option<WakeUp>,
+        has_working_teammate: bool,
+    ) -> Self {
+        let has = |kind: &str| tasks.iter().any(|task| task.kind == kind);
         let agents = [
             (has("subagent"), Awaited::Subagent),
             (has("workflow"), Awaited::Workflow),
@@ -94,8 +94,8 @@ impl Background {
         ];
         Self {
             agent: agents.into_iter().find_map(|(is_there, agent)| is_there.then_some(agent)),
-            wake_up: stop.wake_up,
-            has_shell: stop.background.iter().any(|task| task.kind != "teammate"),
+            wake_up,
+            has_shell: tasks.iter().any(|task| task.kind != "teammate"),
         }
     }
 }
@@ -103,14 +103,4 @@ impl Background {
 /// A teammate's id has its name in it, as in `amate-fc34a53c76af9e83`.
 pub fn is_teammate(agent_id: &str) -> bool {
     agent_id.contains('-')
-}
-
-/// Whether one of `tasks` has queued its report since `since`. During a hook, only the
-/// transcript tells.
-pub fn has_reported(tasks: &[BackgroundTask], transcript: &Path, since: Timestamp) -> bool {
-    let is_report = |content: &str| {
-        tasks.iter().any(|task| content.contains(&format!("<task-id>{}<", task.id)))
-    };
-    prompt_queue::operations(transcript, since)
-        .any(|(fate, content)| fate == Fate::Typed && is_report(&content))
 }

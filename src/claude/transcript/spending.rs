@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::json::Object;
-use super::transcript::REACH;
+use super::REACH;
+use crate::claude::json::Object;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 use crate::sys::tail::Tail;
@@ -36,7 +36,7 @@ pub fn tenths_of(usage: &Object<'_>) -> u64 {
 }
 
 /// What a run of `claude -p` has used, from its JSON result.
-pub(super) fn of_result(result: &Object<'_>) -> u64 {
+pub(in crate::claude) fn of_result(result: &Object<'_>) -> u64 {
     let by_model = result.object("modelUsage");
     by_model.objects().map(|usage| tenths(&usage, IN_RESULT)).fold(0, u64::saturating_add) / 10
 }

@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Source;
-use super::version::Version;
+use crate::claude::Source;
+use crate::claude::version::Version;
 
-const TABLE: &str = include_str!("../../modules/hooks.json");
+const TABLE: &str = include_str!("../../../modules/hooks.json");
 
 /// The table's revision, which its prompt hook passes as `--revision`. The first passed none.
 pub const REVISION: u32 = 2;

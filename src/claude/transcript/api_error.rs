@@ -1,14 +1,10 @@
 //! The API error that ended a turn. Its event has only a code; the rest is in the transcript.
 
-use std::path::Path;
 use std::time::Duration;
 
-use super::env::{self, Host};
-use super::event::means_context_full;
-use super::json::Object;
-use super::transcript;
+use crate::claude::hooks::event::means_context_full;
+use crate::claude::json::Object;
 use crate::sys::clock::{self, Timestamp};
-use crate::sys::wait;
 
 /// Claude Code goes on some 100 s after a reset, at a time that it picks at random.
 const OWN_RESUME_TAKES: Duration = Duration::from_secs(180);
@@ -23,7 +19,7 @@ pub struct ApiError {
     /// When the usage limit resets. 2.1.220 does not say.
     pub resets_at: Option<Timestamp>,
     /// `None` if only the event was seen.
-    at: Option<Timestamp>,
+    pub(super) at: Option<Timestamp>,
     status: Option<u16>,
     needs_payment: bool,
 }
@@ -49,15 +45,6 @@ impl ApiError {
         Self { code: code.into(), ..Self::default() }
     }
 
-    /// The error that an event names, in a round that began at `since`. It may wait a moment.
-    pub fn behind(code: &str, transcript: Option<&Path>, since: Timestamp) -> Self {
-        let written = |path| transcript::final_error(path).filter(|error| error.at >= Some(since));
-        let transcript = transcript.filter(|path| transcript::may_be_written(path));
-        let written =
-            transcript.and_then(|path| wait::briefly_for(transcript::LAG, || written(path)));
-        written.unwrap_or_else(|| Self::of_code(code))
-    }
-
     /// Whether the same request may succeed later with nothing mended.
     pub fn is_transient(&self) -> bool {
         match self.code.as_str() {
@@ -76,15 +63,8 @@ impl ApiError {
     }
 }
 
-pub(super) fn is_transient_status(status: u16) -> bool {
+pub(in crate::claude) fn is_transient_status(status: u16) -> bool {
     matches!(status, 408 | 429 | 500..)
-}
-
-/// Whether the session that started us is one that waits for a usage limit to reset.
-pub fn host_waits_for_reset(workspace_root: &Path) -> bool {
-    Host::current() == Host::Terminal
-        && env::job_dir().is_none()
-        && env::is_preferred("autoContinueAtUsageLimit", workspace_root)
 }
 
 /// What it takes to get past an error.

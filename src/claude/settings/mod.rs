@@ -1,5 +1,7 @@
 //! Claude Code's settings files: where they are, and what they say about hooks.
 
+pub mod registration;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::registration::Handler;
+use self::registration::Handler;
 use crate::sys::{file, paths};
 
 pub const MAX_BYTES: u64 = 16 << 20;

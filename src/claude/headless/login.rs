@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::isolation::Isolation;
-use super::json::Object;
-use super::settings;
+use crate::claude::json::Object;
+use crate::claude::settings;
 use crate::sys::process::Process;
 use crate::sys::{self, file, paths};
 

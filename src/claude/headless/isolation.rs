@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::env;
+use crate::claude::host::env;
 
 /// Unknown to 2.1.220. All the others are known to every release that we support.
 const RESTRICTED: &str = "--restricted";

@@ -1,5 +1,9 @@
 //! Running Claude Code with no terminal.
 
+pub mod isolation;
+pub mod login;
+pub mod run_flags;
+
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -7,9 +11,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::isolation::Isolation;
+use self::isolation::Isolation;
+use super::host::env;
 use super::json::Object;
-use super::{api_error, env, spending};
+use super::transcript::{api_error, spending};
 use crate::sys::process;
 
 /// The Claude Code that started us.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::SessionId;
+use crate::claude::SessionId;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 

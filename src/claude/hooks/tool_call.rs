@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::json::Object;
+use crate::claude::json::Object;
 use crate::text;
 use crate::text::redact::Redacted;
 

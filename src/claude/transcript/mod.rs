@@ -3,23 +3,31 @@
 //! It lags behind the session, grows by itself, and may be missing, half written
 //! or huge. Whatever is read from it is a hint.
 
+pub mod api_error;
+pub mod conversation;
+pub mod history;
+pub mod prompt_queue;
+pub mod rewind;
+pub mod spending;
+
 use std::path::Path;
 use std::time::Duration;
 
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-use super::api_error::ApiError;
+use self::api_error::ApiError;
 use super::json::Object;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::tail::Tail;
+use crate::sys::wait;
 
 pub const LONG_CACHE: Duration = Duration::from_secs(3600);
 const SHORT_CACHE: Duration = Duration::from_secs(300);
 /// A line is written within this time, as a rule within 100 ms.
 pub const LAG: Duration = Duration::from_millis(800);
 /// How far to read from either end. A single line can be hundreds of KiB.
-pub(super) const REACH: u64 = 4 << 20;
+const REACH: u64 = 4 << 20;
 /// How many answers to search for one that wrote to the cache.
 const ANSWERS_SEARCHED: usize = 20;
 /// An answer further than this from the line before it was not asked for by that line.
@@ -102,6 +110,15 @@ pub fn final_error(path: &Path) -> Option<ApiError> {
         Line::Answer(_) => Some(None),
         _ => None,
     })?
+}
+
+/// The error that an event names by its `code`, in a round that began at `since`. It may wait a
+/// moment for the line to be written.
+pub fn error_behind(code: &str, path: Option<&Path>, since: Timestamp) -> ApiError {
+    let written = |path| final_error(path).filter(|error| error.at >= Some(since));
+    let path = path.filter(|path| may_be_written(path));
+    let written = path.and_then(|path| wait::briefly_for(LAG, || written(path)));
+    written.unwrap_or_else(|| ApiError::of_code(code))
 }
 
 /// Whether the last answer that is written ended a round, and not before `since`.

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::event::Event;
-use super::json::Object;
-use super::{SessionId, env, traces};
+use super::{env, traces};
+use crate::claude::SessionId;
+use crate::claude::hooks::event::Event;
+use crate::claude::json::Object;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::json::Object;
-use super::prompt::as_typed;
+use crate::claude::json::Object;
+use crate::claude::prompt::as_typed;
 use crate::sys::file;
 use crate::text;
 

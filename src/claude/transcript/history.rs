@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::json::Object;
-use super::transcript::REACH;
-use super::work::WorkStep;
+use super::REACH;
+use crate::claude::hooks::work::WorkStep;
+use crate::claude::json::Object;
 use crate::sys::tail::Tail;
 
 /// The latest edits and to-do lists, oldest first.

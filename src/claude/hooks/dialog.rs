@@ -28,7 +28,7 @@ impl Dialog {
     }
 
     /// From the words in a session file.
-    pub(super) fn described_as(words: &str) -> Self {
+    pub(in crate::claude) fn described_as(words: &str) -> Self {
         match words {
             "permission prompt" => Self::Permission,
             "input needed" => Self::Question,

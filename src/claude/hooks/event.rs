@@ -7,15 +7,15 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::SessionId;
 pub use super::background::BackgroundTask;
 use super::background::WakeUp;
-use super::json::Object;
-pub use super::prompt::Author;
-use super::prompt::as_typed;
 use super::schedule::{self, Fingerprint};
 use super::tool_call::subject_of;
 use super::work::WorkStep;
+use crate::claude::SessionId;
+use crate::claude::json::Object;
+pub use crate::claude::prompt::Author;
+use crate::claude::prompt::as_typed;
 use crate::text::redact::Redacted;
 
 pub const MAX_BYTES: usize = 64 << 20;
@@ -262,6 +262,6 @@ impl Kind {
 }
 
 /// A full context has no error code of its own, only these words.
-pub(super) fn means_context_full(error_message: &str) -> bool {
+pub(in crate::claude) fn means_context_full(error_message: &str) -> bool {
     error_message.to_ascii_lowercase().contains("prompt is too long")
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 
-use super::{SessionId, settings};
+use crate::claude::{SessionId, settings};
 use crate::sys::file;
 
 /// With these, the session's id or its prompt would not be ours to know.

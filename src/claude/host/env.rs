@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::json::Object;
 use super::session_file::SessionFile;
-use super::version::Version;
-use super::{SessionId, settings};
+use crate::claude::json::Object;
+use crate::claude::version::Version;
+use crate::claude::{SessionId, settings};
 use crate::sys::process::Process;
 use crate::sys::{self, file, paths};
 
@@ -144,7 +144,7 @@ pub fn auto_compacts(workspace_root: &Path) -> bool {
 }
 
 /// A setting that is on unless the user has switched it off.
-pub(super) fn is_preferred(key: &str, workspace_root: &Path) -> bool {
+fn is_preferred(key: &str, workspace_root: &Path) -> bool {
     let global = sys::var(CONFIG_DIR).map(PathBuf::from).or_else(paths::home);
     let global = global.map(|folder| folder.join(".claude.json"));
     let files = settings::locations(&config_dir().unwrap_or_default(), workspace_root);
@@ -159,4 +159,11 @@ pub(super) fn is_preferred(key: &str, workspace_root: &Path) -> bool {
 /// The running release, if it is too old for a loop.
 pub fn version_too_old() -> Option<Version> {
     version().filter(|running| *running < Version::OLDEST_WORKING)
+}
+
+/// Whether the session that started us is one that waits for a usage limit to reset.
+pub fn waits_for_reset(workspace_root: &Path) -> bool {
+    Host::current() == Host::Terminal
+        && job_dir().is_none()
+        && is_preferred("autoContinueAtUsageLimit", workspace_root)
 }

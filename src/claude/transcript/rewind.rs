@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::json::Object;
-use super::transcript::REACH;
+use super::REACH;
+use crate::claude::json::Object;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 use crate::sys::tail::Tail;

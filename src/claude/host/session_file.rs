@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::SessionId;
-use super::dialog::Dialog;
-use super::json::Object;
+use crate::claude::SessionId;
+use crate::claude::hooks::dialog::Dialog;
+use crate::claude::json::Object;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::file;
 use crate::sys::process::Process;

@@ -9,9 +9,9 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use super::json::Object;
-use super::prompt::{Author, as_typed};
-use super::transcript::REACH;
+use super::REACH;
+use crate::claude::json::Object;
+use crate::claude::prompt::{Author, as_typed};
 use crate::sys::file;
 
 /// Meant to span a whole context, with the tools' results.

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::settings::{self, SettingsFile};
-use super::{SessionId, env};
+use super::env;
+use crate::claude::SessionId;
+use crate::claude::settings::{self, SettingsFile};
 use crate::sys::{self, file};
 
 /// The events whose hooks get such a file, in the order in which the files are applied.
