@@ -31,6 +31,8 @@ mod workspace;
 
 mod session;
 
+mod storage;
+
 mod claude;
 mod config;
 

@@ -3,9 +3,10 @@ use anyhow::{Context, Result};
 use super::output;
 use super::stored::{Selection, readable};
 use crate::handoff::{Note, NoteState};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock;
-use crate::text::{self, table::table};
+use crate::text;
+use crate::text::table::table;
 
 #[derive(clap::Args)]
 pub struct Args {

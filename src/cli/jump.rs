@@ -1,8 +1,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::{Globals, output};
-use crate::session::Store;
 use crate::status::{Observer, SessionState, SessionView};
+use crate::storage::Store;
 
 #[derive(clap::Args)]
 pub struct Args {

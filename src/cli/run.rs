@@ -17,7 +17,7 @@ use crate::loops::{Ending, Loop, LoopId, LoopStatus, Seat, Spec, find};
 use crate::notify;
 use crate::report::{self, Report};
 use crate::run::{Run, prepare};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;

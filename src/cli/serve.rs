@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Globals, output, status};
 use crate::serve::{self, Address, Options};
-use crate::session::Store;
+use crate::storage::Store;
 
 #[derive(clap::Args)]
 pub struct Args {

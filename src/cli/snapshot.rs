@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::output;
 use super::stored::{Selection, readable};
 use crate::claude::SessionId;
-use crate::session::Store;
-use crate::session::latest::{Latest, Stored};
 use crate::snapshot::{Snapshot, SnapshotFiles, wording};
+use crate::storage::Store;
+use crate::storage::latest::{Latest, Stored};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::table::table;
 

@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{Globals, output};
 use crate::config::{Config, Settings};
-use crate::session::Store;
 use crate::status::{Mirror, Observer, StatusView, Watcher, render};
+use crate::storage::Store;
 use crate::sys::wait::Abort;
 use crate::sys::{clock, terminal};
 

@@ -4,8 +4,8 @@ use serde_json::json;
 use super::output;
 use crate::claude::status_line::{self, Input};
 use crate::loops::find;
-use crate::session::Store;
 use crate::status::{Progress, render};
+use crate::storage::Store;
 use crate::sys::{clock, stdin};
 
 #[derive(clap::Args)]

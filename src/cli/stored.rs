@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::{current_dir, output};
 use crate::claude::SessionId;
 use crate::claude::host::env;
-use crate::session::Store;
-use crate::session::latest::Latest;
+use crate::storage::Store;
+use crate::storage::latest::Latest;
 use crate::sys;
 use crate::sys::clock::Timestamp;
 

@@ -12,7 +12,8 @@ use crate::claude::transcript::Usage;
 use crate::config::Config;
 use crate::loops;
 use crate::session::idle::Alarm;
-use crate::session::{BlockedPrompts, Live, Store};
+use crate::session::{BlockedPrompts, Live};
+use crate::storage::Store;
 use crate::sys::clock;
 
 /// Long enough for the transcript to catch up with the turn that just ended.

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
-use crate::session::Store;
-use crate::session::latest::{Latest, Stored};
+use crate::storage::Store;
+use crate::storage::latest::{Latest, Stored};
 use crate::sys::clock::Timestamp;
 use crate::sys::file::Durability;
 use crate::sys::record::{self, Record, UnknownFields};

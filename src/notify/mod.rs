@@ -15,8 +15,9 @@ use crate::claude::host::env::{Host, RUN_MARKER};
 use crate::config::Config;
 use crate::loops::control::Control;
 use crate::loops::{self, LoopId, LoopStatus, Pause, find};
-use crate::session::{Call, Store};
+use crate::session::Call;
 use crate::status::SessionState;
+use crate::storage::Store;
 use crate::sys::{self, log};
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::loops::Loop;
 use crate::loops::control::diff;
 use crate::loops::history::HistoryEntry;
 use crate::loops::store::LoopFolder;
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock;
 use crate::workspace::{Checkout, Commit, FileStat};
 

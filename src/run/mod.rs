@@ -29,7 +29,7 @@ use crate::loops::rules::{Action, Effect};
 use crate::loops::store::meter::Whose;
 use crate::loops::store::{LoopFolder, link};
 use crate::loops::{Ending, Loop, LoopStatus, Pause, Seat, find};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;

@@ -6,7 +6,7 @@ use crate::claude::headless::run_flags::RunFlags;
 use crate::claude::host::{env, traces};
 use crate::claude::prompt::{RESUME_LEAD_IN, RUN_LEAD_IN};
 use crate::loops::{Ending, Loop, LoopStatus};
-use crate::session::Store;
+use crate::storage::Store;
 
 /// The lead-in keeps a task that starts with a slash from being read as a command.
 pub fn first_prompt(task: &str) -> String {

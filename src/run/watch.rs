@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::loops::Loop;
 use crate::loops::history::HistoryEntry;
 use crate::loops::store::LoopFolder;
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
 

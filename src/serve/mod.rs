@@ -24,8 +24,8 @@ pub use listen::Address;
 use self::feed::Feed;
 use self::listen::Listener;
 use self::token::Token;
-use crate::session::Store;
 use crate::status::{Mirror, Observer};
+use crate::storage::Store;
 
 /// At shutdown, how long a client has to take the rest of its answer.
 const GRACE: Duration = Duration::from_millis(500);

@@ -18,8 +18,8 @@ use super::feed::Feed;
 use super::{metrics, page};
 use crate::loops::find;
 use crate::report::Report;
-use crate::session::Store;
 use crate::status::{Observer, StatusView};
+use crate::storage::Store;
 use crate::sys::{clock, log};
 use crate::text::redact::redact;
 

@@ -10,10 +10,11 @@ use super::turn::Turn;
 use crate::claude::SessionId;
 use crate::claude::hooks::background;
 use crate::claude::hooks::event::{End, Event, Kind};
+use crate::storage::{Store, live_name};
 use crate::sys::clock::Timestamp;
-use crate::sys::file::Durability;
+use crate::sys::file::{self, Durability};
 use crate::sys::process::Process;
-use crate::sys::record::{Record, UnknownFields};
+use crate::sys::record::{self, Record, UnknownFields};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Live {
@@ -141,5 +142,25 @@ impl Live {
             self.owner = Some(registration.into());
         }
         self.owner.as_deref() == Some(registration)
+    }
+}
+
+impl Store {
+    /// The readable live records whose session id and pid are `wanted`.
+    pub fn live_records<F: Fn(&str, u32) -> bool>(
+        &self,
+        wanted: F,
+    ) -> impl Iterator<Item = (PathBuf, Live)> + use<F> {
+        file::list(&self.live_dir()).filter_map(move |path| {
+            let (id, pid) = live_name(&path)?;
+            wanted(id, pid).then_some(())?;
+            let live = record::load(&path).ok()??;
+            Some((path, live))
+        })
+    }
+
+    /// The session's live records, one for each process that has it open.
+    pub fn lives_of<'a>(&self, id: &'a SessionId) -> impl Iterator<Item = Live> + use<'a> {
+        self.live_records(|session, _| session == id.as_str()).map(|(_, live)| live)
     }
 }

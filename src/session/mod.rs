@@ -3,12 +3,9 @@
 pub mod activity;
 mod call;
 pub mod idle;
-pub mod latest;
 mod live;
-pub mod own_files;
 pub mod prune;
 mod scheduled;
-pub mod store;
 pub mod turn;
 
 use std::path::{Path, PathBuf};
@@ -18,12 +15,12 @@ use anyhow::Result;
 
 pub use call::{Call, Registered};
 pub use live::{BlockedPrompts, Decliner, Live};
-pub use store::Store;
 
 use crate::claude::SessionId;
 use crate::claude::hooks::event::{End, Event, Kind, Start};
 use crate::claude::host::env;
 use crate::claude::host::lineage::{self, Origin, Passage};
+use crate::storage::{self, Store};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
 use crate::sys::log;
@@ -50,7 +47,8 @@ impl Session {
     pub fn open(event: &Event, root: PathBuf, now: Timestamp) -> Result<Self> {
         let store = Store::locate()?;
         let id = &event.session_id;
-        let patience = if event.kind.is_tool_call() { TOOL_CALL_PATIENCE } else { store::PATIENCE };
+        let patience =
+            if event.kind.is_tool_call() { TOOL_CALL_PATIENCE } else { storage::PATIENCE };
         let lock = Lock::acquire(&store.session_dir(id), patience)?;
         let path = store.live_path(id, env::pid());
         let mut damage = Vec::new();

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Live, Store, own_files};
+use super::Live;
 use crate::claude::SessionId;
+use crate::storage::{Store, own_files};
 use crate::sys::file::{self, Durability};
 use crate::sys::lock::Lock;
 use crate::sys::record;

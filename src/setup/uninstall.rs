@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::plan::{Plan, cause_of_refusal};
 use super::{Target, is_our_skill, same_file, settings_file};
 use crate::claude::settings::{self, Scope, SettingsFile};
-use crate::session::Store;
-use crate::session::own_files::{self, Own};
+use crate::storage::Store;
+use crate::storage::own_files::{self, Own};
 use crate::sys::paths;
 
 pub fn plan(target: &Target, purge: bool) -> Result<Plan> {

@@ -8,7 +8,8 @@ use anyhow::Result;
 use super::Snapshot;
 use crate::claude::SessionId;
 use crate::config::Config;
-use crate::session::{Store, own_files, prune};
+use crate::session::prune;
+use crate::storage::{Store, own_files};
 use crate::sys::{file, record};
 
 pub struct SnapshotFiles {

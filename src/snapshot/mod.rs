@@ -27,8 +27,8 @@ use crate::claude::hooks::event::{Author, Kind, Start, Tool};
 use crate::claude::hooks::reply;
 use crate::claude::hooks::work::WorkStep;
 use crate::session::Call;
-use crate::session::latest::{Latest, Stored};
 use crate::session::turn::Position;
+use crate::storage::latest::{Latest, Stored};
 use crate::sys::{clock, log};
 use crate::text::redact;
 

@@ -9,7 +9,7 @@ use crate::loops::store::LoopFolder;
 use crate::loops::{Loop, wording};
 use crate::proof::survey::{Checkpoint, Survey, Surveyor};
 use crate::proof::{CheckOutput, EvidenceFolder};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::workspace;
 
 /// For each call of git. The compaction waits, and its hook has ten seconds in all.

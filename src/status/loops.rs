@@ -13,7 +13,8 @@ use crate::claude::hooks::background::Awaited;
 use crate::loops::store::{LoopFolder, index, link, unrecorded};
 use crate::loops::view::PlanView;
 use crate::loops::{Loop, LoopId, find};
-use crate::session::{Live, Store};
+use crate::session::Live;
+use crate::storage::Store;
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 

@@ -12,7 +12,8 @@ use crate::handoff;
 use crate::loops::control::alarm;
 use crate::session::idle::Alarm;
 use crate::session::turn::Position;
-use crate::session::{Call, Live, Store};
+use crate::session::{Call, Live};
+use crate::storage::Store;
 use crate::sys::process::Process;
 
 /// Why a session may need waking.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::support::read;
 
 /// A folder may import only from the rows below its own.
-const ROWS: [&[&str]; 13] = [
+const ROWS: [&[&str]; 14] = [
     &["cli"],
     &["hook", "run", "serve"],
     &["notify"],
@@ -16,6 +16,7 @@ const ROWS: [&[&str]; 13] = [
     &["proof"],
     &["workspace"],
     &["session"],
+    &["storage"],
     &["claude", "config"],
     &["sys"],
     &["text"],

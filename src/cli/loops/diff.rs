@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::cli::output;
 use crate::loops::Loop;
 use crate::loops::control::diff::{self, Diff};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::workspace::{LeftOut, Omission};
 
 pub fn print(store: &Store, shown: &Loop, round: Option<u32>, json: bool) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::claude::host::env;
 use crate::cli::{Usage, current_dir, output};
 use crate::loops::find::{self, Search};
 use crate::loops::{Loop, Seat};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys;
 
 const WHICH_LOOP: &str = "name the loop, or pass --session; `claude-hooks loop status` lists them";

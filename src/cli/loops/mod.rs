@@ -19,10 +19,10 @@ use crate::loops::rules::{Action, Refusal};
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Loop, LoopId, LoopStatus, Seat, Sender, Spec};
-use crate::report::Report;
-use crate::session::Store;
+use crate::report::{self, Report};
+use crate::storage::Store;
 use crate::sys::clock;
-use crate::{report, text};
+use crate::text;
 
 const OTHER_WAY_TO_CLAIM: &str =
     "To claim without a command, end your message with the line [[LOOP_DONE]]";

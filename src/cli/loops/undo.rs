@@ -7,7 +7,7 @@ use crate::cli::output;
 use crate::loops::Loop;
 use crate::loops::control::undo::{Direction, Undo};
 use crate::loops::wording::user::Surface;
-use crate::session::Store;
+use crate::storage::Store;
 use crate::text;
 use crate::workspace::{LeftOut, Restoration, Step};
 

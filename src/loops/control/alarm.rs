@@ -10,8 +10,9 @@ pub use crate::claude::prompt::LOOP_WAKE as REQUEST;
 use crate::config::Config;
 use crate::loops::store::link;
 use crate::loops::{Loop, find};
+use crate::session::Live;
 use crate::session::idle::Alarm;
-use crate::session::{Live, Store};
+use crate::storage::Store;
 use crate::sys::clock;
 
 /// For a hook: whether a sleeper starts with each of this session's stops and errors.

@@ -11,7 +11,7 @@ use crate::loops::wording::user;
 use crate::loops::{Loop, LoopId, Spec};
 use crate::proof::evidence::{Beginning, Unprovable};
 use crate::proof::{check, review};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock;
 use crate::workspace::Checkout;
 

@@ -9,7 +9,7 @@ use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::store::LoopFolder;
 use crate::loops::{Loop, find};
 use crate::proof::survey::{Checkpoint, Known};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::workspace::{Patch, TreeId};
 
 pub struct Diff {

@@ -18,7 +18,7 @@ use super::{Loop, LoopId, Seat, Sender};
 use crate::claude::SessionId;
 use crate::claude::host::env;
 use crate::config::{Config, Settings};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::log;
 

@@ -9,7 +9,7 @@ use super::diff::{self, Span};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::Surface;
 use crate::loops::{Loop, find};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::workspace::{Checkpoints, Restoration, TreeId};
 
 #[derive(Clone, Copy)]

@@ -23,8 +23,9 @@ use super::request::syntax;
 use super::wording::user;
 use super::{Pause, find};
 use crate::claude::hooks::event::{Author, Event, Kind, Start};
+use crate::session::Call;
 use crate::session::turn::Position;
-use crate::session::{Call, Store};
+use crate::storage::Store;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;

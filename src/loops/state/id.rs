@@ -4,7 +4,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
-use crate::session::own_files::{LOOP_ID_LENGTH, is_hex};
+use crate::storage::own_files::{LOOP_ID_LENGTH, is_hex};
 use crate::sys::clock::Timestamp;
 use crate::text;
 

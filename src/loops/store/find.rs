@@ -10,7 +10,7 @@ use super::unrecorded::as_it_stands;
 use super::{index, migrate};
 use crate::claude::SessionId;
 use crate::loops::{Loop, LoopId};
-use crate::session::{Store, own_files};
+use crate::storage::{Store, own_files};
 use crate::sys::file;
 use crate::sys::record::Unreadable;
 

@@ -9,7 +9,7 @@ use super::old_formats;
 use crate::loops::history::HistoryEntry;
 use crate::loops::{Loop, LoopId, Spec, wording};
 use crate::proof::EvidenceFolder;
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::file::{self, Durability};
 use crate::sys::record::{self, Record, Unparsed, Unreadable};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::loops::{Loop, LoopId};
-use crate::session::{Store, own_files};
+use crate::storage::{Store, own_files};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::file::{self, Durability};
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::claude::SessionId;
 use crate::loops::LoopId;
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::record::{self, Record, Unparsed, Unreadable};
 
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use crate::config::Settings;
 use crate::loops::history::HistoryEntry;
 use crate::loops::rules::{self, Effect, Input, Outcome, Refusal};
 use crate::loops::{Loop, LoopId};
-use crate::session::store::{PATIENCE, Store};
+use crate::storage::{PATIENCE, Store};
 use crate::sys::clock::Timestamp;
 use crate::sys::lock::Lock;
 use crate::sys::log;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::LoopFolder;
 use crate::claude::transcript::spending::{self, Cursor};
 use crate::loops::Loop;
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock::Timestamp;
 use crate::sys::file::{self, Durability};
 use crate::sys::record::{self, Record};

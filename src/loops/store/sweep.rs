@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::folder::LoopFolder;
 use super::{index, link, migrate};
-use crate::session::own_files;
 use crate::session::prune::{self, Sweep};
+use crate::storage::own_files;
 use crate::sys::lock::Lock;
 
 /// A loop goes once it is old, and the session that had it last has gone.

@@ -8,7 +8,7 @@ use super::folder::LoopFolder;
 use crate::config::Settings;
 use crate::loops::rules::{self, Action, Input};
 use crate::loops::{Cause, Loop, LoopId, Pause, Sender};
-use crate::session::Store;
+use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
 
 /// A container may be long gone, and nothing outside it can tell.

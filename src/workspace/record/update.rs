@@ -8,7 +8,7 @@ use std::thread;
 use super::Recording;
 use super::incoming::on_disk;
 use crate::claude::host::stubs;
-use crate::session::Store as StateFolder;
+use crate::storage::Store as StateFolder;
 use crate::sys::file;
 use crate::sys::git::{self, Call, GitError};
 use crate::sys::stored_path::StoredPath;
@@ -221,9 +221,15 @@ impl Recording<'_> {
     }
 }
 
-/// Where our state folder lies in this worktree, if it does.
+/// What our state folder takes up of this worktree, if it lies there.
 pub(super) fn own_paths(top: &Path) -> Vec<PathBuf> {
-    let folder = StateFolder::locate().ok().and_then(|state| state.root().canonicalize().ok());
-    let inside = folder.and_then(|folder| Some(folder.strip_prefix(top).ok()?.to_owned()));
-    inside.into_iter().filter(|path| !path.as_os_str().is_empty()).collect()
+    let Ok(state) = StateFolder::locate() else { return Vec::new() };
+    let Ok(folder) = state.root().canonicalize() else { return Vec::new() };
+    match folder.strip_prefix(top) {
+        Ok(inside) if !inside.as_os_str().is_empty() => vec![inside.into()],
+        Ok(_) => {
+            state.top_level().iter().filter_map(|path| Some(path.file_name()?.into())).collect()
+        }
+        Err(_) => Vec::new(),
+    }
 }

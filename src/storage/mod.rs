@@ -1,15 +1,17 @@
 //! The layout of the state folder.
 
+pub mod latest;
+pub mod own_files;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Live;
 use crate::claude::SessionId;
 use crate::config::trust;
 use crate::sys::lock::Lock;
-use crate::sys::{file, paths, record};
+use crate::sys::{file, paths};
 
 /// Locks are held for a millisecond or so. One held this long has a holder that hangs.
 pub const PATIENCE: Duration = Duration::from_secs(2);
@@ -48,7 +50,7 @@ impl Store {
         Lock::acquire(&self.session_dir(id), PATIENCE)
     }
 
-    /// Holds one [`Live`] record per running session, so listing them ignores history.
+    /// Holds one record per running session, so listing them ignores history.
     pub fn live_dir(&self) -> PathBuf {
         self.root.join("live")
     }
@@ -57,24 +59,6 @@ impl Store {
     pub fn live_path(&self, id: &SessionId, pid: Option<u32>) -> PathBuf {
         let name = format!("{id}@{}.json", pid.unwrap_or(0));
         self.live_dir().join(name)
-    }
-
-    /// The readable live records whose session id and pid are `wanted`.
-    pub fn live_records<F: Fn(&str, u32) -> bool>(
-        &self,
-        wanted: F,
-    ) -> impl Iterator<Item = (PathBuf, Live)> + use<F> {
-        file::list(&self.live_dir()).filter_map(move |path| {
-            let (id, pid) = live_name(&path)?;
-            wanted(id, pid).then_some(())?;
-            let live = record::load(&path).ok()??;
-            Some((path, live))
-        })
-    }
-
-    /// The session's live records, one for each process that has it open.
-    pub fn lives_of<'a>(&self, id: &'a SessionId) -> impl Iterator<Item = Live> + use<'a> {
-        self.live_records(|session, _| session == id.as_str()).map(|(_, live)| live)
     }
 
     /// Holds a folder for each loop.
@@ -98,7 +82,7 @@ impl Store {
     }
 
     /// Is dated when old records were last looked for.
-    pub(super) fn pruned_path(&self) -> PathBuf {
+    pub fn pruned_path(&self) -> PathBuf {
         self.root.join("pruned")
     }
 
@@ -108,8 +92,21 @@ impl Store {
     }
 
     /// Holds a record for each project file that the user has trusted.
-    pub(super) fn trust_dir(&self) -> PathBuf {
+    fn trust_dir(&self) -> PathBuf {
         self.root.join(trust::FOLDER)
+    }
+
+    /// All that we may write at the top of the folder, whether or not it exists.
+    pub fn top_level(&self) -> Vec<PathBuf> {
+        let loops = [self.loops_dir(), self.open_loops_dir(), self.recent_loops_dir()];
+        let others = [self.sessions_dir(), self.live_dir(), self.projects_dir(), self.trust_dir()];
+        loops.into_iter().chain(others).chain(self.top_level_files()).collect()
+    }
+
+    fn top_level_files(&self) -> impl Iterator<Item = PathBuf> {
+        const LOGS: [&str; 4] = ["log.jsonl", "log.1.jsonl", "errors.jsonl", "errors.1.jsonl"];
+        let logs = LOGS.map(|name| self.root.join(name));
+        logs.into_iter().chain([self.pruned_path(), self.migrated_path()])
     }
 }
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Store;
-use super::store::live_name;
+use super::{Store, live_name};
 use crate::sys::file;
 
 pub const LOOP_ID_LENGTH: usize = 12;
@@ -17,7 +16,6 @@ pub const SNAPSHOTS: &str = "snapshots";
 const RECORDS_IN_SESSION: [&str; 5] =
     ["loop", "queued-loop", "handoff", "scheduled", "held-requests"];
 const OTHERS_IN_SESSION: [&str; 4] = ["task.md", "runs.jsonl", "runs.1.jsonl", TRAIL];
-const LOGS: [&str; 4] = ["log.jsonl", "log.1.jsonl", "errors.jsonl", "errors.1.jsonl"];
 
 #[derive(Default)]
 pub struct Own {
@@ -43,9 +41,7 @@ pub fn all(store: &Store) -> Own {
     for folder in [store.projects_dir(), store.trust_dir()] {
         own.add(folder.clone(), named_by_fingerprint(&folder));
     }
-    let at_top = LOGS.map(|name| store.root().join(name));
-    let at_top = at_top.into_iter().chain([store.pruned_path(), store.migrated_path()]);
-    own.records.extend(at_top.filter(|path| path.is_file()));
+    own.records.extend(store.top_level_files().filter(|path| path.is_file()));
     own.folders.push(store.root().into());
     own
 }
