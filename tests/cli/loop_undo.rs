@@ -227,7 +227,7 @@ fn past_the_cap_files_are_noted_one_line_says_so_and_source_is_still_copied() {
         home.sh(&format!(
             "for n in $(seq 20); do echo {round} $n > data$n; truncate -s 7M data$n; done; echo {round} > source"
         ));
-        lines += &session.work(if round == 2 { DONE } else { "More to do." }).message();
+        lines += session.work(if round == 2 { DONE } else { "More to do." }).message();
     }
     assert_eq!(lines.matches("no room or time to copy").count(), 1, "{lines}");
     let mebibytes = home.sh(&format!("du -sm {} | cut -f1", home.state().display()));

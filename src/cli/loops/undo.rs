@@ -20,7 +20,13 @@ pub fn run(
 ) -> Result<()> {
     let undo = Undo::of(store, halted, direction)?;
     let plan = undo.plan()?;
-    let say = |text: String| if json { Ok(output::note(text)) } else { output::say(text) };
+    let say = |text: String| {
+        if !json {
+            return output::say(text);
+        }
+        output::note(text);
+        Ok(())
+    };
     say(listing(halted, direction, &undo, &plan))?;
     if !plan.steps.is_empty() {
         if !yes {
