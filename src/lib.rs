@@ -59,9 +59,10 @@ pub mod pure {
     pub use crate::claude::transcript::rewind::Bookmark;
     pub use crate::claude::transcript::spending::Cursor;
     pub use crate::claude::transcript::{self, prompt_queue};
+    pub use crate::claude::usage::{Usage, Week};
     pub use crate::config::Settings;
     pub use crate::config::file::parse as parse_config;
-    pub use crate::config::value::{Count, Delay};
+    pub use crate::config::value::{Count, Delay, Percent};
     pub use crate::handoff::watch::Reaction;
     pub use crate::loops::request::{spec, syntax};
     pub use crate::loops::{Loop, Spec, history, rules, state};

@@ -57,6 +57,20 @@ in
     default = null;
     description = "The tokens that a loop may use if it gives no `budget`. When it is locked, no loop may have more.";
   };
+  "loop.reserve" = {
+    key = "loop.reserve";
+    type = types.nullOr (types.strMatching "[0-9]{1,2}%") // {
+      description = ''null, or a share such as "30%"'';
+    };
+    default = null;
+    description = "The share of the subscription's week that a loop leaves unused if it gives no `reserve`. When it is locked, no loop may leave less.";
+  };
+  "loop.extraUsage" = {
+    key = "loop.extra_usage";
+    type = types.bool;
+    default = false;
+    description = "Whether an unattended loop may go on as paid extra usage once the subscription's limit is reached.";
+  };
   "loop.away" = {
     key = "loop.away";
     type = types.bool;

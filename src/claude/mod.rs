@@ -8,6 +8,7 @@ pub mod prompt;
 pub mod settings;
 pub mod status_line;
 pub mod transcript;
+pub mod usage;
 pub mod version;
 
 use std::fmt;

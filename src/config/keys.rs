@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use self::Looser::{Different, Higher, Lower, Shorter};
 use self::Scope::{Command, Host, Project, Trusted};
-use super::value::{Count, Delay, Effort, Folder, Patience, Setting, Timeout, Tokens, Unfit};
+use super::value::{
+    Count, Delay, Effort, Folder, Patience, Percent, Setting, Timeout, Tokens, Unfit,
+};
 
 /// Which files may set a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +83,8 @@ settings! {
     "loop.protect" => protect: Vec<String> = Vec::new(), Project(Shorter);
     "loop.protect_tests" => protect_tests: bool = false, Project(Lower);
     "loop.budget" => budget: Option<Tokens> = None, Project(Higher);
+    "loop.reserve" => reserve: Option<Percent> = None, Host;
+    "loop.extra_usage" => extra_usage: bool = false, Host;
     "loop.away" => away: bool = false, Trusted;
     "loop.away_after" => away_after: Delay = Delay::secs(300), Project(Lower);
     "loop.retry_after" => retry_after: Delay = Delay::secs(60), Project(Lower);

@@ -38,7 +38,7 @@ impl fmt::Display for Refusal<'_> {
             Self::NotForProjects(key) => {
                 write!(
                     f,
-                    "`{key}` is ignored: a project's file may set only loop and snapshot keys"
+                    "`{key}` is ignored: only your own config file or the system's can set it"
                 )
             }
             Self::CommandsForbidden(key) => write!(

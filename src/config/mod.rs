@@ -110,6 +110,11 @@ impl Settings {
         self.budget.filter(|_| self.locked.contains(&"loop.budget")).map(|budget| budget.0)
     }
 
+    /// A locked `loop.reserve` is also the least that a loop may have.
+    pub fn least_reserve(&self) -> Option<u8> {
+        self.reserve.filter(|_| self.locked.contains(&"loop.reserve")).map(|reserve| reserve.0)
+    }
+
     pub fn forbids_away(&self) -> bool {
         !self.away && self.locked.contains(&"loop.away")
     }

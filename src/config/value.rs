@@ -26,6 +26,8 @@ pub enum Unfit {
     NotACount(u32, u32),
     #[error(r#"expected seconds or a duration such as "10m", from 1s to {}"#, duration::show(*.0))]
     NotASpan(Duration),
+    #[error("expected a share from 0% to 99%, such as 30%")]
+    NotAShare,
     #[error("{0}, or 0")]
     NorZero(Box<Unfit>),
     #[error("expected one of {}", .0.join(", "))]
@@ -186,6 +188,22 @@ impl Setting for Tokens {
 
     fn show(&self) -> Value {
         self.0.into()
+    }
+}
+
+/// A whole share such as `"30%"`, with or without the sign.
+#[derive(Clone, Copy, Debug)]
+pub struct Percent(pub u8);
+
+impl Setting for Percent {
+    fn read(value: &Value) -> Result<Self, Unfit> {
+        let bare = value.as_str().and_then(|text| text.trim().strip_suffix('%')).map(Value::from);
+        let share = whole_number(bare.as_ref().unwrap_or(value)).filter(|&share| share < 100);
+        share.map(|share| Self(share as u8)).ok_or(Unfit::NotAShare)
+    }
+
+    fn show(&self) -> Value {
+        format!("{}%", self.0).into()
     }
 }
 

@@ -110,7 +110,7 @@ fn check_names_the_line_and_the_fix() {
         ("a.toml", "handoff.after = '25h'", "from 1s to 1d"),
         ("a.toml", "status.dir = 'here'", "starts with / or ~/"),
         ("a.toml", "locked = ['lop.enable']", "the nearest is `loop.enable`"),
-        ("claude-hooks.toml", "handoff.after = 1", "may set only loop and snapshot keys"),
+        ("claude-hooks.toml", "handoff.after = 1", "only your own config file"),
     ] {
         home.project_file(name, content);
         assert_contains(home.run(&["config", "check", name]).failure(1), expected);

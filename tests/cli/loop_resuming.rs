@@ -76,7 +76,7 @@ fn a_resume_changes_no_other_setting_and_reopens_no_finished_loop() {
     let (home, session) = started("/persist go --check false");
     session.interrupt();
     for (prompt, answer) in [
-        ("/persist resume --check true", "only --max, --deadline, --budget and --away"),
+        ("/persist resume --check true", "only --max, --deadline, --budget, --reserve and --away"),
         ("/persist resume --max none", "not a whole number"),
         ("/persist resume uploads", "No loop is called \"uploads\""),
         ("/persist cancel", "ended (cancelled)"),

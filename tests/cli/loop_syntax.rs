@@ -149,7 +149,10 @@ fn what_is_invalid_blocks_the_prompt_and_leaves_the_loop_alone() {
         ("[[CC_LOOP name=a protect_tests=maybe]] go", "expected true or false"),
         ("[[CC_LOOP name=a plan=a.md plan=b.md]] go", "given twice"),
         ("[[CC_LOOP name=a protect_tests]]", "there is no task"),
-        ("/persist resume --protect-tests", "only --max, --deadline, --budget and --away"),
+        (
+            "/persist resume --protect-tests",
+            "only --max, --deadline, --budget, --reserve and --away",
+        ),
         ("[[CC_LOOP cancel]] and then", "by itself"),
     ] {
         let reply = session.prompt_mid_turn(prompt);

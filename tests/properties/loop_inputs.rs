@@ -9,7 +9,7 @@ use claude_hooks::pure::state::{Cause, NoProgress, Pause, RoundProgress, Seat};
 use claude_hooks::pure::syntax::marker::Marker;
 use claude_hooks::pure::{
     ApiError, Awaited, Background, Change, ChangeKind, Changes, Checkpoint, CommandRun, Feedback,
-    Finding, Gap, Known, Passage, PlanStanding, Process, Proof, Role, Spec, Survey,
+    Finding, Gap, Known, Passage, PlanStanding, Process, Proof, Role, Spec, Survey, Usage, Week,
 };
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -48,8 +48,9 @@ prop_compose! {
         plan in option::weighted(0.3, Just("plan.md".to_owned())),
         protect_tests in bool::weighted(0.3),
         budget in option::weighted(0.3, 1000..9000u64),
+        reserve in option::weighted(0.3, 0..60u8),
     ) -> Spec {
-        Spec { task: "go".into(), max, rounds, min_seconds, deadline_seconds, check, claim_optional, plan, protect_tests, budget, away, ..Spec::default() }
+        Spec { task: "go".into(), max, rounds, min_seconds, deadline_seconds, check, claim_optional, plan, protect_tests, budget, reserve, away, ..Spec::default() }
     }
 }
 
@@ -179,6 +180,15 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
                 (ids(), ids()).prop_map(|(agent, answer)| Action::UseTool { agent, answer });
             (4, Machine, calls.boxed())
         }
+        ActionKind::Usage => {
+            let known =
+                (any::<bool>(), option::of(0.0..100.0), option::of((0..3000i64).prop_map(at)));
+            let usage = |(is_extra, used, resets_at): (_, Option<f64>, _)| {
+                let week = used.map(|used_percent| Week { used_percent, resets_at });
+                Action::Usage { usage: Usage { is_extra, resets_at, week }, by: None }
+            };
+            (3, Machine, known.prop_map(usage).boxed())
+        }
         ActionKind::Bill => (1, Machine, just(Action::Bill(1))),
         ActionKind::RunOutOfDollars => (1, Machine, just(Action::RunOutOfDollars)),
         ActionKind::HandOver => {
@@ -196,7 +206,7 @@ prop_compose! {
         seconds in option::of(1..900u64),
         tokens in option::of(1000..5000u64),
     ) -> Extension {
-        Extension { continuations, seconds, tokens, away: false }
+        Extension { continuations, seconds, tokens, reserve: None, away: false }
     }
 }
 

@@ -96,8 +96,18 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("a retry is planned only for an outage, and within the limits", |it| {
         let at = it.after.retry_at().filter(|_| it.before.retry_at().is_none())?;
         let status = it.after.status();
-        let is_outage = matches!(status, LoopStatus::Paused(Pause::ApiError | Pause::ReviewFailed));
+        let is_outage = matches!(
+            status,
+            LoopStatus::Paused(Pause::ApiError | Pause::ReviewFailed | Pause::Usage)
+        );
         Some(is_outage && !it.after.is_overdue(at) && !it.after.is_spent())
+    }),
+    ("it goes on neither as extra usage nor without its reserve", |it| {
+        let Action::Usage { usage, .. } = it.input.action else { return None };
+        let is_left =
+            |share| usage.week.is_some_and(|week| week.used_percent < 100.1 - f64::from(share));
+        (it.after.is_active() && it.outcome.refusal.is_none())
+            .then(|| !usage.is_extra && it.after.reserve().is_none_or(is_left))
     }),
     ("a command is stopped when the loop halts or moves", |it| {
         let hook = it.before.worker()?.clone();
@@ -164,6 +174,7 @@ fn successor_is_no_looser(step: &Step<'_>, left: RemainingLimits) -> bool {
     !matches!(old.status(), LoopStatus::Paused(_))
         && old.continuations() + new.ceiling() <= old.ceiling()
         && old.limits().budget.is_none_or(|most| tokens.is_some_and(|tokens| tokens <= most))
+        && new.reserve() >= old.reserve()
         && old.deadline().is_none_or(|end| new.deadline().is_some_and(|new| new <= end))
 }
 

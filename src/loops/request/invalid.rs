@@ -30,7 +30,7 @@ pub enum Invalid {
     #[error("--confirm-model and --confirm-reasoning-effort need --goal")]
     NoGoalToReview,
     #[error(
-        "a resumed loop keeps its settings, and only --max, --deadline, --budget and --away can be given"
+        "a resumed loop keeps its settings, and only --max, --deadline, --budget, --reserve and --away can be given"
     )]
     ChangesResumedLoop,
 

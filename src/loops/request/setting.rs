@@ -2,7 +2,7 @@
 
 use super::bad_value::BadValue;
 use super::spec::Spec;
-use crate::config::value::{Effort, Setting as _};
+use crate::config::value::{Effort, Percent, Setting as _};
 use crate::proof::files::validate_glob;
 use crate::text::{self, duration, time_of_day, tokens};
 
@@ -143,6 +143,12 @@ pub const SETTINGS: &[Setting] = &[
         shape: Shape::Tokens,
         help: "The most tokens to use, subagents and the reviewer included, such as 2M",
         set: |spec, value| fill(&mut spec.budget, tokens::parse(value)?),
+    },
+    Setting {
+        key: "reserve",
+        shape: Shape::Word("PERCENT"),
+        help: "Leave this much of the subscription's week unused, such as 30%",
+        set: |spec, value| fill(&mut spec.reserve, Percent::read(&value.into())?.0),
     },
     Setting {
         key: "away",

@@ -29,6 +29,8 @@ pub struct Spec {
     pub deadline_time: Option<Time>,
     /// In tokens.
     pub budget: Option<u64>,
+    /// In percent of the subscription's week.
+    pub reserve: Option<u8>,
     pub away: bool,
     pub confirm_model: Option<String>,
     pub confirm_reasoning_effort: Option<Effort>,
@@ -54,6 +56,7 @@ pub struct Extension {
     pub continuations: Option<u32>,
     pub seconds: Option<u64>,
     pub tokens: Option<u64>,
+    pub reserve: Option<u8>,
     pub away: bool,
 }
 
@@ -79,6 +82,7 @@ impl Spec {
         self.protect_tests |= settings.protect_tests;
         self.away |= settings.away;
         self.budget = self.budget.or(settings.budget.map(|budget| budget.0));
+        self.reserve = self.reserve.or(settings.reserve.map(|reserve| reserve.0));
         self
     }
 

@@ -45,14 +45,14 @@ impl Spec {
 
     /// These settings as more room for a loop that is resumed. Its task and name are not read.
     pub fn as_extension(&self) -> Result<Extension, Invalid> {
-        let Self { max, deadline_seconds, deadline_time, budget, away, .. } = *self;
+        let Self { max, deadline_seconds, deadline_time, budget, reserve, away, .. } = *self;
         let allowed =
-            Self { max, deadline_seconds, deadline_time, budget, away, ..Self::default() };
+            Self { max, deadline_seconds, deadline_time, budget, reserve, away, ..Self::default() };
         if (Self { task: String::new(), name: None, ..self.clone() }) != allowed {
             return Err(Invalid::ChangesResumedLoop);
         }
         let seconds = self.seconds_to_deadline(clock::now());
-        Ok(Extension { continuations: max, seconds, tokens: budget, away })
+        Ok(Extension { continuations: max, seconds, tokens: budget, reserve, away })
     }
 }
 

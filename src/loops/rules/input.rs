@@ -7,6 +7,7 @@ use strum::{EnumDiscriminants, VariantArray};
 use crate::claude::hooks::background::Background;
 use crate::claude::host::lineage::Passage;
 use crate::claude::transcript::api_error::ApiError;
+use crate::claude::usage::Usage;
 use crate::loops::request::spec::Extension;
 use crate::loops::request::syntax::marker::Marker;
 use crate::loops::state::history::{Happening, Sender};
@@ -93,6 +94,12 @@ pub enum Action {
         agent: Option<String>,
         answer: Option<String>,
     },
+    /// All that is known of the subscription after an answer. With no week in it, the week is
+    /// still unknown. `by` offers to lift the pause at the reset.
+    Usage {
+        usage: Usage,
+        by: Option<Process>,
+    },
     /// Claude Code says that the agents have cost this many more millionths of a dollar.
     Bill(u64),
     /// Claude Code has stopped at its own `--max-budget-usd`.
@@ -161,8 +168,10 @@ impl Action {
             Clear | Resume | Reconfigure | Follow => None,
             Start | Replace | Finish | Cancel | EndRound => Some(Sender::Agent),
             OpenSession | Prompt | Pause | MissStop | Retry | BeginCommands | EndCommands
-            | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Bill
-            | RunOutOfDollars | HandOver | Relay | Supervise | Abandon => Some(Sender::Machine),
+            | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Usage
+            | Bill | RunOutOfDollars | HandOver | Relay | Supervise | Abandon => {
+                Some(Sender::Machine)
+            }
         };
         sender == Sender::Person || Some(sender) == other
     }

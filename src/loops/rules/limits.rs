@@ -32,6 +32,8 @@ impl Change<'_> {
         let offered = ConfiguredLimits::of(self.settings);
         self.set_limits(self.current.limits.configured.lower_of(offered));
         self.current.limits.budget = lower(self.current.limits.budget, self.settings.most_tokens());
+        self.current.limits.reserve =
+            self.current.limits.reserve.max(self.settings.least_reserve());
     }
 
     /// Fixes the default ceiling as soon as it is known what the floors and the plan take.
@@ -77,6 +79,7 @@ impl Change<'_> {
 
         let limits = &mut self.current.limits;
         limits.away |= extension.away;
+        limits.reserve = extension.reserve.or(limits.reserve).max(self.settings.least_reserve());
         if max.is_some() || deadline.is_some() || budget.is_some() {
             limits.max = max.or(limits.max);
             limits.deadline_seconds = deadline.or(limits.deadline_seconds);

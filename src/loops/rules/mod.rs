@@ -13,6 +13,7 @@ mod round;
 mod stall;
 mod steer;
 mod supervision;
+mod usage;
 mod wait;
 
 pub use input::{Action, ActionKind, Cue, Input, Round};
@@ -78,6 +79,7 @@ impl Change<'_> {
 
             Action::Count(tokens) => self.count(tokens),
             Action::UseTool { agent, answer } => self.use_tool(agent, answer),
+            Action::Usage { usage, by } if self.current.is_active() => self.heed_usage(usage, by),
             Action::Bill(more) => *self.current.spending.microdollars.get_or_insert(0) += more,
             Action::RunOutOfDollars => self.run_out_of_dollars(),
 
@@ -93,6 +95,7 @@ impl Change<'_> {
             | Action::MissStop { .. }
             | Action::BeginCommands(_)
             | Action::NoteCheckpoint(_)
+            | Action::Usage { .. }
             | Action::HandOver { .. }
             | Action::Announce => {}
         }

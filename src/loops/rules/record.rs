@@ -17,6 +17,9 @@ use crate::sys::process::Process;
 use crate::sys::record::{Record, UnknownFields};
 use crate::text::redact::{self, Redacted};
 
+const SHORTEST_WIND_UP: Duration = Duration::from_secs(10);
+const LONGEST_WIND_UP: Duration = Duration::from_secs(300);
+
 /// The public fields are fixed at the start, apart from the store's own `history_bytes`. All
 /// others are private to the rules, and change only in `advance`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +64,7 @@ impl Loop {
             max: spec.max,
             deadline_seconds: spec.seconds_to_deadline(now),
             budget: spec.budget,
+            reserve: spec.reserve,
             away: spec.away,
             ..Limits::default()
         };
@@ -336,6 +340,17 @@ impl Loop {
 
     pub fn is_overdue(&self, now: Timestamp) -> bool {
         self.deadline().is_some_and(|deadline| deadline <= now)
+    }
+
+    /// When a round that goes on past the deadline is stopped.
+    pub fn cut_off_at(&self) -> Option<Timestamp> {
+        let grace = Duration::from_secs(self.limits.deadline_seconds? / 10);
+        Some(clock::after(self.deadline()?, grace.clamp(SHORTEST_WIND_UP, LONGEST_WIND_UP)))
+    }
+
+    /// The percentage of the subscription's week that it must leave, if any.
+    pub fn reserve(&self) -> Option<u8> {
+        self.limits.reserve.filter(|&share| share > 0)
     }
 
     pub fn tokens(&self) -> u64 {

@@ -50,10 +50,8 @@ impl Change<'_> {
         });
         let Some(error) = error.filter(ApiError::is_transient) else { return };
         let reset = error.resets_at.filter(|&at| at > self.now).map(|at| {
-            // Not at once, as our clock may be ahead of the server's.
-            let ours = clock::after(at, self.settings.retry_after.0 / 2);
             let after_claudes = error.own_resume_ends_at().filter(|_| claude_waits_for_reset);
-            Reset { at, retry_at: after_claudes.unwrap_or(ours) }
+            Reset { at, retry_at: after_claudes.unwrap_or(self.soon_after(at)) }
         });
         let cause = match reset {
             Some(_) => RetryCause::UsageLimit,
@@ -63,6 +61,21 @@ impl Change<'_> {
         let begun = Outage { since: self.now, retries: 0, tokens, is_reviewers: false };
         let unbroken = self.current.outage.filter(|outage| outage.tokens == tokens);
         self.plan_retry(unbroken.unwrap_or(begun), cause, reset, by);
+    }
+
+    /// After a pause for usage. Only a loop that was left alone waits, as that can take days.
+    pub(super) fn retry_at_reset(&mut self, resets_at: Option<Timestamp>, by: Option<Process>) {
+        let Some(at) = resets_at.filter(|&at| at > self.now && self.current.limits.away) else {
+            return;
+        };
+        let outage = Outage { since: self.now, retries: 0, tokens: 0, is_reviewers: false };
+        let reset = Reset { at, retry_at: self.soon_after(at) };
+        self.plan_retry(outage, RetryCause::UsageLimit, Some(reset), by);
+    }
+
+    /// Not at the reset itself, as our clock may be ahead of the server's.
+    fn soon_after(&self, reset: Timestamp) -> Timestamp {
+        clock::after(reset, self.settings.retry_after.0 / 2)
     }
 
     pub(super) fn retry_review(&mut self, by: Option<Process>) {
@@ -88,7 +101,8 @@ impl Change<'_> {
             None => (outage.since, clock::after(self.now, self.back_off(outage.retries))),
         };
         let is_too_late = self.current.is_overdue(at);
-        let State::Paused { halt, retry: retry @ None, .. } = &mut self.current.state else {
+        let State::Paused { reason, halt, retry: retry @ None, .. } = &mut self.current.state
+        else {
             return;
         };
         if outage.retries > 0 && clock::between(since, self.now) >= patience {
@@ -96,7 +110,9 @@ impl Change<'_> {
         } else if is_too_late {
             halt.causes.push(Cause::RetryPastDeadline);
         } else {
-            (*retry, halt.owes_notice) = (Some(Wake { at, by }), false);
+            *retry = Some(Wake { at, by });
+            // The user may prefer to pay, or to lower the reserve.
+            halt.owes_notice &= *reason == Pause::Usage;
             self.current.outage = Some(Outage { since, retries: outage.retries + 1, ..outage });
             let happening = Happening::Retry { retry_at: at, cause: Some(cause) };
             self.note_with(happening, reset.map(|_| "a usage limit"));

@@ -15,11 +15,13 @@ impl Change<'_> {
         let limits = &mut self.current.limits;
         if self.sender == Sender::Agent {
             limits.budget = lower(limits.budget, self.settings.budget.map(|budget| budget.0));
+            limits.reserve = limits.reserve.max(self.settings.reserve.map(|reserve| reserve.0));
         }
         if let Some(left) = within {
             limits.max = Some(ceiling.min(left.continuations));
             limits.deadline_seconds = lower(limits.deadline_seconds, left.seconds);
             limits.budget = lower(limits.budget, left.tokens);
+            limits.reserve = limits.reserve.max(left.reserve);
             limits.away |= left.away;
         }
         self.note(Happening::Start);
@@ -52,6 +54,7 @@ impl Change<'_> {
             continuations: current.ceiling().saturating_sub(current.continuations),
             seconds: current.deadline().map(|end| clock::between(self.now, end).as_secs()),
             tokens: current.tokens_left(),
+            reserve: current.limits.reserve,
             away: current.limits.away,
         };
         if left.continuations == 0 || left.seconds == Some(0) || left.tokens == Some(0) {

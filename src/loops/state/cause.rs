@@ -26,6 +26,15 @@ pub enum Cause {
     RetriedFor(Duration),
     RetryPastDeadline,
 
+    // The subscription.
+    ExtraUsage,
+    /// Both are percentages of the week.
+    Reserve {
+        reserve: u8,
+        left: u8,
+    },
+    UsageUnknown,
+
     // Claude Code and the machine.
     Killed,
     Unsaved {

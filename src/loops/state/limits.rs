@@ -13,6 +13,8 @@ pub struct Limits {
     pub deadline_seconds: Option<u64>,
     /// In tokens.
     pub budget: Option<u64>,
+    /// The percentage of the subscription's week that it must leave.
+    pub reserve: Option<u8>,
     /// Nobody will answer a dialog.
     pub away: bool,
     pub configured: ConfiguredLimits,
@@ -31,6 +33,7 @@ pub struct RemainingLimits {
     pub continuations: u32,
     pub seconds: Option<u64>,
     pub tokens: Option<u64>,
+    pub reserve: Option<u8>,
     pub away: bool,
 }
 

@@ -18,6 +18,8 @@ pub enum LoopStatus {
 #[strum(serialize_all = "snake_case")]
 pub enum Pause {
     ApiError,
+    /// It would go on as paid extra usage, or into the reserve.
+    Usage,
     ContextFull,
     Blocked,
     Stalled,

@@ -19,6 +19,20 @@ impl fmt::Display for Cause {
                 write!(f, "it is not tried again, as its deadline comes first")
             }
 
+            Self::ExtraUsage => write!(
+                f,
+                "the usage limit is reached, and more would be paid for as extra usage \
+                 (loop.extra_usage = true allows that)"
+            ),
+            Self::Reserve { reserve, left } => {
+                write!(f, "{left}% of the subscription's week is left, and {reserve}% is reserved")
+            }
+            Self::UsageUnknown => write!(
+                f,
+                "Claude Code does not say how much of the week is used, as with an API key, so \
+                 the reserve cannot be kept (resuming with --reserve 0% drops it)"
+            ),
+
             Self::Killed => write!(f, "its Claude Code was killed, or crashed"),
             Self::Unsaved { folder, errno } => {
                 let (folder, error) = (folder.display(), io::Error::from_raw_os_error(*errno));

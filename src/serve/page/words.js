@@ -21,6 +21,7 @@ const OUTCOMES = {
   max: ["limit", "Out of rounds"],
   deadline: ["limit", "Out of time"],
   budget: ["limit", "Out of tokens"],
+  usage: ["limit", "Out of usage"],
   stalled: ["stalled", "Stalled"],
   blocked: ["paused", "Asks for help"],
   context_full: ["paused", "Context is full"],

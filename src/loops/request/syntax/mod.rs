@@ -37,7 +37,13 @@ pub struct Resumption {
 impl Resumption {
     const PLAIN: Self = Self {
         name: None,
-        extension: Extension { continuations: None, seconds: None, tokens: None, away: false },
+        extension: Extension {
+            continuations: None,
+            seconds: None,
+            tokens: None,
+            reserve: None,
+            away: false,
+        },
     };
 
     fn request(name: Option<String>, settings: &Spec) -> Result<Request, Invalid> {

@@ -53,7 +53,7 @@ pub fn standing(current: &Loop) -> String {
     let how = match current.status() {
         LoopStatus::Active => format!("in round {round}"),
         // Its detail names a cause other than the usual one.
-        LoopStatus::Paused(Pause::Interrupted | Pause::SessionEnded)
+        LoopStatus::Paused(Pause::Interrupted | Pause::SessionEnded | Pause::Usage)
             if !current.causes().is_empty() =>
         {
             format!("in round {round}")
@@ -73,6 +73,7 @@ pub fn standing(current: &Loop) -> String {
 fn why_paused(pause: Pause) -> String {
     match pause {
         Pause::ApiError => "the API gave an error",
+        Pause::Usage => "it may use no more of the subscription",
         Pause::ContextFull => "the context is full, so run /compact",
         Pause::Blocked => "the agent needs you",
         Pause::Stalled => "the agent makes no progress",

@@ -26,10 +26,15 @@ pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
         .collect();
     let protection = evidence::protection(&current.spec).map(|what| format!(", protecting {what}"));
     let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
+    let reserve = current.reserve().map(|share| format!(", leaving {share}% of the week"));
+    let reserve = reserve.unwrap_or_default();
     let away = if current.limits().away { ", away" } else { "" };
     while_running(
         current,
-        &format!(" started: {progress}{proofs}{protection}{away}.{}{dialogs}", caveats(current)),
+        &format!(
+            " started: {progress}{proofs}{protection}{reserve}{away}.{}{dialogs}",
+            caveats(current)
+        ),
     )
 }
 
