@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Demands;
 use super::files::{Baseline, FilesError};
-use super::plan::PlanError;
+use super::plan::{Plan, PlanError, PlanStanding};
 use super::survey::{Changes, Checkpoint, Known, Survey};
-use crate::workspace::{Checkout, Checkpoints};
-
-/// A loop's folder.
-pub struct EvidenceFolder(pub PathBuf);
+use super::{Demands, EvidenceFolder};
+use crate::sys::record;
+use crate::workspace::Checkout;
 
 /// Why a loop cannot be given the proofs that were asked for.
 #[derive(Debug, thiserror::Error)]
@@ -34,14 +32,6 @@ pub struct Beginning {
 }
 
 impl EvidenceFolder {
-    pub fn checkpoints(&self) -> Checkpoints {
-        Checkpoints::in_folder(self.0.join("checkpoints"))
-    }
-
-    pub(super) fn proof_files(&self) -> PathBuf {
-        self.0.join("proof-files")
-    }
-
     /// What cannot be had within `time_limit` is unknown, and with protection an error.
     pub fn begin(
         &self,
@@ -81,5 +71,12 @@ impl EvidenceFolder {
         });
         let files = baseline.map(|baseline| baseline.map(|_| Changes::default()).into());
         Ok(Beginning { survey: Survey { checkpoint, plan, files }, unmatched_globs, repositories })
+    }
+
+    fn fix_plan(&self, file: &str, root: &Path) -> Result<PlanStanding, Unprovable> {
+        let plan = Plan::read(&root.join(file))
+            .map_err(|cause| Unprovable::Plan { file: file.into(), cause })?;
+        record::save(&self.plan(), &plan).map_err(Unprovable::Storage)?;
+        Ok(plan.progress(&plan).into())
     }
 }

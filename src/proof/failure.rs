@@ -2,7 +2,8 @@
 
 use std::io;
 
-use super::question::Refusal;
+use serde::{Deserialize, Serialize};
+
 use crate::sys::child::Finished;
 
 /// Each reads as a clause about the command.
@@ -45,4 +46,18 @@ impl Failure {
     pub fn of(finished: &Finished) -> Self {
         Self::Unsuccessful(finished.failure())
     }
+}
+
+/// Why `run` started no reviewer.
+#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    #[error("the request was not understood")]
+    Malformed,
+    #[error("its model is named like a flag")]
+    Model,
+    #[error("its folder is not the loop's, nor in a worktree of the same repository")]
+    Folder,
+    #[error("{0}")]
+    NotStarted(String),
 }

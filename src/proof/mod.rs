@@ -7,6 +7,7 @@ mod environment;
 pub mod evidence;
 mod failure;
 pub mod files;
+mod folder;
 mod job;
 pub mod plan;
 mod program;
@@ -22,8 +23,8 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 pub use check_output::CheckOutput;
-pub use evidence::EvidenceFolder;
 pub use failure::Failure;
+pub use folder::EvidenceFolder;
 pub use job::{Job, Subject};
 
 use self::survey::Survey;

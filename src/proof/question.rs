@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use super::failure::Refusal;
 use super::{Failure, Job, wording};
 use crate::claude::headless::isolation::Isolation;
 use crate::claude::headless::{self, Tools};
@@ -40,20 +41,6 @@ pub struct Question {
     pub effort: Option<Effort>,
     pub folder: PathBuf,
     pub timeout: Duration,
-}
-
-/// Why `run` started no reviewer.
-#[derive(Debug, Serialize, Deserialize, thiserror::Error)]
-#[serde(rename_all = "snake_case")]
-pub enum Refusal {
-    #[error("the request was not understood")]
-    Malformed,
-    #[error("its model is named like a flag")]
-    Model,
-    #[error("its folder is not the loop's, nor in a worktree of the same repository")]
-    Folder,
-    #[error("{0}")]
-    NotStarted(String),
 }
 
 pub type Reply = Result<Finished, Refusal>;

@@ -1,5 +1,7 @@
 //! Looking at the work without running anything: a checkpoint, the plan and the proof's files.
 
+mod plan;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 mod connections;
 mod disclosure;
 mod feed;
+mod headers;
 mod listen;
 mod metrics;
 mod page;

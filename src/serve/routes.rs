@@ -15,6 +15,7 @@ use tokio::sync::Mutex;
 
 use super::disclosure::Disclosure;
 use super::feed::Feed;
+use super::headers::with_common_headers;
 use super::{metrics, page};
 use crate::loops::find;
 use crate::report::Report;
@@ -47,15 +48,6 @@ pub fn all(observer: Observer, feed: Feed, store: Store, disclosure: Disclosure)
         ))
         .layer(axum::middleware::map_response(with_common_headers))
         .with_state(Arc::new(Service { observer, reports, feed, store, disclosure }))
-}
-
-pub async fn with_common_headers(response: Response) -> impl IntoResponse {
-    let headers = [
-        (header::CACHE_CONTROL, "no-store"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "no-referrer"),
-    ];
-    (headers, response)
 }
 
 async fn index() -> impl IntoResponse {

@@ -12,8 +12,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use uuid::Uuid;
 
+use super::headers::with_common_headers;
 use super::page;
-use super::routes::with_common_headers;
 use crate::sys::file;
 use crate::text::fingerprint;
 
@@ -41,7 +41,7 @@ impl Token {
     }
 
     pub fn generate() -> Self {
-        Self { secret: random_hex(), is_generated: true }
+        Self { secret: Uuid::new_v4().simple().to_string(), is_generated: true }
     }
 
     /// The end of the URL to print. A token from a file stays out of the journal.
@@ -79,10 +79,6 @@ impl Token {
 /// Compares digests, so that the time taken says nothing about the secret.
 fn same(given: &str, secret: &str) -> bool {
     fingerprint(given) == fingerprint(secret)
-}
-
-pub fn random_hex() -> String {
-    Uuid::new_v4().simple().to_string()
 }
 
 /// A token in the URL earns a cookie, so that a browser needs it only once.

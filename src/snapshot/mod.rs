@@ -34,6 +34,8 @@ use crate::text::redact;
 
 /// A snapshot older than this is from an earlier compaction, one that failed.
 const LONGEST_COMPACTION: Duration = Duration::from_secs(900);
+/// For any one text in a snapshot.
+const MAX_TEXT_BYTES: usize = 32 << 10;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
-use super::record::MAX_TEXT_BYTES;
+use super::MAX_TEXT_BYTES;
 use crate::sys::file;
 use crate::text::encoding::{Decoded, SAVE_AS_UTF8};
 use crate::text::plain_output;

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::MAX_TEXT_BYTES;
 use super::comm::AgentTask;
 use super::open_loop::OpenLoop;
 use super::project::{Manifest, TodoFile};
@@ -18,7 +19,6 @@ use crate::sys::record::{Record, UnknownFields};
 use crate::text::redact;
 
 pub const MAX_SUMMARY_BYTES: usize = 256 << 10;
-pub const MAX_TEXT_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {

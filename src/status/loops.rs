@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::look::{Inputs, Known};
 use super::memo::Memo;
-use super::observer::Inputs;
-use super::watch::Known;
 use crate::claude::SessionId;
 use crate::claude::hooks::background::Awaited;
 use crate::loops::store::{LoopFolder, index, link, unrecorded};

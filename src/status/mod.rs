@@ -5,6 +5,7 @@
 
 mod activity;
 mod infer;
+mod look;
 mod loops;
 mod memo;
 mod merge;

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::infer::{self, Guesses};
+use super::look::{Inputs, Known};
 use super::memo::Memo;
 use super::survey::Survey;
 use super::tmux::Servers;
-use super::watch::Known;
 use super::{
     Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, loops, merge, roster,
 };
@@ -42,21 +42,6 @@ pub struct Observer {
     usage: Memo<Usage>,
     own_resumes: Memo<Timestamp>,
     loops: loops::Reader,
-}
-
-/// What a view was made from, and so what can make it untrue.
-#[derive(Default)]
-pub struct Inputs {
-    pub folders: Vec<PathBuf>,
-    pub processes: HashSet<Process>,
-    /// Set if it can also change with no sign.
-    pub good_for: Option<Duration>,
-}
-
-impl Inputs {
-    pub(super) fn expire_in(&mut self, time: Duration) {
-        self.good_for = Some(self.good_for.map_or(time, |other| other.min(time)));
-    }
 }
 
 /// A session, before tmux has been asked where it is.

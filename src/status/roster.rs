@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::look::Known;
 use super::memo::Memo;
-use super::watch::Known;
 use crate::claude::host::session_file::{self, SessionFile};
 use crate::claude::host::traces;
 use crate::session::Live;

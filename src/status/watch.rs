@@ -1,14 +1,14 @@
 //! Sleeping until the view may have changed.
 
-use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+use std::collections::HashMap;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::Duration;
 use std::{io, mem};
 
 use anyhow::Result;
 
-use super::observer::{Inputs, TICK};
+use super::look::{Inputs, Known};
+use super::observer::TICK;
 use super::{Observer, StatusView};
 use crate::sys::folder_watch::FolderWatch;
 use crate::sys::process::Process;
@@ -16,22 +16,6 @@ use crate::sys::{descriptors, wait};
 
 /// One hook event makes several writes. Waiting this long lets one look cover them all.
 const BURST: Duration = Duration::from_millis(3);
-
-/// What a watcher knows before a look, and so spares it. By default, nothing.
-#[derive(Default)]
-pub(super) struct Known<'a> {
-    /// If set, no other file in the last look's folders has changed.
-    pub changed_files: Option<HashSet<OsString>>,
-    running: Option<&'a HashMap<Process, OwnedFd>>,
-    /// Another look follows when this one expires.
-    pub will_return: bool,
-}
-
-impl Known<'_> {
-    pub fn is_alive(&self, process: &Process) -> bool {
-        self.running.is_some_and(|running| running.contains_key(process)) || process.is_alive()
-    }
-}
 
 pub struct Watcher {
     observer: Observer,

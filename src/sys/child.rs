@@ -11,6 +11,7 @@ use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
 use serde::{Deserialize, Serialize};
 
 use super::log;
+use super::process::own_binary;
 use super::wait::{self, Abort};
 use super::watchdog::Watchdog;
 use crate::text;
@@ -311,13 +312,4 @@ pub fn detach_self(
     input: &[u8],
 ) -> io::Result<()> {
     own_binary(argument).envs(variable).stdin(as_stdin(input)?).spawn().map(drop)
-}
-
-/// Our own binary with `argument`, out of reach of a signal to our own group.
-pub(super) fn own_binary(argument: &str) -> Command {
-    let mut command = Command::new("/proc/self/exe");
-    command.arg0("claude-hooks").arg(argument).current_dir("/").process_group(0);
-    // Whoever reads our output would otherwise wait for it.
-    command.stdout(Stdio::null()).stderr(Stdio::null());
-    command
 }

@@ -2,6 +2,8 @@
 //!
 //! Errors also go to a file of their own, which `doctor` and `/metrics` read.
 
+mod journal;
+
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,7 +12,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::clock::{self, Timestamp};
-use super::{file, journal, paths};
+use super::{file, paths};
 use crate::text;
 use crate::text::redact::Redacted;
 

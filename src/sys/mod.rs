@@ -6,7 +6,6 @@ pub mod descriptors;
 pub mod file;
 pub mod folder_watch;
 pub mod git;
-mod journal;
 pub mod local_socket;
 pub mod lock;
 pub mod log;

@@ -2,7 +2,9 @@
 
 use std::hash::{Hash, Hasher};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
@@ -89,6 +91,15 @@ pub fn program_of(pid: u32) -> Option<PathBuf> {
 /// The content of the running binary, even if its file has been replaced or removed.
 pub fn read_own_binary() -> std::io::Result<Vec<u8>> {
     std::fs::read("/proc/self/exe")
+}
+
+/// Our own binary with `argument`, out of reach of a signal to our own group.
+pub(super) fn own_binary(argument: &str) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("claude-hooks").arg(argument).current_dir("/").process_group(0);
+    // Whoever reads our output would otherwise wait for it.
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    command
 }
 
 impl Process {

@@ -11,8 +11,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use uuid::Uuid;
 
-use super::child::own_binary;
-use super::process::Process;
+use super::process::{Process, own_binary};
 
 /// The first argument that makes our binary the watchdog.
 pub const ARGUMENT: &str = "--watchdog";

@@ -1,13 +1,10 @@
 //! Repositories and their worktrees, found without starting git.
 
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::reflog::Move;
-use crate::sys::clock::Timestamp;
 use crate::sys::file;
 
-const MAX_LINE_BYTES: u64 = 8 << 10;
+pub(super) const MAX_LINE_BYTES: u64 = 8 << 10;
 
 /// A working tree.
 pub struct Checkout {
@@ -31,16 +28,6 @@ impl Checkout {
         let named = first_line(&self.git_dir.join("commondir"), "");
         let common_dir = self.git_dir.join(named.unwrap_or_default());
         common_dir.canonicalize().unwrap_or(common_dir)
-    }
-
-    /// The commit that an added worktree was made at, and when, if its reflog goes back so far.
-    pub(super) fn creation(&self) -> Option<(String, Timestamp)> {
-        self.git_dir.join("commondir").is_file().then_some(())?;
-        let (reflog, _) = file::open_regular(&self.reflog_path()).ok()?;
-        let line = BufReader::new(reflog.take(MAX_LINE_BYTES)).lines().next()?.ok()?;
-        let first =
-            Move::parse(&line).filter(|first| first.from.bytes().all(|digit| digit == b'0'))?;
-        Some((first.to.into(), first.at))
     }
 }
 

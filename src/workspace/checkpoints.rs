@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::record::Recording;
+use super::record::{Recording, Taken};
 use super::store::Store;
 use super::{Checkout, CheckpointError, TreeId};
 use crate::sys::clock::Timestamp;
@@ -12,14 +12,6 @@ use crate::sys::lock::Lock;
 
 pub struct Checkpoints {
     pub(super) folder: PathBuf,
-}
-
-pub struct Taken {
-    pub tree: TreeId,
-    /// Some files were only noted, for lack of room or time.
-    pub is_store_full: bool,
-    /// Submodules and other repositories in the worktree, which are only noted.
-    pub repositories: Vec<PathBuf>,
 }
 
 impl Checkpoints {

@@ -19,7 +19,7 @@ mod tests;
 
 pub(crate) use checkout::first_line;
 pub use checkout::{Checkout, working_folder};
-pub use checkpoints::{Checkpoints, Taken};
+pub use checkpoints::Checkpoints;
 pub use compare::{FileStat, LeftOut, Omission, Patch};
 pub use entry::TreeId;
 pub use error::CheckpointError;

@@ -1,11 +1,13 @@
 //! The commits that were made in a worktree, read from its reflog without starting git.
 
+use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Checkout;
+use super::checkout::{Checkout, MAX_LINE_BYTES};
 use crate::sys::clock::Timestamp;
+use crate::sys::file;
 use crate::sys::tail::Tail;
 
 const REACH: u64 = 8 << 20;
@@ -17,16 +19,16 @@ pub struct Commit {
 }
 
 /// A line of a reflog.
-pub(super) struct Move<'a> {
-    pub from: &'a str,
-    pub to: &'a str,
-    pub at: Timestamp,
+struct Move<'a> {
+    from: &'a str,
+    to: &'a str,
+    at: Timestamp,
     /// As in `commit (amend): Fix the parser`.
     message: &'a str,
 }
 
 impl<'a> Move<'a> {
-    pub(super) fn parse(line: &'a str) -> Option<Self> {
+    fn parse(line: &'a str) -> Option<Self> {
         let (fields, message) = line.split_once('\t').unwrap_or((line, ""));
         let [from, to, .., second, _zone] = fields.split(' ').collect::<Vec<_>>()[..] else {
             return None;
@@ -44,6 +46,16 @@ impl Checkout {
     /// How far its reflog goes now. A commit that is noted before that is none of a new loop's.
     pub fn reflog_length(&self) -> u64 {
         self.reflog_path().metadata().map_or(0, |reflog| reflog.len())
+    }
+
+    /// The commit that an added worktree was made at, and when, if its reflog goes back so far.
+    pub(super) fn creation(&self) -> Option<(String, Timestamp)> {
+        self.git_dir.join("commondir").is_file().then_some(())?;
+        let (reflog, _) = file::open_regular(&self.reflog_path()).ok()?;
+        let line = BufReader::new(reflog.take(MAX_LINE_BYTES)).lines().next()?.ok()?;
+        let first =
+            Move::parse(&line).filter(|first| first.from.bytes().all(|digit| digit == b'0'))?;
+        Some((first.to.into(), first.at))
     }
 
     /// Oldest first, and without those that were amended or reset away. `None` if it keeps no reflog.

@@ -2,8 +2,7 @@
 
 use axum::http::header::CONTENT_SECURITY_POLICY;
 use axum::response::{Html, IntoResponse, Response};
-
-use super::token::random_hex;
+use uuid::Uuid;
 
 const STYLE: &str =
     concat!(include_str!("style.css"), include_str!("sessions.css"), include_str!("loops.css"));
@@ -21,7 +20,7 @@ const SCRIPT: &str = concat!(
 );
 
 pub fn response() -> Response {
-    let nonce = random_hex();
+    let nonce = Uuid::new_v4().simple().to_string();
     ([(CONTENT_SECURITY_POLICY, policy(&nonce))], Html(html(&nonce))).into_response()
 }
 

@@ -6,13 +6,13 @@ mod update;
 mod worktree_start;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use self::incoming::Incoming;
 use super::index::Index;
 use super::ledger::{self, Ledger, Worktree};
 use super::store::Store;
-use super::{Checkout, CheckpointError, Taken};
+use super::{Checkout, CheckpointError, TreeId};
 
 pub struct Recording<'a> {
     store: &'a Store,
@@ -23,6 +23,14 @@ pub struct Recording<'a> {
     ledger: Ledger,
     /// The ledger's page for this worktree, as it is to become.
     worktree: Worktree,
+}
+
+pub struct Taken {
+    pub tree: TreeId,
+    /// Some files were only noted, for lack of room or time.
+    pub is_store_full: bool,
+    /// Submodules and other repositories in the worktree, which are only noted.
+    pub repositories: Vec<PathBuf>,
 }
 
 impl<'a> Recording<'a> {

@@ -10,7 +10,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tracing_journald::{Priority, PriorityMappings};
 use tracing_subscriber::layer::SubscriberExt;
 
-use super::log::{Level, LogLine};
+use super::{Level, LogLine};
+use crate::sys;
 
 /// The only socket that `tracing-journald` writes to.
 const USUAL_SOCKET: &str = "/run/systemd/journal/socket";
@@ -21,7 +22,7 @@ const PATIENCE: Duration = Duration::from_millis(100);
 
 /// Fails if there is no journal, or it has stalled.
 pub fn send(line: &LogLine) -> io::Result<()> {
-    let chosen = super::var("CLAUDE_HOOKS_JOURNAL_SOCKET");
+    let chosen = sys::var("CLAUDE_HOOKS_JOURNAL_SOCKET");
     let path = chosen.as_deref().unwrap_or(USUAL_SOCKET);
     // Containers have no journal, and a look costs less than a socket.
     std::fs::metadata(path)?;
