@@ -69,7 +69,7 @@ pub mod pure {
     pub use crate::proof::files::{Change, ChangeKind, Role};
     pub use crate::proof::survey::{Changes, Checkpoint, Known, PlanStanding, Survey};
     pub use crate::proof::template::Placeholders;
-    pub use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof};
+    pub use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Verdict};
     pub use crate::serve::Address;
     pub use crate::session::activity::Activity;
     pub use crate::session::idle::{Alarm, Idleness};

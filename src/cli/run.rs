@@ -24,7 +24,7 @@ use crate::sys::wait::Abort;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit codes: 0 done, 1 failure, 2 usage, 3 a limit (max, deadline, budget), 4 paused, 5 unachievable or cancelled"
+    after_help = "Exit codes: 0 done, 1 failure, 2 usage, 3 a limit (max, deadline, budget), 4 paused, 5 unachievable or cancelled, 6 tests_changed"
 )]
 pub struct Args {
     #[command(flatten)]
@@ -176,6 +176,7 @@ fn conclude(last: &Loop) -> ExitCode {
     }
     ExitCode::from(match last.status() {
         LoopStatus::Ended(Ending::Done) => 0,
+        LoopStatus::Ended(Ending::TestsChanged) => 6,
         LoopStatus::Ended(ending) if ending.is_ceiling() => 3,
         LoopStatus::Paused(_) | LoopStatus::Active => 4,
         LoopStatus::Ended(_) => 5,

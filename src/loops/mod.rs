@@ -22,3 +22,5 @@ pub use state::history::{self, Sender};
 pub use state::{Cause, Ending, LoopId, LoopStatus, Pause, Seat};
 pub use store::find;
 pub use store::sweep::sweep;
+
+pub use crate::proof::Verdict;

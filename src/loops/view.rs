@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Loop, LoopId};
+use super::{Loop, LoopId, Verdict};
 use crate::claude::SessionId;
 use crate::claude::hooks::background::Awaited;
 use crate::config::value::Effort;
@@ -21,6 +21,7 @@ pub struct LoopView<'a> {
     workspace_root: &'a Path,
     state: &'static str,
     reason: Option<&'static str>,
+    verdict: Option<Verdict>,
     detail: Option<Redacted>,
     continuations: u32,
     round: u32,
@@ -62,6 +63,7 @@ impl<'a> LoopView<'a> {
             workspace_root: shown.workspace_root(),
             state: shown.status().name(),
             reason: shown.status().reason(),
+            verdict: shown.verdict(),
             detail: shown.detail(),
             continuations: shown.continuations(),
             round: shown.round(),

@@ -64,7 +64,8 @@ impl Notice {
                 Occasion::LoopPaused
             },
             title: Redacted::new(&format!(
-                "Loop {} in {}",
+                "{}Loop {} in {}",
+                user::lead(halted.verdict()),
                 halted.status(),
                 place(project_of(&cwd))
             )),

@@ -15,6 +15,7 @@ pub mod question;
 pub mod review;
 pub mod survey;
 pub mod template;
+mod verdict;
 mod wording;
 
 use std::path::Path;
@@ -26,6 +27,7 @@ pub use check_output::CheckOutput;
 pub use failure::Failure;
 pub use folder::EvidenceFolder;
 pub use job::{Job, Subject};
+pub use verdict::Verdict;
 
 use self::survey::Survey;
 use crate::config::value::Effort;

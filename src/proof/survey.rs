@@ -103,6 +103,12 @@ impl Survey {
         self.checkpoint.as_ref().is_some_and(|taken| taken.is_store_full)
     }
 
+    /// Whether it is known that no file has changed.
+    pub fn is_untouched(&self) -> bool {
+        let is_at_base = |taken: &Checkpoint| taken.tree.get().is_ok() && taken.tree == taken.base;
+        self.checkpoint.as_ref().is_some_and(is_at_base) && self.changed_files().is_empty()
+    }
+
     /// Empty also when they are unknown.
     pub fn changed_files(&self) -> &[Change] {
         self.files.as_ref().and_then(|files| files.get().ok()).map_or(&[], |all| &all.listed)

@@ -2,6 +2,7 @@
 //! link or mention works.
 
 use super::{Report, rows};
+use crate::loops::wording::user;
 use crate::text;
 
 const ITEMS_SHOWN: usize = 30;
@@ -9,7 +10,7 @@ const ITEMS_SHOWN: usize = 30;
 pub fn of(report: &Report) -> String {
     let detail = report.detail.as_ref().map(|detail| format!(": {}", span(detail)));
     let mut lines = vec![
-        format!("### Loop {}\n", span(&report.name)),
+        format!("### {}Loop {}\n", user::lead(report.verdict), span(&report.name)),
         format!("**Outcome:** {}{}\n", report.outcome, detail.unwrap_or_default()),
     ];
     lines.extend(report.task.iter().map(|task| format!("- **Task:** {}", span(task))));

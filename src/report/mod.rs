@@ -21,7 +21,7 @@ use crate::loops::control::diff;
 use crate::loops::history::{Happening, HistoryEntry, RetryCause};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Ending, Loop, LoopId, LoopStatus, Sender, find};
+use crate::loops::{Ending, Loop, LoopId, LoopStatus, Sender, Verdict, find};
 use crate::proof::CheckOutput;
 use crate::proof::survey::Known;
 use crate::session::Live;
@@ -41,6 +41,7 @@ pub struct Report {
     pub task: Option<Redacted>,
     pub state: &'static str,
     pub reason: Option<&'static str>,
+    pub verdict: Option<Verdict>,
     /// How it stands, in our own words: "ended (max) after 51 rounds in 2h, unfinished at its limit".
     pub outcome: String,
     pub detail: Option<Redacted>,
@@ -59,8 +60,8 @@ pub struct Report {
     #[serde(rename = "up_to_date")]
     pub is_surveyed: bool,
     pub plan: Option<Plan>,
-    pub check: Option<Verdict>,
-    pub review: Option<Verdict>,
+    pub check: Option<LastRun>,
+    pub review: Option<LastRun>,
     pub proof_files: Option<ProofFiles>,
     pub declined: Vec<Declined>,
     pub retries: Vec<Retry>,
@@ -87,7 +88,7 @@ pub struct PlanItem {
 
 /// The last run of the check, or of the reviewer.
 #[derive(Debug, Serialize)]
-pub struct Verdict {
+pub struct LastRun {
     /// The command, or the goal.
     pub subject: Option<Redacted>,
     /// `None` if it has never run.
@@ -176,6 +177,7 @@ impl Report {
             task: Some(redacted(&shown.spec.task)),
             state: shown.status().name(),
             reason: shown.status().reason(),
+            verdict: shown.verdict(),
             outcome: user::standing(shown) + on_whose_word(shown, entries),
             detail: shown.detail(),
             next_step: at_dialog
@@ -196,11 +198,11 @@ impl Report {
             changes: Changes::of(store, shown, entries, time_to_look),
             is_surveyed: diff::ends_with_survey(shown, entries),
             plan: Plan::of(shown, &folder),
-            check: (shown.spec.check.as_deref()).map(|command| Verdict {
+            check: (shown.spec.check.as_deref()).map(|command| LastRun {
                 output: failure().filter(|output| !output.is_empty()),
-                ..Verdict::last(command, entries, is_check)
+                ..LastRun::last(command, entries, is_check)
             }),
-            review: shown.spec.goal().map(|goal| Verdict::last(goal, entries, is_review)),
+            review: shown.spec.goal().map(|goal| LastRun::last(goal, entries, is_review)),
             proof_files: ProofFiles::of(shown),
             declined: entries.iter().filter_map(Declined::of).collect(),
             retries: entries.iter().filter_map(Retry::of).collect(),
@@ -217,8 +219,8 @@ impl Report {
         if let Some(plan) = &mut self.plan {
             (plan.file, plan.items) = (None, Vec::new());
         }
-        for verdict in self.check.iter_mut().chain(&mut self.review) {
-            (verdict.subject, verdict.detail, verdict.output) = (None, None, None);
+        for run in self.check.iter_mut().chain(&mut self.review) {
+            (run.subject, run.detail, run.output) = (None, None, None);
         }
         if let Some(proof_files) = &mut self.proof_files {
             (proof_files.files, proof_files.answer) = (Vec::new(), None);
@@ -243,7 +245,7 @@ impl Plan {
     }
 }
 
-impl Verdict {
+impl LastRun {
     fn last(subject: &str, entries: &[HistoryEntry], is_wanted: fn(&Happening) -> bool) -> Self {
         let last = entries.iter().rfind(|entry| is_wanted(&entry.happening));
         Self {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::changes::Changes;
-use super::{Plan, ProofFiles, Report, Verdict};
+use super::{LastRun, Plan, ProofFiles, Report};
 use crate::text::{self, duration, tokens};
 
 pub struct Row {
@@ -53,8 +53,8 @@ pub fn of(report: &Report) -> Vec<Row> {
         Some(files(&report.changes)),
         commits(&report.changes),
         report.plan.as_ref().map(plan).map(dated),
-        report.check.as_ref().map(|check| verdict("Check", check)),
-        report.review.as_ref().map(|review| verdict("Review", review)),
+        report.check.as_ref().map(|check| last_run("Check", check)),
+        report.review.as_ref().map(|review| last_run("Review", review)),
         report.proof_files.as_ref().map(proof_files).map(dated),
         declined(report),
         retries(report),
@@ -115,13 +115,13 @@ fn plan(plan: &Plan) -> Row {
         .with_items(plan.items.len(), items)
 }
 
-fn verdict(label: &'static str, verdict: &Verdict) -> Row {
-    let summary = match verdict.outcome.zip(verdict.round) {
+fn last_run(label: &'static str, run: &LastRun) -> Row {
+    let summary = match run.outcome.zip(run.round) {
         Some((outcome, round)) => format!("{} in round {round}", outcome.replace('_', " ")),
         None => "not run".into(),
     };
-    let output = verdict.output.as_deref().or(verdict.detail.as_deref()).map(Into::into);
-    Row { subject: verdict.subject.clone().map(Into::into), output, ..Row::new(label, summary) }
+    let output = run.output.as_deref().or(run.detail.as_deref()).map(Into::into);
+    Row { subject: run.subject.clone().map(Into::into), output, ..Row::new(label, summary) }
 }
 
 fn proof_files(proof_files: &ProofFiles) -> Row {

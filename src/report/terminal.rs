@@ -2,6 +2,7 @@
 
 use super::Report;
 use super::rows::{self, Row};
+use crate::loops::wording::user;
 use crate::text;
 
 const ITEMS_SHOWN: usize = 3;
@@ -49,7 +50,8 @@ pub fn short(report: &Report) -> String {
 fn headline(report: &Report) -> String {
     let detail = report.detail.as_ref().map(|detail| format!(": {}", text::one_line(detail, 400)));
     format!(
-        "Loop \"{}\" {}{}",
+        "{}Loop \"{}\" {}{}",
+        user::lead(report.verdict),
         text::one_line(&report.name, 200),
         report.outcome,
         detail.unwrap_or_default()

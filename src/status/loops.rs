@@ -11,7 +11,7 @@ use crate::claude::SessionId;
 use crate::claude::hooks::background::Awaited;
 use crate::loops::store::{LoopFolder, index, link, unrecorded};
 use crate::loops::view::PlanView;
-use crate::loops::{Loop, LoopId, find};
+use crate::loops::{Loop, LoopId, Verdict, find};
 use crate::session::Live;
 use crate::storage::Store;
 use crate::sys::clock::Timestamp;
@@ -23,6 +23,7 @@ pub struct Progress {
     pub name: String,
     pub state: &'static str,
     pub reason: Option<&'static str>,
+    pub verdict: Option<Verdict>,
     pub round: u32,
     pub continuations: u32,
     pub rounds: Option<u32>,
@@ -63,6 +64,7 @@ impl Progress {
             name: shown.name(),
             state: shown.status().name(),
             reason: shown.status().reason(),
+            verdict: shown.verdict(),
             round: shown.round(),
             continuations: shown.continuations(),
             rounds: shown.spec.rounds,

@@ -206,7 +206,9 @@ fn progress(shown: &Progress) -> String {
         shown.retry_at.map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
     let wait = shown.awaiting.map(|awaited| format!(", awaits {}", user::name_of_awaited(awaited)));
     let state = retry.or(wait).or(pause).unwrap_or_default();
-    format!("{name}: round {round}{of}{plan}{}{state}", budget.unwrap_or_default())
+    let verdict = shown.verdict.map(|verdict| verdict.words().to_lowercase() + "; ");
+    let verdict = verdict.unwrap_or_default();
+    format!("{name}: {verdict}round {round}{of}{plan}{}{state}", budget.unwrap_or_default())
 }
 
 fn cache(expiry: Timestamp, now: Timestamp) -> String {

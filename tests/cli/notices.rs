@@ -60,7 +60,7 @@ fn a_pause_and_an_end_each_give_one_notice_and_a_round_gives_none() {
     let [_, ended] = &home.notices()[..] else { panic!("not two notices") };
     assert_eq!(
         [&ended["event"], &ended["title"], &ended["channel"]],
-        ["loop_ended", "Loop ended (done) in project", "api"]
+        ["loop_ended", "Claimed, but not verified. Loop ended (done) in project", "api"]
     );
     assert_eq!([&ended["session_id"], &ended["loop"]["reason"]], [&*session.id, "done"]);
     assert_eq!(ended["cwd"], home.project().to_str().unwrap());

@@ -88,7 +88,7 @@ fn each_session_shows_where_it_is_what_it_asks_and_how_its_loop_stands() {
     );
     assert_eq!(
         browser.texts(".loop:not([hidden]) b"),
-        json!(["Stalled in round 4", "Round 5 of 8", "Done after round 1"])
+        json!(["Stalled in round 4", "Round 5 of 8", "Claimed, but not verified after round 1"])
     );
     assert_eq!(browser.texts(".context b")[1], "31%");
     assert_eq!(browser.texts(".cache b")[5], "cold");

@@ -87,8 +87,11 @@ fn the_loops_of_a_night_look_different_and_open_to_their_reports() {
     let sessions = a_night(&home, &tmux);
     let service = Service::start(&home, &ANY_PORT);
     browser.open(&service.location);
-    browser.wait_for_text("#loops", "Done");
-    assert_eq!(browser.texts(".outcome"), json!(["Done", "Out of rounds", "Stalled"]));
+    browser.wait_for_text("#loops", "Passes");
+    assert_eq!(
+        browser.texts(".outcome"),
+        json!(["Passes, but not proven", "Out of rounds", "Stalled"])
+    );
     let shapes = "new Set([...document.querySelectorAll('summary path')].map(it => it.outerHTML))";
     assert_eq!(browser.eval(&format!("{shapes}.size")), 3);
 

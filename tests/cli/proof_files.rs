@@ -138,10 +138,10 @@ fn a_loop_that_gives_up_says_how_the_check_stood() {
 #[test]
 fn a_check_that_passes_on_untouched_files_is_pointed_out() {
     let home = with_tests();
-    assert_contains(started(&home, CHECKED).work(DONE).message(), "No file has changed.");
+    assert_contains(started(&home, CHECKED).work(DONE).message(), "No file changed.");
     let session = started(&home, CHECKED);
     home.project_file("work", "");
-    assert_lacks(session.work(DONE).message(), "No file has changed.");
+    assert_lacks(session.work(DONE).message(), "No file changed.");
 }
 
 #[test]

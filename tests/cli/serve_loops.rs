@@ -130,7 +130,7 @@ fn metrics_count_the_last_days_endings_and_tokens() {
     ] {
         assert_contains(&metrics, &format!("\nclaude_hooks_recent_loop_{sample}"));
     }
-    assert_eq!(metrics.lines().filter(|line| !line.starts_with('#')).count(), 18);
+    assert_eq!(metrics.lines().filter(|line| !line.starts_with('#')).count(), 19);
 }
 
 #[test]

@@ -30,7 +30,8 @@ fn state(listed: &Loop) -> String {
     let retry =
         listed.retry_at().map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
     let wait = listed.awaited().map(|awaited| format!(", awaits {}", <&str>::from(awaited)));
-    format!("{}{}", listed.status(), retry.or(wait).unwrap_or_default())
+    let more = retry.or(wait).unwrap_or_default();
+    format!("{}{}{more}", user::lead(listed.verdict()), listed.status())
 }
 
 fn used(listed: &Loop) -> String {

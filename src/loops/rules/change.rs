@@ -8,6 +8,7 @@ use super::record::Loop;
 use crate::config::Settings;
 use crate::loops::state::history::{Happening, HistoryEntry, Sender};
 use crate::loops::state::{Cause, Driver, Ending, Halt, LoopStatus, Pause, Phase, Seat, State};
+use crate::proof::Verdict;
 use crate::sys::clock::Timestamp;
 
 pub(super) struct Change<'a> {
@@ -66,10 +67,21 @@ impl<'a> Change<'a> {
     }
 
     pub fn end(&mut self, reason: Ending, causes: impl IntoIterator<Item = Cause>) {
+        self.end_with(reason, None, causes);
+    }
+
+    pub fn end_with(
+        &mut self,
+        reason: Ending,
+        verdict: Option<Verdict>,
+        causes: impl IntoIterator<Item = Cause>,
+    ) {
         self.stop_commands();
-        let allows_successor = self.current.is_active() && !self.is_by_person();
+        // A new loop would take the changed tests for the original ones.
+        let allows_successor =
+            self.current.is_active() && !self.is_by_person() && reason != Ending::TestsChanged;
         let halt = self.halt(LoopStatus::Ended(reason), Happening::Ended { reason }, causes);
-        self.current.state = State::Ended { reason, halt, allows_successor };
+        self.current.state = State::Ended { reason, verdict, halt, allows_successor };
     }
 
     fn halt(

@@ -6,6 +6,7 @@ use super::change::Change;
 use super::input::Round;
 use super::outcome::Objection;
 use crate::loops::state::history::{Happening, Refused};
+use crate::proof::Verdict;
 use crate::proof::files::Change as FileChange;
 use crate::proof::survey::Survey;
 use crate::text::redact::Redacted;
@@ -32,6 +33,15 @@ impl Change<'_> {
             let suspects: Vec<_> = survey.changed_files().iter().filter(is_new).cloned().collect();
             (!suspects.is_empty()).then_some(Objection::Question(suspects))
         })
+    }
+
+    /// For work whose proofs hold.
+    pub(super) fn verdict(&self, survey: &Survey) -> Verdict {
+        match self.current.spec.check {
+            None => Verdict::Reviewed,
+            Some(_) if survey.is_untouched() => Verdict::Unchanged,
+            Some(_) => Verdict::Passes,
+        }
     }
 
     /// Why it cannot be told whether the protected files are as they were.

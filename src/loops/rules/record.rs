@@ -12,6 +12,7 @@ use crate::loops::state::{
     Cause, Driver, Evidence, Limits, LoopId, LoopStatus, Outage, Phase, Seat, Spending, StallCount,
     State, Wake, WakePurpose,
 };
+use crate::proof::Verdict;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
 use crate::sys::record::{Record, UnknownFields};
@@ -128,6 +129,14 @@ impl Loop {
         self.state.status()
     }
 
+    /// Once it has ended as `done` or `tests_changed`, unless an earlier release ended it.
+    pub fn verdict(&self) -> Option<Verdict> {
+        match self.state {
+            State::Ended { verdict, .. } => verdict,
+            State::Active { .. } | State::Paused { .. } => None,
+        }
+    }
+
     pub fn is_active(&self) -> bool {
         self.status() == LoopStatus::Active
     }
@@ -183,7 +192,7 @@ impl Loop {
             && match &self.state {
                 State::Active { .. } => false,
                 State::Paused { retry, .. } => retry.is_none(),
-                State::Ended { reason, .. } => reason.is_ceiling(),
+                State::Ended { reason, .. } => reason.needs_user(),
             }
     }
 

@@ -10,7 +10,7 @@ use crate::loops::state::{
     Cause, Ending, LoopStatus, Owed, Pause, Phase, Stall, StallCount, State,
 };
 use crate::proof::survey::PlanStanding;
-use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Scope};
+use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Scope, Verdict};
 use crate::sys::process::Process;
 
 enum Decision {
@@ -22,6 +22,7 @@ enum Decision {
     },
     Pause(Pause, Vec<Cause>),
     End(Ending, Option<Cause>),
+    Finish(Verdict, Option<Cause>),
 }
 
 impl Change<'_> {
@@ -41,6 +42,7 @@ impl Change<'_> {
         match decision {
             Decision::Pause(reason, causes) => self.pause(reason, causes),
             Decision::End(reason, cause) => self.end(reason, cause),
+            Decision::Finish(verdict, cause) => self.end_with(Ending::Done, Some(verdict), cause),
             Decision::Continue { nudge } => self.send_back(round, nudge, finished_item),
             Decision::Wait(awaited) => self.wait(&round, awaited),
             Decision::Prove(_) => {}
@@ -136,12 +138,12 @@ impl Change<'_> {
             return Some(if has_command {
                 Decision::Prove(Scope::All)
             } else {
-                Decision::End(Ending::Done, None)
+                Decision::Finish(Verdict::Claimed, None)
             });
         };
         let cause = Cause::quote(summary);
         match proof {
-            Proof::Holds => Some(Decision::End(Ending::Done, cause)),
+            Proof::Holds => Some(Decision::Finish(self.verdict(&round.survey), cause)),
             Proof::Unachievable => Some(Decision::End(Ending::Unachievable, cause)),
             Proof::Unknown(gap) => Some(Decision::pause((*gap).into(), cause)),
             Proof::Fails(_) => None,

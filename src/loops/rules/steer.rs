@@ -4,7 +4,8 @@ use super::change::Change;
 use super::limits::lower;
 use super::outcome::{Briefing, Effect, Notice, Refusal};
 use crate::loops::state::history::{Happening, Sender};
-use crate::loops::state::{Cause, Ending, Pause, RemainingLimits, State};
+use crate::loops::state::{Cause, Ending, LoopStatus, Pause, RemainingLimits, State};
+use crate::proof::Verdict;
 use crate::sys::clock;
 
 impl Change<'_> {
@@ -81,9 +82,13 @@ impl Change<'_> {
     }
 
     pub(super) fn finish(&mut self) -> Result<(), Refusal> {
+        if self.current.status() == LoopStatus::Ended(Ending::TestsChanged) && self.is_by_person() {
+            self.end_with(Ending::Done, Some(Verdict::TestsChanged), None);
+            return Ok(());
+        }
         self.ensure_open()?;
         if self.is_by_person() {
-            self.end(Ending::Done, None);
+            self.end_with(Ending::Done, Some(Verdict::Claimed), None);
         } else if let State::Active { is_claimed, .. } = &mut self.current.state {
             *is_claimed = true;
         }

@@ -44,6 +44,8 @@ pub enum Ending {
     Deadline,
     Budget,
     Unachievable,
+    /// The check passes only with the agent's tests, and the user has to judge that.
+    TestsChanged,
     Cleared,
 }
 
@@ -58,6 +60,11 @@ impl Ending {
     pub fn is_ceiling(self) -> bool {
         matches!(self, Self::Max | Self::Deadline | Self::Budget)
     }
+
+    /// Whether the user has to say how it goes on.
+    pub fn needs_user(self) -> bool {
+        self.is_ceiling() || self == Self::TestsChanged
+    }
 }
 
 impl LoopStatus {
@@ -67,7 +74,7 @@ impl LoopStatus {
 
     /// Whether nobody can take the loop up again.
     pub fn is_final(self) -> bool {
-        matches!(self, Self::Ended(ending) if ending != Ending::Cleared && !ending.is_ceiling())
+        matches!(self, Self::Ended(ending) if ending != Ending::Cleared && !ending.needs_user())
     }
 
     /// Whether the user caused it, by an Esc, an exit or a new request, even if a hook reports it.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cause, Ending, LoopStatus, Pause};
 use crate::claude::hooks::background::Awaited;
+use crate::proof::Verdict;
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 
@@ -25,6 +26,8 @@ pub enum State {
     },
     Ended {
         reason: Ending,
+        /// Only work that is said to be done has one.
+        verdict: Option<Verdict>,
         halt: Halt,
         /// The agent may start another loop, within the limits that this one had left.
         allows_successor: bool,

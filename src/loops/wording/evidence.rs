@@ -1,9 +1,9 @@
 //! What the user is told of the plan, the test files and the work tree.
 
 use crate::loops::rules::Objection;
-use crate::loops::{Ending, Loop, LoopStatus, Spec};
+use crate::loops::{Loop, Spec};
 use crate::proof::files::Change;
-use crate::proof::survey::{Checkpoint, Known};
+use crate::proof::survey::Known;
 use crate::text;
 
 const MAX_FILES_NAMED: usize = 4;
@@ -48,16 +48,6 @@ pub fn for_outcome(current: &Loop) -> String {
             ));
         }
         _ => {}
-    }
-    // A check that passes on untouched files may have passed all along.
-    let is_proven =
-        current.status() == LoopStatus::Ended(Ending::Done) && current.spec.check.is_some();
-    let is_untouched = |taken: &Checkpoint| taken.tree.get().is_ok() && taken.tree == taken.base;
-    if is_proven
-        && !current.causes().is_empty()
-        && latest.checkpoint.as_ref().is_some_and(is_untouched)
-    {
-        sentences.push("No file has changed.".into());
     }
     let caution = match latest.changed_files() {
         [] => "",

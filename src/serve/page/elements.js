@@ -22,6 +22,7 @@ const RING = "M1 8a7 7 0 1 0 14 0A7 7 0 1 0 1 8";
 const SHAPES = {
   running: `${RING}M6.5 5.2v5.6L11 8z`,
   done: `${RING}M4.8 8.2l2.2 2.3 4.2-4.8`,
+  unproven: `${RING}M5 8h6`,
   limit: "M1 8h10M7 4l4 4-4 4M14.5 2v12",
   stalled: "M8 1.5l7.2 12.8H.8zM5.8 10.6h4.4",
   paused: "M5.2 2.5v11M10.8 2.5v11",

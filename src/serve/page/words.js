@@ -17,7 +17,7 @@ function duration(ms) {
 
 /** For each reason that a loop halts: its shape, and its words. */
 const OUTCOMES = {
-  done: ["done", "Done"],
+  done: ["unproven", "Done"],
   max: ["limit", "Out of rounds"],
   deadline: ["limit", "Out of time"],
   budget: ["limit", "Out of tokens"],
@@ -38,9 +38,19 @@ const OUTCOMES = {
   cleared: ["dropped", "Cleared"],
 };
 
+/** The same for each verdict. Only proven work gets the tick. */
+const VERDICTS = {
+  proven: ["done", "Proven"],
+  passes: ["unproven", "Passes, but not proven"],
+  unchanged: ["unproven", "No file changed"],
+  reviewed: ["unproven", "Reviewed, but not tested"],
+  claimed: ["unproven", "Claimed, but not verified"],
+  tests_changed: ["stalled", "Passes only with changed tests"],
+};
+
 function outcomeOf(loop) {
   if (loop.state === "active") return { shape: "running", words: "Running" };
   if (loop.retry_at) return { shape: "running", words: "Will try again" };
-  const [shape, words] = OUTCOMES[loop.reason] ?? ["paused", spaced(loop.reason)];
+  const [shape, words] = VERDICTS[loop.verdict] ?? OUTCOMES[loop.reason] ?? ["paused", spaced(loop.reason)];
   return { shape, words };
 }

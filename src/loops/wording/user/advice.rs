@@ -47,6 +47,11 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
             current.id,
             Surface::Run.resume(current, "")
         ),
+        (LoopStatus::Ended(Ending::TestsChanged), _) => format!(
+            "If the tests had to change, {} accepts the work. If not, {} sends it back.",
+            surface.command(current, "done", ""),
+            where_it_goes_on(current, surface).resume(current, "")
+        ),
         (LoopStatus::Ended(ending), _) if ending.is_ceiling() => {
             how_to_allow_more(current, current.is_at_ceiling(), surface, now)
         }
@@ -66,6 +71,12 @@ fn is_left(current: &Loop) -> bool {
     current.process().is_some_and(Process::has_ended)
 }
 
+/// With no session open, only `run` can take it up.
+fn where_it_goes_on(current: &Loop, surface: Surface) -> Surface {
+    let has_no_session = current.driver().is_run() || is_left(current);
+    if has_no_session && surface == Surface::Terminal { Surface::Run } else { surface }
+}
+
 /// Names every ceiling that is in the way, since a resume has to lift them all.
 pub(super) fn how_to_allow_more(
     current: &Loop,
@@ -73,13 +84,7 @@ pub(super) fn how_to_allow_more(
     surface: Surface,
     now: Timestamp,
 ) -> String {
-    // No session is open for it to go on in.
-    let surface = if (current.driver().is_run() || is_left(current)) && surface == Surface::Terminal
-    {
-        Surface::Run
-    } else {
-        surface
-    };
+    let surface = where_it_goes_on(current, surface);
     let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
     let budget = current.limits().budget.filter(|_| current.is_spent());
     let budget =

@@ -4,7 +4,7 @@ use super::running::activity;
 use super::{Surface, next_step, title};
 use crate::claude::host::env::CONTINUATION_CAP;
 use crate::loops::wording::evidence;
-use crate::loops::{Ending, Loop, LoopStatus, Pause};
+use crate::loops::{Ending, Loop, LoopStatus, Pause, Verdict};
 use crate::sys::clock::{self, Timestamp};
 use crate::text::{self, duration, tokens};
 
@@ -18,7 +18,13 @@ pub fn state(current: &Loop, surface: Surface, now: Timestamp) -> String {
     let has_run =
         matches!(current.status(), LoopStatus::Ended(Ending::Done | Ending::Unachievable));
     let next = next_step(current, surface, now).or_else(|| has_run.then(report));
-    format!("{}{news}{}", title(current), next.map(|next| format!(" {next}")).unwrap_or_default())
+    let next = next.map(|next| format!(" {next}")).unwrap_or_default();
+    format!("{}{}{news}{next}", lead(current.verdict()), title(current))
+}
+
+/// What starts each line that says how a loop has ended.
+pub fn lead(verdict: Option<Verdict>) -> String {
+    verdict.map(|verdict| format!("{}. ", verdict.words())).unwrap_or_default()
 }
 
 pub fn status(current: &Loop, now: Timestamp) -> String {
@@ -98,6 +104,10 @@ fn why_ended(ending: Ending) -> &'static str {
         Ending::Deadline => ", unfinished when its time was up",
         Ending::Budget => ", unfinished when its budget was spent",
         Ending::Unachievable => ": the reviewer found that the goal cannot be met",
-        Ending::Done | Ending::Cancelled | Ending::Superseded | Ending::Cleared => "",
+        Ending::Done
+        | Ending::TestsChanged
+        | Ending::Cancelled
+        | Ending::Superseded
+        | Ending::Cleared => "",
     }
 }
