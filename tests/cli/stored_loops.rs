@@ -87,15 +87,19 @@ fn every_kind_of_loop_of_format_2_is_shown_as_its_release_showed_it() {
 fn a_running_loop_of_format_2_goes_on_from_where_it_was() {
     type Next = fn(&Session) -> Reply;
     let cases: [(&str, Next, &str); _] = [
-        ("working", |it| it.stop("more"), "round 4 of at most 10, plan 0/2, 1.2k of 50k tokens"),
+        (
+            "working",
+            |it| it.stop("more"),
+            "round 4, then at most 6 more, plan 0/2, 1.2k of 50k tokens",
+        ),
         ("nudged", |it| it.stop("more"), "paused (stalled) in round 4"),
         ("claimed", |it| it.stop("that is all"), "ended (done) after 2 rounds"),
         ("waiting", |it| it.wake(LOOP_WAKE), "has waited for a subagent"),
         ("retrying", |it| it.wake(LOOP_WAKE), "resumed: round 2"),
-        ("resumed", |it| it.wake(LOOP_WAKE), "round 2 of at most 9"),
+        ("resumed", |it| it.wake(LOOP_WAKE), "round 2, then at most 7 more"),
         ("interrupted", |it| it.prompt("what now?"), "you interrupted the turn"),
         ("blocked", |it| it.prompt("the new one"), "resumed: round 1"),
-        ("unstarted", |it| it.work("more"), "round 2 of at most 51"),
+        ("unstarted", |it| it.work("more"), "round 2, then at most 49 more"),
     ];
     for (name, next, expected) in cases {
         let (home, session) = folder_of_format_2(name);
