@@ -51,6 +51,20 @@ fn five_claims_on_an_unchanged_tree_cost_one_review() {
 }
 
 #[test]
+fn work_in_a_nested_repository_earns_another_review() {
+    let home = Home::new();
+    home.sh("git init -q nested; echo 0 > nested/lexer.rs");
+    reviewer_answers(&home, &verdict(false, "no lexer"));
+    let session = started(&home, "/persist go --goal works");
+    session.work(DONE);
+    session.work(DONE);
+    assert_eq!(outcomes(&home, "review"), ["not_met"]);
+    home.sh("echo 1 >> nested/lexer.rs");
+    session.work(DONE);
+    assert_eq!(outcomes(&home, "review"), ["not_met", "not_met"]);
+}
+
+#[test]
 fn the_reviewer_sees_the_agents_changes_and_no_others() {
     let home = Home::new();
     reviewer_answers(&home, &verdict(true, "fine"));
