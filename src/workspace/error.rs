@@ -35,6 +35,13 @@ pub enum CheckpointError {
     Git(GitError),
     #[error("cannot use {path}: {cause}")]
     Storage { path: PathBuf, cause: io::Error },
+    #[error("the rest was done, but these could not be changed; mend that, and run this again:{}", list(.0))]
+    NotPutBack(Vec<(PathBuf, io::Error)>),
+}
+
+fn list(failures: &[(PathBuf, io::Error)]) -> String {
+    let lines: Vec<_> = failures.iter().map(|(path, cause)| format!("{path:?}: {cause}")).collect();
+    format!("\n  {}", lines.join("\n  "))
 }
 
 impl CheckpointError {

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::CheckpointError;
-use super::entry::{Entry, TreeId};
+use super::entry::TreeId;
 use crate::sys::clock::Timestamp;
 use crate::sys::record::{self, Record};
 use crate::sys::stored_path::StoredPath;
@@ -45,16 +44,7 @@ pub struct Worktree {
     pub missing: Paths,
 }
 
-/// The files that a worktree's first checkpoint can give back. Few checkpoints need to read it.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Originals {
-    inodes: BTreeSet<u64>,
-    /// Git keeps only whether a file is executable.
-    unusual_permissions: Vec<(StoredPath, u32)>,
-}
-
 impl Record for Ledger {}
-impl Record for Originals {}
 
 /// Names a worktree, in the ledger and in the store's files.
 pub fn key(top: &Path) -> String {
@@ -96,44 +86,4 @@ pub fn existed_at(found: &Metadata, time: Timestamp) -> bool {
     // Some file systems keep no time of birth. A move keeps the other one too.
     let made_at = found.created().or_else(|_| found.modified());
     made_at.ok().and_then(|at| Timestamp::try_from(at).ok()).is_none_or(|at| at <= time)
-}
-
-impl Originals {
-    pub fn of(top: &Path, recorded: impl Iterator<Item = PathBuf>) -> Self {
-        let mut originals = Self::default();
-        for path in recorded {
-            let Ok(found) = top.join(&path).symlink_metadata() else { continue };
-            originals.inodes.insert(found.ino());
-            let permissions = found.mode() & 0o777;
-            if found.is_file() && !matches!(permissions, 0o644 | 0o755) {
-                originals.unusual_permissions.push((StoredPath::new(path), permissions));
-            }
-        }
-        originals.unusual_permissions.sort();
-        originals
-    }
-
-    pub fn load(store: &Path, top: &Path) -> Result<Self, CheckpointError> {
-        Ok(record::load(&Self::path(store, top))?.unwrap_or_default())
-    }
-
-    pub fn save(&self, store: &Path, top: &Path) -> Result<(), CheckpointError> {
-        record::save(&Self::path(store, top), self).map_err(CheckpointError::Unsaved)
-    }
-
-    fn path(store: &Path, top: &Path) -> PathBuf {
-        store.join(format!("{}.originals.json", key(top)))
-    }
-
-    pub fn include(&self, found: &Metadata) -> bool {
-        self.inodes.contains(&found.ino())
-    }
-
-    pub fn permissions(&self, path: &Path, entry: &Entry) -> u32 {
-        let all = &self.unusual_permissions;
-        let unusual = all.binary_search_by_key(&path, |(path, _)| path.as_path()).ok();
-        let usual = if entry.is_executable() { 0o755 } else { 0o644 };
-        let fits = |permissions: &u32| permissions & 0o100 == usual & 0o100;
-        unusual.map(|at| all[at].1).filter(fits).unwrap_or(usual)
-    }
 }

@@ -8,6 +8,7 @@ mod entry;
 mod error;
 mod index;
 mod ledger;
+mod originals;
 mod record;
 mod reflog;
 mod restore;

@@ -107,6 +107,8 @@ fn what_was_ignored_at_the_start_is_never_copied_or_removed() {
         ),
         ("mv .env env.old; mv data/dev.db .", "env.old dev.db"),
         ("mv data kept; mv .env .gitignore", "kept/dev.db .gitignore"),
+        ("mkdir app; mv data app; sed -i s/x/y/ app/data/dev.db", ".env app/data/dev.db"),
+        ("mv .env .env.local; sed -i s/x/y/ .env.local", ".env.local data/dev.db"),
     ] {
         for take_back in [PIPE, UNDO] {
             let (home, _) = after_loop(setup, &[action, "echo 1 > new"]);
@@ -127,6 +129,50 @@ fn a_large_file_or_a_repository_of_the_start_is_never_copied_or_removed() {
         assert_eq!(home.sh("cat large inner/file"), "SECRET\nSECRET\n");
         assert!(!is_stored(&home, "SECRET"));
     }
+}
+
+#[test]
+fn what_may_be_all_that_is_left_of_an_unrecorded_file_stays() {
+    let setup = "printf '/config/.env\\nmain\\n' > .gitignore; mkdir config
+                 echo SECRET | tee config/.env main; truncate -s 9M data.csv";
+    let round = "mv config conf; sed -i s/x/y/ conf/.env; gzip data.csv; rm main; echo 1 > main.c";
+    for take_back in [PIPE, UNDO] {
+        let (home, _) = after_loop(setup, &[round]);
+        home.sh(take_back);
+        assert_eq!(home.sh("ls; cat conf/.env"), "conf\ndata.csv.gz\nSECRET\n");
+        assert!(!is_stored(&home, "SECRET"));
+    }
+}
+
+#[test]
+fn a_private_folder_comes_back_private() {
+    let (home, _) = after_loop("mkdir -m 700 a; mkdir a/b; echo 1 > a/b/c", &["rm -r a"]);
+    home.sh(UNDO);
+    assert_eq!(home.sh("stat -c %a a; cat a/b/c"), "700\n1\n");
+}
+
+#[test]
+fn a_file_that_cannot_be_changed_is_named_and_the_others_come_back() {
+    let (home, before) = after_loop(
+        "mkdir -p locked/sub ../outside; echo 0 | tee locked/sub/a source",
+        &["rm -r locked/sub; ln -s ../../outside locked/sub; chmod 555 locked; echo 1 > source"],
+    );
+    let is_root = rustix::process::geteuid().is_root();
+    let as_user = if is_root { "setpriv --bounding-set -dac_override" } else { "" };
+    let said = home.sh(&format!("! {as_user} {UNDO} 2>&1"));
+    assert_contains(said, "\"locked/sub\": Permission denied");
+    assert_eq!(home.sh("cat source; ls ../outside"), "0\n");
+    home.sh(&format!("chmod 755 locked; {UNDO}"));
+    assert_eq!(home.sh(WORK_TREE), before);
+}
+
+#[test]
+fn an_undo_is_refused_while_another_loop_runs_in_the_worktree() {
+    let (home, _) = after_loop("true", &["echo 1 > new"]);
+    let other = started(&home, "/persist other work");
+    assert_contains(home.run(&["loop", "undo", "go", "--yes"]).failure(1), "another loop is");
+    other.interrupt();
+    home.sh(&format!("{UNDO} && test ! -e new"));
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn listing(halted: &Loop, direction: Direction, undo: &Undo, plan: &Restoration)
     );
     if undo.lacks_last_round {
         lines.push(format!(
-            "Round {} was cut short with no checkpoint, so what it changed cannot be told from your own edits.",
+            "Round {} ended with no checkpoint, so what it changed cannot be told from your own edits.",
             halted.round()
         ));
     }

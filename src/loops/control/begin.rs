@@ -64,12 +64,17 @@ pub fn draft(
 
 /// A loop that another session is running in the same worktree.
 fn neighbour(store: &Store, seat: &Seat) -> Option<Loop> {
+    let mut running = running_in_worktree(store, &seat.workspace_root).into_iter();
+    running.find(|other| *other.session_id() != seat.session_id)
+}
+
+pub(super) fn running_in_worktree(store: &Store, folder: &Path) -> Vec<Loop> {
     let top = |folder: &Path| Some(Checkout::around(&folder.canonicalize().ok()?)?.root);
-    let ours = top(&seat.workspace_root)?;
-    Search::new(store).open().into_iter().find(|other| {
+    let Some(ours) = top(folder) else { return Vec::new() };
+    let mut open = Search::new(store).open();
+    open.retain(|other| {
         let folder = other.evidence().worktree().unwrap_or(other.workspace_root());
-        (other.is_active() || other.retry_at().is_some())
-            && *other.session_id() != seat.session_id
-            && top(folder).as_ref() == Some(&ours)
-    })
+        (other.is_active() || other.retry_at().is_some()) && top(folder).as_ref() == Some(&ours)
+    });
+    open
 }

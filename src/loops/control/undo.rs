@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
-use super::begin::AT_LEISURE;
+use super::begin::{AT_LEISURE, running_in_worktree};
 use super::diff::{self, Span};
 use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::Surface;
@@ -47,9 +47,16 @@ impl Undo {
                 Some([before.get().map_err(unknown)?.clone(), to])
             }
         };
+        let folder = end.worktree.unwrap_or_else(|| halted.workspace_root().into());
+        if let Some(other) = running_in_worktree(store, &folder).first() {
+            bail!(
+                "another loop is running in this worktree. Press Esc in its session, or end it with {}",
+                Surface::Terminal.command(other, "cancel", "")
+            );
+        }
         Ok(Self {
             checkpoints: LoopFolder::of(store, &halted.id).evidence().checkpoints(),
-            folder: end.worktree.unwrap_or_else(|| halted.workspace_root().into()),
+            folder,
             lacks_last_round: lacks_last_round && span.is_some(),
             span,
         })

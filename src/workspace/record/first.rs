@@ -14,7 +14,7 @@ use crate::sys::{clock, file};
 use crate::workspace::CheckpointError;
 use crate::workspace::conversion::{self, Conversion};
 use crate::workspace::entry::Entry;
-use crate::workspace::ledger::Originals;
+use crate::workspace::originals::Originals;
 
 impl Recording<'_> {
     /// Tells whether room or time ran out.
@@ -36,9 +36,9 @@ impl Recording<'_> {
         worktree.never_copied = worktree.noted.clone();
         worktree.added.clear();
         worktree.missing.clear();
-        let recorded = self.index.list(&[])?.into_iter();
-        let recorded = recorded.filter(|path| !worktree.noted.contains(path.as_path()));
-        Originals::of(top, recorded).save(&self.store.folder, top)?;
+        let mut recorded = self.index.list(&[])?;
+        recorded.retain(|path| !worktree.noted.contains(path.as_path()));
+        Originals::of(top, &recorded, worktree).save(&self.store.folder, top)?;
         Ok(is_full)
     }
 

@@ -14,7 +14,7 @@ use crate::sys::git::{self, Call, GitError};
 use crate::sys::stored_path::StoredPath;
 use crate::workspace::entry::{Difference, Entry, look_at, size_and_time};
 use crate::workspace::index::Index;
-use crate::workspace::ledger::{self, Originals};
+use crate::workspace::originals::Originals;
 use crate::workspace::{Checkout, CheckpointError};
 
 /// For all the copies of one loop.
@@ -121,10 +121,12 @@ impl Recording<'_> {
         if !(found.is_file() || found.is_symlink()) || (is_stub && is_new) {
             return Ok(Fate::Absent);
         }
-        // It is older than the start, which did not record it. So it has been moved into sight.
-        if originals.is_some_and(|originals| !originals.include(&found))
-            && ledger::existed_at(&found, self.worktree.first_seen_at)
-        {
+        let (top, start) = (&self.checkout.root, self.worktree.first_seen_at);
+        let was_moved_into_sight = |originals: &Originals| {
+            originals.is_unrecorded(&found, start)
+                || (is_new && originals.may_live_on_at(top, path, start))
+        };
+        if originals.is_some_and(was_moved_into_sight) {
             self.worktree.never_copied.insert(StoredPath::new(path));
         }
         // One unreadable file would fail the whole checkpoint.

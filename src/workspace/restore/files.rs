@@ -1,9 +1,9 @@
 //! The only place where we write in a work tree.
 
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::{File, Step};
@@ -13,6 +13,7 @@ use crate::workspace::CheckpointError;
 use crate::workspace::entry::look_at;
 use crate::workspace::index::Index;
 use crate::workspace::ledger;
+use crate::workspace::originals::Originals;
 use crate::workspace::record::Incoming;
 use crate::workspace::store::Store;
 
@@ -41,27 +42,44 @@ pub fn replace(
     let wanted = steps.iter().filter_map(|step| Some((step.path(), step.wanted.as_ref()?)));
     index.edit(wanted.clone().map(|(path, file)| (path, Some(file.entry.clone()))))?;
     index.git(&["checkout-index", "--all"], &[])?;
+    let originals = Originals::load(&store.folder, top)?;
 
-    for step in steps.iter().filter(|step| step.removes()) {
-        let path = top.join(step.path());
-        fs::remove_file(&path).map_err(CheckpointError::storage(&path))?;
-        let is_new =
-            |folder: &&Path| folder.metadata().is_ok_and(|is| !ledger::existed_at(&is, start));
-        let mut folders =
-            path.ancestors().skip(1).take_while(|folder| *folder != top).take_while(is_new);
-        let _ = folders.try_for_each(fs::remove_dir);
-    }
-    for (path, file) in wanted {
-        let destination = top.join(path);
-        put(&fetched.join(path), file, &destination)
-            .map_err(CheckpointError::storage(&destination))?;
-    }
+    // A file that cannot be changed must not keep the others from coming back.
+    let removals = steps.iter().filter(|step| step.removes()).map(Step::path);
+    let removals = removals.map(|path| (path, remove(top, path, start)));
+    let writes = wanted.map(|(path, file)| {
+        let made = make_folders(top, path, &originals);
+        (path, made.and_then(|()| put(&fetched.join(path), file, &top.join(path))))
+    });
+    let failed = |(path, result): (&Path, io::Result<()>)| Some((path.into(), result.err()?));
+    let failures: Vec<_> = removals.chain(writes).filter_map(failed).collect();
+    if failures.is_empty() { Ok(()) } else { Err(CheckpointError::NotPutBack(failures)) }
+}
+
+fn remove(top: &Path, path: &Path, start: Timestamp) -> io::Result<()> {
+    let path = top.join(path);
+    fs::remove_file(&path)?;
+    let is_new = |folder: &&Path| folder.metadata().is_ok_and(|is| !ledger::existed_at(&is, start));
+    let folders = path.ancestors().skip(1).take_while(|folder| *folder != top);
+    let _ = folders.take_while(is_new).try_for_each(fs::remove_dir);
     Ok(())
+}
+
+/// Makes the folders above `file`, as private as they were. It fails at a link, and follows none.
+fn make_folders(top: &Path, file: &Path, originals: &Originals) -> io::Result<()> {
+    let Some(folder) = file.parent().filter(|folder| *folder != Path::new("")) else {
+        return Ok(());
+    };
+    if look_at(top, folder).is_some_and(|found| found.is_dir()) {
+        return Ok(());
+    }
+    make_folders(top, folder, originals)?;
+    let permissions = originals.unusual_permissions(folder).unwrap_or(0o777);
+    DirBuilder::new().mode(permissions | 0o700).create(top.join(folder))
 }
 
 fn put(content: &Path, file: &File, destination: &Path) -> io::Result<()> {
     let folder = destination.parent().unwrap_or(destination);
-    fs::create_dir_all(folder)?;
     remove_empty_folders(destination)?;
     let beside = tempfile::Builder::new();
     if file.entry.is_link() {

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::{Difference, Entry, look_at};
 use super::index::Index;
-use super::ledger::{self, Ledger, Originals, Worktree};
+use super::ledger::{self, Ledger, Worktree};
+use super::originals::Originals;
 use super::record::Recording;
 use super::store::Store;
 use super::{Checkout, CheckpointError, Checkpoints, LeftOut, Omission, TreeId};
