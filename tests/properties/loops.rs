@@ -47,6 +47,9 @@ const INVARIANTS: &[(&str, Invariant)] = &[
             BTreeSet::from_iter(it.outcome.entries.iter().map(|entry| entry.by.map(<&str>::from)));
         it.changes_status().then(|| senders == [Some(it.input.sender.into())].into())
     }),
+    ("an action leads only where it may", |it| {
+        it.changes_status().then(|| may_lead_to((&it.input.action).into(), it.after.status()))
+    }),
     ("only a person raises a limit", |it| {
         (!it.is_by_person()).then(|| {
             it.after.ceiling() <= it.before.ceiling()
@@ -129,6 +132,21 @@ const INVARIANTS: &[(&str, Invariant)] = &[
         })
     }),
 ];
+
+/// A new action needs a line here.
+fn may_lead_to(action: ActionKind, status: LoopStatus) -> bool {
+    use ActionKind::*;
+    use LoopStatus::{Active, Ended, Paused};
+    match action {
+        Start | Reconfigure | OpenSession | BeginCommands | EndCommands | CloseDialog
+        | NoteCheckpoint | TakeNotice | Announce | Count | Bill | HandOver => false,
+        Pause | MissStop | Supervise => matches!(status, Paused(_)),
+        Finish | Clear | RunOutOfDollars | UseTool => matches!(status, Ended(_)),
+        Replace | Cancel | EndRound | Retry | Usage | Abandon => status != Active,
+        Resume | Relay => !matches!(status, Paused(_)),
+        Follow | Prompt => true,
+    }
+}
 
 impl Step<'_> {
     fn is_by_person(&self) -> bool {
