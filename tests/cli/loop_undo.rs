@@ -145,6 +145,13 @@ fn what_may_be_all_that_is_left_of_an_unrecorded_file_stays() {
 }
 
 #[test]
+fn a_redo_takes_back_a_file_at_whose_path_an_ignored_one_has_been() {
+    let setup = "echo key > .gitignore; echo SECRET > key; echo 0 > a";
+    let (home, _) = after_loop(setup, &["mv key a", "mv a b"]);
+    home.sh(&format!("{UNDO} && test -e a && claude-hooks loop redo go --yes && test ! -e a"));
+}
+
+#[test]
 fn a_private_folder_comes_back_private() {
     let (home, _) = after_loop("mkdir -m 700 a; mkdir a/b; echo 1 > a/b/c", &["rm -r a"]);
     home.sh(UNDO);

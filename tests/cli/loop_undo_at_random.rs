@@ -178,10 +178,14 @@ fn try_seed(seed: u64) -> usize {
         assert_eq!(now.get(**path), expected.get(**path), "{path:?} after the undo\n{story}");
     }
     let reasons = names(&undone["left_out"], Some("why"));
-    assert!(reasons.iter().all(|why| why == "no_copy" || why == "in_the_way"), "{undone}\n{story}");
+    for (path, why) in left.iter().zip(&reasons) {
+        // Git shows a new repository one checkpoint after its folder's last recorded file has gone.
+        let is_repository = home.project().join(path).join(".git").exists();
+        assert!(why == "no_copy" || why == "in_the_way" || is_repository, "{undone}\n{story}");
+    }
 
-    home.text(&["loop", "redo", "--yes"]);
-    assert_eq!(tree(), end, "after the redo\n{story}");
+    let redone = home.json(&["loop", "redo", "--yes"]);
+    assert_eq!(tree(), end, "after the undo {undone} and the redo {redone}\n{story}");
 
     let left = names(&home.json(&["loop", "diff"])["left_out"], None);
     let piped = run_line(&home, "claude-hooks loop diff | git apply -R --allow-empty");

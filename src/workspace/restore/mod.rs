@@ -105,6 +105,7 @@ impl Checkpoints {
                 undos.undos.push(plan.steps.clone());
                 undos.save(store, &plan.top)?;
             }
+            allow_copies(store, plan)?;
             files::replace(store, &plan.top, &plan.steps, worktree.first_seen_at)?;
             if plan.is_redo {
                 undos.undos.pop();
@@ -228,6 +229,15 @@ impl Undos {
     fn save(&self, store: &Store, top: &Path) -> Result<(), CheckpointError> {
         record::save(&Self::path(store, top), self).map_err(CheckpointError::Unsaved)
     }
+}
+
+/// An unrecorded file may once have been moved to one of these paths. What we write is not that file.
+fn allow_copies(store: &Store, plan: &Restoration) -> Result<(), CheckpointError> {
+    let mut ledger = Ledger::load(&store.folder)?;
+    if let Some(worktree) = ledger.worktrees.get_mut(&ledger::key(&plan.top)) {
+        plan.steps.iter().for_each(|step| _ = worktree.never_copied.remove(step.path()));
+    }
+    ledger.save(&store.folder)
 }
 
 fn entry_of(file: &Option<File>) -> Option<&Entry> {
