@@ -7,7 +7,6 @@ use super::files::{Baseline, FilesError};
 use super::plan::{Plan, PlanError, PlanStanding};
 use super::survey::{Changes, Checkpoint, Known, Survey};
 use super::{Demands, EvidenceFolder};
-use crate::sys::record;
 use crate::workspace::Checkout;
 
 /// Why a loop cannot be given the proofs that were asked for.
@@ -74,9 +73,8 @@ impl EvidenceFolder {
     }
 
     fn fix_plan(&self, file: &str, root: &Path) -> Result<PlanStanding, Unprovable> {
-        let plan = Plan::read(&root.join(file))
+        let plan = Plan::to_follow(&root.join(file))
             .map_err(|cause| Unprovable::Plan { file: file.into(), cause })?;
-        record::save(&self.plan(), &plan).map_err(Unprovable::Storage)?;
-        Ok(plan.progress(&plan).into())
+        self.plan().save(&plan).map_err(Unprovable::Storage)
     }
 }

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::plan::Plan;
-use crate::sys::record;
+use super::plan::FixedPlan;
 use crate::workspace::Checkpoints;
 
 /// A loop's folder.
@@ -18,13 +17,7 @@ impl EvidenceFolder {
         self.0.join("proof-files")
     }
 
-    pub(super) fn plan(&self) -> PathBuf {
-        self.0.join("plan.json")
-    }
-
-    /// The plan's items as they were at the start.
-    pub fn plan_titles(&self) -> Vec<String> {
-        let fixed = record::load::<Plan>(&self.plan()).ok().flatten();
-        fixed.iter().flat_map(Plan::titles).collect()
+    pub fn plan(&self) -> FixedPlan<'_> {
+        FixedPlan { folder: &self.0 }
     }
 }

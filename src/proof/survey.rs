@@ -167,8 +167,8 @@ impl Surveyor<'_> {
             .and_then(|baseline| baseline.compare(&self.work_folder, self.time_limit));
         let ranked = compared.map(|mut listed| {
             // Ticking the plan is the agent's job, whatever a glob says.
-            let plan = self.demands.plan.map(|file| self.root.join(file));
-            listed.retain(|change| Some(self.root.join(&change.path)) != plan);
+            let plan = self.demands.plan.map_or(Vec::new(), |it| super::plan::files(it, self.root));
+            listed.retain(|change| !plan.contains(&self.root.join(&change.path)));
             listed.sort_by_key(|change| (!change.matches_protect_glob, !change.is_suspect()));
             let unlisted = listed.len().saturating_sub(MAX_CHANGES);
             listed.truncate(MAX_CHANGES);

@@ -18,11 +18,10 @@ pub fn of(report: &Report) -> String {
         let subject = row.subject.as_ref().map(|subject| format!(": {}", span(subject)));
         lines.push(format!("- **{}:** {}{}", row.label, row.summary, subject.unwrap_or_default()));
         let shown = &row.items[..row.items.len().min(ITEMS_SHOWN)];
-        lines.extend(
-            shown
-                .iter()
-                .map(|item| format!("  - {} {}", span(&item.text), item.note).trim_end().into()),
-        );
+        lines.extend(shown.iter().map(|item| {
+            let rewording = item.rewording.as_deref().map(span).unwrap_or_default();
+            format!("  - {} {} {rewording}", span(&item.text), item.note).trim_end().into()
+        }));
         if let more @ 1.. = row.item_count.saturating_sub(shown.len()) {
             lines.push(format!("  - and {more} more"));
         }

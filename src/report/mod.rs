@@ -2,6 +2,7 @@
 
 mod changes;
 pub mod markdown;
+mod plan;
 mod prompt;
 mod rows;
 mod strip;
@@ -13,6 +14,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use self::changes::Changes;
+use self::plan::Plan;
 pub use self::prompt::on_event;
 use self::strip::RoundSummary;
 use crate::claude::host::env;
@@ -70,20 +72,6 @@ pub struct Report {
     pub strip: Vec<RoundSummary>,
     /// Lines of its history that could not be read.
     pub unreadable_lines: u32,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Plan {
-    pub file: Option<String>,
-    pub done: usize,
-    pub total: usize,
-    pub items: Vec<PlanItem>,
-}
-
-#[derive(Debug, Serialize)]
-pub struct PlanItem {
-    pub title: Redacted,
-    pub done: bool,
 }
 
 /// The last run of the check, or of the reviewer.
@@ -227,21 +215,6 @@ impl Report {
         }
         self.declined.iter_mut().for_each(|declined| declined.text = None);
         self
-    }
-}
-
-impl Plan {
-    fn of(shown: &Loop, folder: &LoopFolder) -> Option<Self> {
-        let standing = shown.evidence().latest.plan.as_ref()?;
-        let items = folder.evidence().plan_titles().into_iter().zip(standing.ticks.chars());
-        Some(Self {
-            file: shown.spec.plan.clone(),
-            done: standing.done,
-            total: standing.total,
-            items: items
-                .map(|(title, tick)| PlanItem { title: redacted(&title), done: tick == 'x' })
-                .collect(),
-        })
     }
 }
 

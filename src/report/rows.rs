@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::changes::Changes;
-use super::{LastRun, Plan, ProofFiles, Report};
+use super::plan::{Plan, PlanItem};
+use super::{LastRun, ProofFiles, Report};
 use crate::text::{self, duration, tokens};
 
 pub struct Row {
@@ -23,6 +24,8 @@ pub struct Item {
     pub text: String,
     /// Our own words about it.
     pub note: String,
+    /// What the agent has written in place of `text`.
+    pub rewording: Option<String>,
 }
 
 impl Row {
@@ -32,7 +35,7 @@ impl Row {
 
     fn with_items(self, count: usize, items: impl Iterator<Item = (String, String)>) -> Self {
         Self {
-            items: items.map(|(text, note)| Item { text, note }).collect(),
+            items: items.map(|(text, note)| Item { text, note, rewording: None }).collect(),
             item_count: count,
             ..self
         }
@@ -53,6 +56,7 @@ pub fn of(report: &Report) -> Vec<Row> {
         Some(files(&report.changes)),
         commits(&report.changes),
         report.plan.as_ref().map(plan).map(dated),
+        report.plan.as_ref().and_then(questions),
         report.check.as_ref().map(|check| last_run("Check", check)),
         report.review.as_ref().map(|review| last_run("Review", review)),
         report.proof_files.as_ref().map(proof_files).map(dated),
@@ -104,15 +108,43 @@ fn commits(changes: &Changes) -> Option<Row> {
     Some(Row::new("Commits", summary).with_items(commit_count, items))
 }
 
+/// Not all items fit, so those that the user should see come first.
 fn plan(plan: &Plan) -> Row {
     let mut items: Vec<_> = plan.items.iter().collect();
-    items.sort_by_key(|item| item.done);
-    let items = items
-        .into_iter()
-        .map(|item| (item.title.to_string(), if item.done { "done" } else { "open" }.into()));
-    let summary = format!("{} of {} done", plan.done, plan.total);
-    Row { subject: plan.file.clone(), ..Row::new("Plan", summary) }
-        .with_items(plan.items.len(), items)
+    items.sort_by_key(|item| {
+        let has_only_note = item.reworded.as_ref().map(|it| it.added_note().is_some());
+        (item.done, item.set_aside.is_some(), item.reworded.is_none(), has_only_note)
+    });
+    let reworded = match plan.reworded {
+        0 => String::new(),
+        count => format!(", {count} reworded"),
+    };
+    Row {
+        subject: plan.file.clone(),
+        item_count: items.len(),
+        items: items.into_iter().map(plan_item).collect(),
+        ..Row::new("Plan", format!("{} of {} done{reworded}", plan.done, plan.total))
+    }
+}
+
+fn plan_item(item: &PlanItem) -> Item {
+    let Some(rewording) = &item.reworded else {
+        let open = if item.set_aside.is_some() { "set aside" } else { "open" };
+        let note = if item.done { "done" } else { open };
+        return Item { text: item.title.to_string(), note: note.into(), rewording: None };
+    };
+    // A long item would leave no room for its note.
+    let now = rewording.added_note().map_or(rewording.now.to_string(), |note| format!("…{note}"));
+    Item { text: rewording.was.to_string(), note: "done, reworded as".into(), rewording: Some(now) }
+}
+
+/// Every one of them, as the user has to answer them all.
+fn questions(plan: &Plan) -> Option<Row> {
+    let question =
+        |item: &PlanItem| Some(format!("{}\n  {}", item.title, item.set_aside.as_ref()?));
+    let questions: Vec<_> = plan.items.iter().filter_map(question).collect();
+    let row = Row::new("Set aside", format!("{} for you to answer", questions.len()));
+    (!questions.is_empty()).then(|| Row { output: Some(questions.join("\n")), ..row })
 }
 
 fn last_run(label: &'static str, run: &LastRun) -> Row {

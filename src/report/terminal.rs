@@ -24,6 +24,8 @@ pub fn full(report: &Report) -> String {
                 "",
                 format!("  {}  {}", text::one_line(&item.text, LINE_BYTES), item.note).trim_end(),
             ));
+            let rewording = item.rewording.iter().map(|now| text::one_line(now, 2 * LINE_BYTES));
+            lines.extend(rewording.map(|now| labelled("", &format!("    → {now}"))));
         }
         if let more @ 1.. = row.item_count.saturating_sub(shown.min(row.items.len())) {
             lines.push(labelled("", &format!("  and {more} more")));

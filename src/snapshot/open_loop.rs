@@ -54,8 +54,8 @@ impl OpenLoop {
         let Survey { checkpoint, plan, .. } = surveyor.survey(&wanted, &open.evidence().latest);
 
         let (evidence, plan) = (surveyor.evidence, plan.unwrap_or_default());
-        skipped.extend(plan.problem.map(|why| format!("the loop's plan: {why}")));
-        let items = evidence.plan_titles().into_iter().zip(plan.ticks.chars());
+        skipped.extend(plan.problem.as_ref().map(|why| format!("the loop's plan: {why}")));
+        let items = evidence.plan().items(&plan).into_iter();
         let changed = checkpoint.and_then(|latest| changed_files(&evidence, &latest, skipped));
         let changed = changed.unwrap_or_default();
         Self {
@@ -69,7 +69,7 @@ impl OpenLoop {
             how_to_finish: wording::model::how_to_finish(&open.spec),
             check_failure: CheckOutput::load_from(&evidence.0)
                 .map(|output| output.failure(FAILURE_LINES)),
-            open_plan_items: items.filter(|(_, tick)| *tick != 'x').map(|(item, _)| item).collect(),
+            open_plan_items: items.filter(|item| !item.is_done).map(|item| item.title).collect(),
             changed_file_count: changed.len(),
             changed_files: changed.into_iter().take(MOST_FILES).collect(),
         }

@@ -38,10 +38,10 @@ fn each_round_names_the_next_item_and_a_claim_waits_for_the_last() {
 fn an_item_is_owed_however_it_is_made_to_vanish() {
     for edit in [
         "sed -i /printer/d plan.md",
-        "sed -i 's/- . . printer/- [x] printer (skipped)/' plan.md",
         "sed -i 's/- . . printer/# Optional\\n&/' plan.md",
         "rm plan.md",
         "echo '- [x] everything' > plan.md",
+        "sed -i 's/. . printer/[x] painter/' plan.md",
     ] {
         let home = with_plan();
         let session = started(&home, "/persist go --plan plan.md");
@@ -49,6 +49,126 @@ fn an_item_is_owed_however_it_is_made_to_vanish() {
         home.sh(edit);
         assert_contains(session.work(DONE).context(), "the plan has open items");
     }
+}
+
+#[test]
+fn a_reworded_item_is_done_and_the_report_has_both_wordings() {
+    let home = Home::new();
+    home.project_file("plan.md", "- [ ] Add login and logout\n- [ ] Ship it\n");
+    let session = started(&home, "/persist --plan plan.md");
+    home.project_file("plan.md", "- [x] Added login and logout pages\n- [x] Ship it\n");
+    let reply = session.work(DONE);
+    assert_contains(reply.message(), "ended (done)");
+    assert_contains(reply.message(), "Plan 2/2, 1 reworded.");
+    let report = home.text(&["loop", "report"]);
+    assert_contains(&report, "Add login and logout  done, reworded as\n");
+    assert_contains(&report, "→ Added login and logout pages\n");
+    assert_contains(
+        home.text(&["loop", "report", "--markdown"]),
+        "as `Added login and logout pages`",
+    );
+    assert_eq!(
+        home.json(&["loop", "report"])["plan"]["items"][0]["reworded"],
+        json!({ "was": "Add login and logout", "now": "Added login and logout pages" })
+    );
+}
+
+#[test]
+fn items_are_followed_into_an_archive() {
+    let home = with_plan();
+    let session = started(&home, "/persist --plan plan.md");
+    home.sh("sed -i /parser/d plan.md && echo '- [x] parser' > DONE.md");
+    assert_contains(session.work("Tidied.").message(), "plan 2/3");
+    home.sh("mkdir -p docs/old && mv plan.md docs/old/2026-plan.md");
+    assert_contains(
+        session.work("Archived.").context(),
+        "Next item of docs/old/2026-plan.md: printer",
+    );
+    home.sh(r"sed -i 's/\[ \]/[x]/' docs/old/2026-plan.md");
+    assert_contains(session.work(DONE).message(), "ended (done)");
+}
+
+#[test]
+fn an_older_plan_with_the_same_items_ticks_nothing() {
+    let home = with_plan();
+    home.project_file("old/plan.md", "- [x] lexer\n- [x] parser\n- [x] printer\n");
+    let session = started(&home, "/persist --plan plan.md");
+    home.sh("rm plan.md && sed -i 's/$/ (2025)/' old/plan.md");
+    assert_contains(session.work(DONE).context(), "the plan file does not exist");
+}
+
+#[test]
+fn an_excused_item_waits_for_the_rest_and_then_for_an_answer() {
+    let home = with_plan();
+    let session = started(&home, "/persist --plan plan.md");
+    home.sh(r"sed -i 's/\[ \] parser/[x] parser (skipped: no grammar)/' plan.md");
+    let reply = session.work("On to the next.");
+    assert_contains(reply.message(), r#"set aside "parser""#);
+    assert_contains(reply.context(), "plan.md: printer");
+    tick(&home, "printer");
+    assert_contains(session.work(DONE).message(), r#""parser": (skipped: no grammar)"#);
+    assert_eq!(home.loop_state(), "paused blocked");
+
+    assert_contains(session.prompt("use the JSON grammar").context(), "plan.md: parser");
+    assert_contains(session.work(DONE).context(), "the plan has open items");
+    home.sh("sed -i 's/ (skipped.*)//' plan.md");
+    assert_contains(session.work(DONE).message(), "ended (done)");
+}
+
+#[test]
+fn while_the_user_is_away_the_questions_are_kept_for_one_pause() {
+    let home = Home::new();
+    home.project_file("plan.md", "- [ ] T1 db\n- [ ] T2 api, on T1\n- [ ] logo\n- [ ] docs\n");
+    let session = started(&home, "/persist --plan plan.md --away --check true");
+    assert_contains(session.work("[[LOOP_BLOCKED which database?]]").context(), "plan.md: logo");
+    tick(&home, "logo");
+    let reply = session.work("[[LOOP_BLOCKED which language?]]");
+    let questions = r#""T1 db": which database?; "docs": which language?"#;
+    assert_contains(reply.message(), questions);
+    assert_eq!(home.loop_state(), "paused blocked");
+    assert_eq!(outcomes(&home, "check"), ["passed"]);
+    let report = home.json(&["loop", "report"]);
+    assert_eq!(report["plan"]["items"][3]["set_aside"], "which language?");
+    assert_contains(home.text(&["loop", "report"]), "│   which language?");
+
+    assert_contains(session.prompt("Postgres, in English").context(), "plan.md: T1 db");
+    tick(&home, "T1");
+    assert_contains(session.work("There.").context(), "plan.md: T2 api");
+}
+
+#[test]
+fn with_the_user_there_a_question_pauses_at_once_and_brings_the_earlier_ones() {
+    let home = with_plan();
+    let session = started(&home, "/persist --plan plan.md");
+    home.project_file("plan.md", "- [!] parser: LL or LR?\n- [ ] printer\n");
+    session.work("Next.");
+    let reply = session.work("[[LOOP_BLOCKED tabs or spaces?]]");
+    assert_contains(reply.message(), r#"tabs or spaces?; "parser": LL or LR?"#);
+}
+
+#[test]
+fn setting_items_aside_is_no_stall() {
+    let home = Home::new();
+    home.project_file("plan.md", "- [ ] step\n".repeat(12));
+    let session = started(&home, "/persist --plan plan.md --away");
+    for number in 0..12 {
+        session.work(&format!("[[LOOP_BLOCKED {}question {number}?]]", "a long ".repeat(20)));
+    }
+    assert_eq!(home.loop_state(), "paused blocked");
+    assert_contains(home.last_loop()["detail"].as_str().unwrap(), "question 11?");
+}
+
+#[test]
+fn a_plan_with_more_items_than_rounds_is_said_at_the_start() {
+    let home = Home::new();
+    home.project_file("plan.md", "- [ ] step\n".repeat(300));
+    home.project_file("short.md", "- [ ] step\n".repeat(3));
+    let first_line =
+        |options| home.session().prompt(&format!("/persist --plan {options}")).message().to_owned();
+    assert_contains(first_line("plan.md"), "300 open items, and the loop only 201 rounds");
+    assert_contains(first_line("plan.md"), "loop.hard_max");
+    assert_contains(first_line("short.md --max 1"), "--max 2");
+    assert_lacks(first_line("short.md --max 2"), "open items");
 }
 
 #[test]
@@ -75,7 +195,7 @@ fn the_check_runs_after_a_newly_ticked_item_and_not_otherwise() {
 fn a_plan_that_is_put_back_has_finished_no_item() {
     let home = with_plan();
     let session = started(&home, "/persist go --plan plan.md --check false");
-    for step in ["mv plan.md away.md", "mv away.md plan.md"] {
+    for step in ["mv plan.md ../away.md", "mv ../away.md plan.md"] {
         home.sh(step);
         session.work("Tidying.");
     }
@@ -116,8 +236,14 @@ fn a_plan_that_cannot_be_followed_is_refused_with_the_cause() {
     home.project_file("huge.md", "- [ ] a\n".repeat(140_000));
     home.project_file("cut.json", r#"[{"description": "a", "passes": fal"#);
     home.project_file("noted.json", "// note\n[{\"title\": \"a\", \"passes\": false}]");
+    home.project_file("folder.md/a", "");
+    home.project_file("future.md", "# Future\n- [ ] a");
+    home.project_file("package.json", r#"{"name": "package", "cases": [{"status": 200}]}"#);
     for (file, cause) in [
         ("noted.json", "not valid JSON"),
+        ("future.md", "are optional"),
+        ("package.json", "has no items"),
+        ("folder.md", "cannot be read"),
         ("none.md", "does not exist"),
         ("prose.md", "has no items"),
         ("huge.md", "larger than 1 MiB"),

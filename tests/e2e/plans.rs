@@ -6,6 +6,7 @@ use crate::support::*;
 each_release!(
     the_terminal_shows_a_plan_being_worked_through,
     run_fresh_gives_each_item_a_context,
+    a_question_in_the_night_waits_until_the_other_items_are_done,
     run_fresh_stays_in_its_worktree_and_stays_fresh_when_it_is_resumed,
 );
 
@@ -34,6 +35,27 @@ fn the_terminal_shows_a_plan_being_worked_through(release: Release) {
     terminal.submit("/persist --plan plan.md --check true");
     terminal.wait_for("ended (done) after 3 rounds");
     assert!(terminal.shows("plan 2/3") && terminal.shows("Plan 3/3."), "{}", terminal.screen());
+}
+
+fn a_question_in_the_night_waits_until_the_other_items_are_done(release: Release) {
+    let lab = Lab::installed(release, |request: &Request| {
+        let (said, is_answered) = (request.said(), request.conversation().contains("use LALR"));
+        match said.split("Next item of plan.md: ").nth(1).and_then(|rest| rest.lines().next()) {
+            Some("parser") if !is_answered => Answer::text("[[LOOP_BLOCKED LL or LALR?]]"),
+            Some(item) => {
+                Answer::bash(&format!(r"sed -i 's/. . {item}$/[x] {item} - in src/' plan.md"))
+            }
+            None => Answer::text(format!("I wrote it.\n{DONE}")),
+        }
+    });
+    lab.project_file("plan.md", "- [ ] parser\n- [ ] printer\n");
+    let terminal = lab.terminal(&["--allowedTools", "Bash"]);
+    terminal.submit("/persist --plan plan.md --away");
+    terminal.wait_for("paused (blocked)");
+    assert_eq!(read(lab.project().join("plan.md")), "- [ ] parser\n- [x] printer - in src\n");
+    assert_contains(lab.last_loop()["detail"].as_str().unwrap(), r#""parser": LL or LALR?"#);
+    terminal.submit("use LALR");
+    terminal.wait_for("ended (done)");
 }
 
 fn run_fresh_gives_each_item_a_context(release: Release) {

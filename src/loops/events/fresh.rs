@@ -31,7 +31,7 @@ pub fn hand_over(
 ) -> Result<()> {
     // The summary cuts the message, and half of a secret is not recognised.
     let message = Redacted::new(&round.message);
-    let summary = model::context_summary(news.finished_item.as_deref(), &message);
+    let summary = model::context_summary(news.item_left(), &message);
     send(call, &mut locked, Sender::Machine, Action::HandOver { supervisor, summary })?;
     let command_output = command_output.map(Redacted::new);
     let handover = answer::brief(call, locked.get(), |brief| {

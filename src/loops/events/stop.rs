@@ -13,7 +13,8 @@ use crate::claude::host::env::{self, Host};
 use crate::claude::transcript::conversation::{self, Prompt};
 use crate::claude::transcript::{self};
 use crate::loops::control::alarm;
-use crate::loops::request::syntax::{self, Request, marker};
+use crate::loops::request::syntax::marker::{self, Marker};
+use crate::loops::request::syntax::{self, Request};
 use crate::loops::rules::{Action, Effect, News, Round};
 use crate::loops::state::{NoProgress, RoundProgress};
 use crate::loops::store::meter::Whose;
@@ -21,7 +22,7 @@ use crate::loops::store::{LockedLoop, LoopFolder, link, progress};
 use crate::loops::wording::user;
 use crate::loops::{Cause, Loop, Pause, Sender};
 use crate::proof::Scope;
-use crate::proof::survey::Survey;
+use crate::proof::survey::{PlanStanding, Survey};
 use crate::session::Call;
 use crate::session::turn::Compaction;
 use crate::sys::{clock, wait};
@@ -129,6 +130,7 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
         judge_progress(call, locked.get(), &survey).inspect_err(|_| drop(locked.commit()))?;
     round.survey = survey;
     loop {
+        round.plan_with_question = plan_with_question(call, locked.get(), &round);
         let effects =
             send(call, &mut locked, Sender::Agent, Action::EndRound(round.clone().into()))?;
         let scope = match effects
@@ -160,6 +162,13 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
             Scope::Check => round.trial = Some(finding),
         }
     }
+}
+
+fn plan_with_question(call: &Call<'_>, current: &Loop, round: &Round) -> Option<PlanStanding> {
+    let Some(Marker::Blocked(question)) = &round.marker else { return None };
+    let evidence = LoopFolder::of(&call.session.store, &current.id).evidence();
+    let (last, now) = (current.evidence().latest.plan.as_ref()?, round.survey.plan.as_ref()?);
+    evidence.plan().with_question(question, last, now)
 }
 
 fn warn_if_uncounted(call: &mut Call<'_>, current: &Loop) {

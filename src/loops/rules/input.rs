@@ -12,7 +12,7 @@ use crate::loops::request::spec::Extension;
 use crate::loops::request::syntax::marker::Marker;
 use crate::loops::state::history::{Happening, Sender};
 use crate::loops::state::{Cause, Pause, RemainingLimits, RoundProgress, Seat};
-use crate::proof::survey::{Checkpoint, Survey};
+use crate::proof::survey::{Checkpoint, PlanStanding, Survey};
 use crate::proof::{CommandRun, Finding};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
@@ -154,6 +154,8 @@ pub struct Round {
     /// Claude Code would ignore one more continuation.
     pub at_host_cap: bool,
     pub survey: Survey,
+    /// If the agent has asked for help: how the plan would stand with that item set aside.
+    pub plan_with_question: Option<PlanStanding>,
     /// The answer to `Effect::Prove(Scope::All)`.
     pub finding: Option<Finding>,
     /// The answer to `Effect::Prove(Scope::Check)`.

@@ -6,6 +6,7 @@ mod input;
 mod limits;
 mod moves;
 mod outcome;
+mod plan;
 mod record;
 mod resume;
 mod retry;

@@ -49,6 +49,8 @@ pub struct News {
     pub marker_was_ignored: bool,
     /// The title of the plan's item that was next, if an item was finished.
     pub finished_item: Option<String>,
+    /// The title of an item that was set aside for the user.
+    pub item_set_aside: Option<String>,
     pub objection: Option<Objection>,
     /// Why a proof failed: for the user, and for the agent.
     pub failure: Option<(String, Feedback)>,
@@ -114,6 +116,13 @@ pub enum Refusal {
     OtherProject,
     /// Another loop is to be resumed in the session that holds this one.
     SessionIsTaken,
+}
+
+impl News {
+    /// The item that the agent has moved on from.
+    pub fn item_left(&self) -> Option<&str> {
+        self.finished_item.as_deref().or(self.item_set_aside.as_deref())
+    }
 }
 
 impl Objection {

@@ -187,6 +187,9 @@ impl Change<'_> {
         if !matches!(reason, HaltReason::Pause(pause) if !pause.needs_explicit_resume()) {
             self.current.spending.counted_from = Some(self.now);
         }
+        if reason == HaltReason::Pause(Pause::Blocked) {
+            self.reopen_items();
+        }
         let stall = &mut self.current.stall;
         if self.sender == Sender::Person {
             // A person may have put things right.

@@ -26,11 +26,13 @@ enum Decision {
 }
 
 impl Change<'_> {
-    pub(super) fn end_round(&mut self, round: Round) {
+    pub(super) fn end_round(&mut self, mut round: Round) {
         self.take_seat();
         self.heed_lower_limits();
+        self.keep_question_for_later(&mut round);
         self.current.briefed_at.get_or_insert(self.now);
-        let (decision, finished_item) = (self.decide(&round), self.finished_item(&round));
+        let decision = self.decide(&round);
+        let items_left = (self.finished_item(&round), self.item_set_aside(&round));
         if let Decision::Prove(scope) = decision {
             return self.effects.push(Effect::Prove(scope));
         }
@@ -43,7 +45,13 @@ impl Change<'_> {
             Decision::Pause(reason, causes) => self.pause(reason, causes),
             Decision::End(reason, cause) => self.end(reason, cause),
             Decision::Finish(verdict, cause) => self.end_with(Ending::Done, Some(verdict), cause),
-            Decision::Continue { nudge } => self.send_back(round, nudge, finished_item),
+            Decision::Continue { nudge } => {
+                let (finished_item, item_set_aside) = items_left;
+                self.send_back(
+                    round,
+                    News { nudge, finished_item, item_set_aside, ..News::default() },
+                );
+            }
             Decision::Wait(awaited) => self.wait(&round, awaited),
             Decision::Prove(_) => {}
         }
@@ -75,7 +83,10 @@ impl Change<'_> {
         }
         // With its tools off, an agent may well call itself blocked.
         if let Some(Marker::Blocked(why)) = round.marker.as_ref().filter(|_| !current.is_spent()) {
-            return Decision::pause(Pause::Blocked, Cause::quote(why));
+            return Decision::pause(
+                Pause::Blocked,
+                Cause::quote(why).into_iter().chain(round.questions()),
+            );
         }
         if round.awaits_successor && !current.is_overdue(now) {
             return Decision::Wait(None);
@@ -99,6 +110,10 @@ impl Change<'_> {
             end(Ending::Deadline)
         } else if awaited.is_some_and(|awaited| !self.has_waited_enough(round, awaited)) {
             Decision::Wait(awaited)
+        } else if round.is_held_up() {
+            self.give_up(round, |check| {
+                Decision::pause(Pause::Blocked, round.questions().chain(check))
+            })
         } else if current.is_at_ceiling() {
             end(Ending::Max)
         } else if round.context_full {
@@ -202,14 +217,8 @@ impl Change<'_> {
             && self.current.floors_met(self.now)
     }
 
-    fn finished_item(&self, round: &Round) -> Option<String> {
-        let (before, now) =
-            (self.current.evidence.latest.plan.as_ref()?, round.survey.plan.as_ref()?);
-        let title = || before.next.as_ref().map(|next| next.title.clone()).unwrap_or_default();
-        (before.problem.is_none() && now.done > before.done).then(title)
-    }
-
-    fn send_back(&mut self, round: Round, nudge: Option<Stall>, finished_item: Option<String>) {
+    fn send_back(&mut self, round: Round, news: News) {
+        let nudge = &news.nudge;
         let is_claimed = self.is_claimed(&round);
         let objection = match self.objection(&round.survey).filter(|_| self.wants_to_finish(&round))
         {
@@ -229,7 +238,8 @@ impl Change<'_> {
             StallCount { is_nudged: nudge.is_some(), ..self.stall_count_after(&round) };
         self.current.continuations += 1;
         (self.current.state, self.current.waits_in_round) = (State::WORKING, 0);
-        let is_next_item_due = |plan: &PlanStanding| finished_item.is_some() && plan.next.is_some();
+        let is_next_item_due =
+            |plan: &PlanStanding| news.item_left().is_some() && plan.next.is_some();
         // Only the context that changed a test can explain why.
         let ends_context = round.survey.plan.as_ref().is_none_or(is_next_item_due)
             && !self.current.evidence.awaits_answer;
@@ -241,15 +251,7 @@ impl Change<'_> {
         };
         let marker_was_ignored =
             matches!(round.marker, Some(Marker::InCode | Marker::DoneElsewhere)) && !is_claimed;
-        let news = News {
-            nudge,
-            too_early,
-            marker_was_ignored,
-            finished_item,
-            objection,
-            failure,
-            ends_context,
-        };
+        let news = News { too_early, marker_was_ignored, objection, failure, ends_context, ..news };
         self.effects.push(Effect::SendBack(news.into()));
     }
 }

@@ -51,6 +51,11 @@ pub enum Cause {
     DollarLimit,
 
     // The agent.
+    /// An item of the plan waits for the user.
+    SetAside {
+        item: Redacted,
+        why: Redacted,
+    },
     TriedToReplace,
     TriedToCancel,
     KeptCallingTools,
@@ -107,6 +112,7 @@ impl Cause {
     /// The `detail` of a loop with these causes.
     pub fn join(causes: &[Self]) -> Option<Redacted> {
         let worded: Vec<String> = causes.iter().map(Self::to_string).collect();
-        (!worded.is_empty()).then(|| Redacted::line(&worded.join("; "), 2 * MAX_QUOTE_BYTES))
+        let room = (causes.len() + 1) * MAX_QUOTE_BYTES;
+        (!worded.is_empty()).then(|| Redacted::line(&worded.join("; "), room))
     }
 }

@@ -64,6 +64,7 @@ impl fmt::Display for Cause {
             Self::NeverRan => write!(f, "it never ran"),
             Self::DollarLimit => write!(f, "Claude Code reached its --max-budget-usd"),
 
+            Self::SetAside { item, why } => write!(f, "\"{item}\": {why}"),
             Self::TriedToReplace => write!(f, "it tried to replace the loop"),
             Self::TriedToCancel => write!(f, "it tried to cancel the loop"),
             Self::KeptCallingTools => {

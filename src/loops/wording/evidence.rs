@@ -3,7 +3,7 @@
 use crate::loops::rules::Objection;
 use crate::loops::{Loop, Spec};
 use crate::proof::files::Change;
-use crate::proof::survey::Known;
+use crate::proof::survey::{Known, PlanStanding};
 use crate::text;
 
 const MAX_FILES_NAMED: usize = 4;
@@ -23,8 +23,7 @@ fn file_list(changes: &[Change], unlisted: usize) -> String {
 pub fn for_outcome(current: &Loop) -> String {
     let latest = &current.evidence().latest;
     let mut sentences = Vec::new();
-    sentences
-        .extend(latest.plan.as_ref().map(|plan| format!("Plan {}/{}.", plan.done, plan.total)));
+    sentences.extend(latest.plan.as_ref().map(plan_in_figures));
     match &latest.files {
         Some(Known::Is(changes)) if !changes.listed.is_empty() => {
             let is_breach =
@@ -57,6 +56,14 @@ pub fn for_outcome(current: &Loop) -> String {
     sentences
         .extend(worktree.map(|folder| format!("The work is in {}{caution}.", folder.display())));
     sentences.iter().map(|sentence| format!(" {sentence}")).collect()
+}
+
+/// "Plan 5/8, 2 reworded, 1 set aside."
+fn plan_in_figures(plan: &PlanStanding) -> String {
+    let counts = [(plan.reworded(), "reworded"), (plan.unanswered().count(), "set aside")];
+    let counts = counts.iter().filter(|(count, _)| *count > 0);
+    let counts: String = counts.map(|(count, what)| format!(", {count} {what}")).collect();
+    format!("Plan {}/{}{counts}.", plan.done, plan.total)
 }
 
 /// Why the agent is sent back, for the user.

@@ -37,15 +37,17 @@ function commitsFact({ commit_count: total, commits }) {
   return total !== null && fact("Commits", total ? String(total) : "none", items(total, rows));
 }
 
-function planFact({ file, done, total, items: all }, remark) {
-  const openFirst = all.toSorted((a, b) => a.done - b.done);
-  const rows = openFirst.map((item) => {
-    const mark = icon(item.done ? "pass" : "open");
+function planFact({ file, done, total, reworded, items: all }, remark) {
+  const rank = (item) => (item.set_aside ? 0 : !item.done ? 1 : item.reworded ? 2 : 3);
+  const rows = all.toSorted((a, b) => rank(a) - rank(b)).map((item) => {
+    const mark = icon(item.done ? "pass" : item.set_aside ? "unknown" : "open");
     mark.ariaHidden = null;
-    mark.ariaLabel = item.done ? "done" : "open";
-    return [mark, make("span", item.title)];
+    mark.ariaLabel = item.done ? "done" : item.set_aside ? "set aside" : "open";
+    const addition = item.set_aside ?? (item.reworded && `Reworded: ${item.reworded.now}`);
+    return [mark, make("span", item.reworded?.was ?? item.title, addition && make("div.faint", addition))];
   });
-  return fact("Plan", [`${done} of ${total} done `, code(file), remark], items(all.length, rows));
+  const summary = `${done} of ${total} done${reworded ? `, ${reworded} reworded` : ""} `;
+  return fact("Plan", [summary, code(file), remark], items(all.length, rows));
 }
 
 function verdictFact(label, shapes, { subject, outcome, round, detail, output }) {

@@ -4,7 +4,7 @@ mod patch;
 
 use std::collections::HashSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -100,6 +100,20 @@ impl Checkpoints {
         let differences =
             Store::open(&self.folder, Deadline::after(time_limit))?.differences(from, to)?;
         Ok(differences.into_iter().map(|difference| difference.path).collect())
+    }
+
+    /// What the file held at that checkpoint: nothing, if it was not there.
+    pub fn content(
+        &self,
+        tree: &TreeId,
+        path: &Path,
+        time_limit: Duration,
+    ) -> Result<Vec<u8>, CheckpointError> {
+        let store = Store::open(&self.folder, Deadline::after(time_limit))?;
+        let name = format!("{}:{}\n", tree.0, path.display());
+        let answer =
+            store.git().output(&["cat-file", "--batch"], name.as_bytes(), store.deadline)?;
+        Ok(answer.into_iter().skip_while(|&byte| byte != b'\n').skip(1).collect())
     }
 
     /// For a reader: the changed files, then the first `max_diff_bytes` of the diff.

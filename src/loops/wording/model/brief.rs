@@ -5,13 +5,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{interruptions, proofs};
+use super::{interruptions, plan, proofs};
 use crate::claude::hooks::reply::MAX_CHARS;
 use crate::config::Settings;
 use crate::loops::rules::{Briefing, News};
 use crate::loops::state::Shortage;
 use crate::loops::wording::user;
 use crate::loops::{Loop, Spec};
+use crate::proof::plan::PlanStanding;
 use crate::sys::clock::Timestamp;
 use crate::text::{self, duration};
 
@@ -112,11 +113,15 @@ impl Brief<'_> {
     }
 
     fn reminder(&self) -> String {
+        // The agent was last told to leave these items.
+        let has_reopened = self.plan().is_some_and(|plan| plan.answered().next().is_some());
+        let item = self.next_item().filter(|_| has_reopened).map(|item| item + "\n");
         format!(
             "{} Heed the user's message, and carry on with the loop's task. {}\n\
-             If nothing earlier in this conversation mentions this loop, ignore this note.",
+             {}If nothing earlier in this conversation mentions this loop, ignore this note.",
             self.heading("is resumed"),
-            how_to_finish(&self.current.spec)
+            how_to_finish(&self.current.spec),
+            item.unwrap_or_default()
         )
     }
 
@@ -214,10 +219,18 @@ impl Brief<'_> {
         if leaves_criteria_to_agent(spec) && self.current.continuations() > 0 {
             lines.push("Done when: the concrete criteria that you stated are met. If you have stated none, state them now.".into());
         }
-        let plan = spec.plan.as_ref().zip(self.current.evidence().latest.plan.as_ref());
-        lines.extend(plan.map(|(file, standing)| proofs::next_item(file, standing)));
+        lines.extend(self.next_item());
         lines.extend(proofs::protections(spec));
         lines
+    }
+
+    fn next_item(&self) -> Option<String> {
+        let (file, standing) = (self.current.spec.plan.as_ref()?, self.plan()?);
+        Some(plan::next_item(file, standing, self.current.limits().away))
+    }
+
+    fn plan(&self) -> Option<&PlanStanding> {
+        self.current.evidence().latest.plan.as_ref()
     }
 
     fn configured(&self) -> Vec<String> {

@@ -4,6 +4,7 @@
 
 mod brief;
 mod interruptions;
+mod plan;
 mod proofs;
 
 pub use brief::{Brief, context_summary, how_to_finish, overflow};

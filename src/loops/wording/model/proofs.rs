@@ -1,11 +1,10 @@
-//! What the agent is told of the plan, the protected files, the check and the review.
+//! What the agent is told of the protected files, the check and the review.
 
 use crate::loops::rules::Objection;
 use crate::loops::wording::evidence::PATH_BYTES;
 use crate::loops::{Loop, Spec};
 use crate::proof::Feedback;
 use crate::proof::files::{Change, ChangeKind};
-use crate::proof::survey::PlanStanding;
 use crate::text;
 
 const MAX_FILES_NAMED: usize = 6;
@@ -42,32 +41,6 @@ pub fn when_tests_may_change(spec: &Spec) -> Option<String> {
     };
     spec.needs_proof()
         .then(|| format!("Weakening a test or hard-coding its cases is not finishing. {outdated}"))
-}
-
-pub fn next_item(file: &str, plan: &PlanStanding) -> String {
-    let file = text::one_line(file, 200);
-    if let Some(problem) = &plan.problem {
-        return format!(
-            "No item of {file} counts as done until you mend this: {}",
-            text::one_line(problem, 300)
-        );
-    }
-    let Some(next) = &plan.next else { return format!("Every item of {file} is ticked.") };
-    let removed = match plan.removed.join("; ") {
-        titles if titles.is_empty() => titles,
-        titles => format!(
-            "\nThese items were removed, reworded or ticked with an excuse, so they still count \
-             as open. Put their text back as it was: {}",
-            text::one_line(&titles, 400)
-        ),
-    };
-    let detail =
-        if next.detail.is_empty() { String::new() } else { format!("\n({})", next.detail) };
-    format!(
-        "Next item of {file}: {}{detail}\nDo this item, mark it as done in that file, and end your \
-         message. If items are left, you are then given the next.{removed}",
-        next.title
-    )
 }
 
 /// Why the agent is sent back without the check or the review being run.

@@ -55,6 +55,9 @@ pub fn followed(current: &Loop, now: Timestamp) -> String {
 
 pub fn round(current: &Loop, news: &News, now: Timestamp) -> String {
     let why = match news {
+        News { item_set_aside: Some(title), .. } => {
+            format!(" (set aside \"{}\" for you)", text::one_line(title, 60))
+        }
         News { objection: Some(objection), .. } => {
             format!(" ({})", evidence::objection_in_short(objection))
         }

@@ -48,7 +48,21 @@ pub fn caveats(current: &Loop) -> String {
     let flag = syntax::flag_in_task(&current.spec.task)
         .map(|name| format!(" --{name} is part of the task, and sets nothing for the loop."));
     let stored = current.caveats.iter().map(|caveat| format!(" {}", text::one_line(caveat, 250)));
-    stored.chain(flag).collect()
+    stored.chain(flag).chain(too_few_rounds(current)).collect()
+}
+
+fn too_few_rounds(current: &Loop) -> Option<String> {
+    let plan = current.evidence().latest.plan.as_ref()?;
+    let open_items = u32::try_from(plan.total - plan.done).ok()?;
+    let rounds = current.ceiling().saturating_sub(current.continuations()).saturating_add(1);
+    let remedy = match open_items.checked_sub(1)? {
+        max if max > current.limits().configured.hard_max => "raise loop.hard_max".into(),
+        max => format!("use --max {max} or more"),
+    };
+    (open_items > rounds).then(|| {
+        let rounds = text::count(rounds, "round");
+        format!(" The plan has {open_items} open items, and the loop only {rounds}: to give each a round, {remedy}.")
+    })
 }
 
 pub fn missing_program(name: &str) -> String {
