@@ -43,10 +43,14 @@ mod text;
 pub use cli::main as command_line;
 pub use hook::{bare as bare_hook, main as hook};
 pub use notify::courier::{ARGUMENT as COURIER, main as courier};
+pub use run::last_words::{ARGUMENT as LAST_WORDS, main as last_words};
+pub use sys::keeper::{ARGUMENT as KEEPER, main as keeper};
 pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.
 pub mod pure {
+    pub use crate::claude::headless::run_flags::{GivenFlags, OwnLimits};
+    pub use crate::claude::headless::stream::{OwnLimit, Stream};
     pub use crate::claude::hooks::background::{Awaited, Background};
     pub use crate::claude::hooks::event::{Author, Event, Kind, Stop, Tool};
     pub use crate::claude::hooks::reply::Reply;
@@ -77,6 +81,7 @@ pub mod pure {
     pub use crate::status::SessionState;
     pub use crate::sys::file::decode;
     pub use crate::sys::process::Process;
+    pub use crate::sys::signals::Signal;
     pub use crate::sys::tail::Tail;
     pub use crate::text::redact::{excerpt, excerpt_of_end, redact};
     pub use crate::text::{duration, fingerprint, one_line, plain_output, time_of_day, tokens};

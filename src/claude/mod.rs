@@ -40,6 +40,10 @@ impl Source {
 pub struct SessionId(String);
 
 impl SessionId {
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4().to_string())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -7,20 +7,23 @@ use anyhow::{Context, Result, bail, ensure};
 use super::loops::flags::LoopFlags;
 use super::loops::{from_command_line, lookup, obeyed, tables};
 use super::{Globals, Usage, current_dir, output};
-use crate::claude::headless::run_flags::{LIMITS_PER_PROCESS, NO_TRANSCRIPT, RunFlags};
+use crate::claude::SessionId;
+use crate::claude::headless::run_flags::{Flags, Format, GivenFlags, NO_TRANSCRIPT};
 use crate::config::Config;
 use crate::loops::control::{Control, begin};
 use crate::loops::history::{Happening, HistoryEntry};
-use crate::loops::request::syntax;
+use crate::loops::request::spec::Extension;
+use crate::loops::request::syntax::{self, marker};
+use crate::loops::rules::Orders;
 use crate::loops::wording::user::{self, Surface};
-use crate::loops::{Ending, Loop, LoopId, LoopStatus, Seat, Spec, find};
-use crate::notify;
+use crate::loops::{Cause, Ending, Loop, LoopId, LoopStatus, Seat, Spec, find};
 use crate::report::{self, Report};
-use crate::run::{Run, prepare};
+use crate::run::conversation::Conversation;
+use crate::run::{Progress, Run};
 use crate::storage::Store;
 use crate::sys::clock;
 use crate::sys::process::Process;
-use crate::sys::wait::Abort;
+use crate::sys::signals::Signals;
 
 #[derive(clap::Args)]
 #[command(
@@ -45,83 +48,92 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let (store, claude_dir) = (&Store::locate()?, globals.claude_config_dir.as_deref());
+    let misuse = |error: anyhow::Error| Usage(format!("{error:#}"));
     let spec = args.flags.into_spec()?;
-    let mut flags =
-        RunFlags::parse(args.claude_flags).map_err(|error| Usage(format!("{error:#}")))?;
-    if args.json && !flags.prints_text() {
+    let given = GivenFlags::parse(args.claude_flags).map_err(misuse)?;
+    if args.json && given.printing.format != Format::Text {
         bail!(Usage(
             "--json prints the report alone, so Claude Code cannot have an --output-format".into()
         ));
     }
-    let stored = match args.resume {
-        Some(name) => Some(lookup::one(store, &name)?),
-        None => loop_to_continue(store, &spec, &flags)?,
+    let stored = match (args.resume, &given.session_id) {
+        (Some(name), _) => Some(lookup::one(store, &name)?),
+        (None, Some(session)) => loop_to_continue(store, &spec, session)?,
+        (None, None) => None,
     };
     // Claude Code takes the folder that it starts in as the workspace.
     let root =
         stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root().into()))?;
     let config = &load_config(globals, &root)?;
-    let has_budget = [
-        spec.budget,
-        stored.as_ref().and_then(|resumed| resumed.limits().budget),
-        config.settings.budget.map(|budget| budget.0),
-    ];
-    if has_budget.iter().any(Option::is_some) && flags.has(NO_TRANSCRIPT) {
+    let flags = flags_for(stored.as_ref(), given.flags).map_err(misuse)?;
+    let settings = flags.settings().map_err(misuse)?;
+    let stored_budget = stored.as_ref().and_then(|resumed| resumed.limits().budget);
+    let has_budget = spec.budget.or(stored_budget).is_some() || config.settings.budget.is_some();
+    if has_budget && flags.has(NO_TRANSCRIPT) {
         bail!(Usage(format!(
-            "a budget is counted from the transcript, which {NO_TRANSCRIPT} switches off"
+            "a budget is counted from the transcript too, which {NO_TRANSCRIPT} switches off"
         )));
     }
-    if let Some(stored) = &stored {
-        prepare::choose_conversation(&mut flags, stored, store, claude_dir);
-    }
-
-    let seat = Seat {
-        session_id: flags.session_id.clone(),
-        process: None,
-        workspace_root: root,
-        is_under_run: true,
+    let mut first = match (given.session_id, &stored) {
+        (Some(session), _) => Conversation::named(session),
+        (None, Some(stored)) => Conversation::after(stored, store, claude_dir),
+        (None, None) => Conversation::new(),
     };
+    first.args.extend(given.only_first);
+
+    let session_id = first.session_id.clone();
+    let seat = Seat { session_id, process: None, workspace_root: root, is_under_run: true };
+    let supervisor = Process::current().context("`run` cannot find its own process")?;
+    let orders = Orders { supervisor, flags: flags.clone(), limits: given.limits };
     let control = from_command_line(store, config);
     // From here on a signal must not leave the loop active.
-    let abort = Abort::watch(None)?;
-    let (prompt, started) = match stored {
+    let signals = &Signals::catch()?;
+    let (started, message) = match stored {
         Some(stored) => {
-            (prepare::resuming_prompt(&spec.task), resume(control, &stored, &spec, seat)?)
+            first.prompt = first.prompt_for(&stored, &spec.task, &spec.task);
+            (resume(control, &stored, &spec, seat, orders)?, spec.task)
         }
-        None => (
-            prepare::first_prompt(&spec.task),
-            super::loops::start(control, Spec { fresh: args.fresh, ..spec }, seat, Surface::Run)?,
-        ),
+        None => {
+            first.prompt = Conversation::opening(&spec.task);
+            let spec = Spec { fresh: args.fresh, ..spec };
+            (super::loops::start(control, spec, seat, Some(orders))?, String::new())
+        }
     };
-    if !started.is_active() {
-        return report(store, &started.id, args.json).map(|()| conclude(&started));
+    let (name, id, session_id) = (started.name(), &started.id, started.session_id());
+    output::note(format!("Loop \"{name}\" ({id}) runs in session {session_id}."));
+
+    let (printing, is_fresh) = (given.printing, args.fresh || started.spec.fresh);
+    let run =
+        Run { store, config, claude_dir, flags, settings, printing, is_fresh, message, signals };
+    let outcome = run.finish(started, first, &mut show_progress);
+    if printing.format == Format::Text && !args.json {
+        show_answer(&outcome.answer)?;
     }
-    let (id, session_id) = (&started.id, started.session_id());
-    output::note(format!("Loop \"{}\" ({id}) runs in session {session_id}.", started.name()));
-    let is_fresh = args.fresh || started.spec.fresh;
-    let restarts = [(is_fresh, "--fresh", "context"), (started.limits().away, "--away", "retry")];
-    if let Some((_, cause, each)) = restarts.into_iter().find(|(is_given, ..)| *is_given) {
-        for limit in LIMITS_PER_PROCESS.iter().filter(|limit| flags.has(limit)) {
-            output::note(format!(
-                "claude-hooks: with {cause}, {limit} holds for each {each}, and not for the whole loop"
-            ));
-        }
-    }
-    let id = id.clone();
-    let outcome = Run { store, started, prompt, flags, is_fresh, config, claude_dir }
-        .finish(&abort, show_progress)?;
-    match outcome.answer.as_str() {
-        answer if answer.is_empty() || args.json => {}
-        answer if std::io::stdout().is_terminal() => output::say(answer)?,
-        answer => output::raw(answer)?,
-    }
-    if let Err(error) = report(store, &id, args.json) {
+    if let Err(error) = report(store, &outcome.last.id, args.json) {
         output::note(format!("claude-hooks: there is no report: {error:#}"));
     }
-    if !abort.is_requested() {
-        notify::at_end_of_run(store, config, &id, outcome.result.as_ref().err());
+    let code = outcome.failure.map_or_else(|| Ok(conclude(&outcome.last)), Err);
+    outcome.signal.inspect(|signal| signal.obey());
+    code
+}
+
+fn flags_for(stored: Option<&Loop>, given: Flags) -> Result<Flags> {
+    let earlier = stored.and_then(|stored| Some(stored.driver().supervision()?.flags.clone()));
+    let flags = earlier.unwrap_or_default().updated_by(given);
+    if let Some(name) = flags.withheld().first() {
+        bail!(
+            "Claude Code's {name} held a secret, so it was not stored. Give it again: -- {name} …"
+        );
     }
-    Ok(conclude(&outcome.result?))
+    Ok(flags)
+}
+
+fn show_answer(answer: &str) -> Result<()> {
+    match marker::split(answer).0.trim_end() {
+        "" => Ok(()),
+        answer if std::io::stdout().is_terminal() => output::say(answer),
+        answer => output::raw(answer),
+    }
 }
 
 fn report(store: &Store, id: &LoopId, json: bool) -> Result<()> {
@@ -144,8 +156,8 @@ fn load_config(globals: &Globals, root: &Path) -> Result<Config> {
 }
 
 /// `run continue -- --resume ID` means the loop of that session, with its proofs.
-fn loop_to_continue(store: &Store, spec: &Spec, flags: &RunFlags) -> Result<Option<Loop>> {
-    let Some(last) = find::linked_to(store, &flags.session_id)? else { return Ok(None) };
+fn loop_to_continue(store: &Store, spec: &Spec, session: &SessionId) -> Result<Option<Loop>> {
+    let Some(last) = find::linked_to(store, session)? else { return Ok(None) };
     let goes_on = syntax::says_go_on(&spec.task) && spec.as_extension().is_ok();
     if goes_on && !last.status().is_final() {
         return Ok(Some(last));
@@ -156,15 +168,22 @@ fn loop_to_continue(store: &Store, spec: &Spec, flags: &RunFlags) -> Result<Opti
     Ok(None)
 }
 
-fn resume(control: Control<'_>, stored: &Loop, spec: &Spec, seat: Seat) -> Result<Loop> {
-    let extension = spec.as_extension().map_err(Usage::from)?;
+fn resume(
+    control: Control<'_>,
+    stored: &Loop,
+    spec: &Spec,
+    seat: Seat,
+    orders: Orders,
+) -> Result<Loop> {
+    let has_message = !spec.task.trim().is_empty();
+    let extension = Extension { has_message, ..spec.as_extension().map_err(Usage::from)? };
     // One in a container that has gone can be taken up only on a person's word.
     let is_running = |process: &&Process| stored.is_active() && !process.is_out_of_sight();
-    if let Some(process) = stored.process().filter(is_running) {
+    if let Some(process) = stored.process().or(stored.holder()).filter(is_running) {
         bail!("the loop is running in another Claude Code (pid {}); stop that first", process.pid);
     }
     let control = Control { seat: Some(seat), ..control };
-    obeyed(control.resume_found(stored, extension)?, Surface::Run)
+    obeyed(control.resume_found(stored, extension, Some(orders))?, Surface::Run)
 }
 
 fn conclude(last: &Loop) -> ExitCode {
@@ -178,19 +197,30 @@ fn conclude(last: &Loop) -> ExitCode {
         LoopStatus::Ended(Ending::Done) => 0,
         LoopStatus::Ended(Ending::TestsChanged) => 6,
         LoopStatus::Ended(ending) if ending.is_ceiling() => 3,
+        LoopStatus::Paused(_) if last.causes().iter().any(Cause::is_failure_of_claude) => 1,
         LoopStatus::Paused(_) | LoopStatus::Active => 4,
         LoopStatus::Ended(_) => 5,
     })
 }
 
-fn show_progress(entry: &HistoryEntry) {
+fn show_progress(progress: Progress<'_>) {
+    match progress {
+        Progress::PaidBy(payer) => output::note(format!("It is paid for by {payer}.")),
+        Progress::Entry(entry) => show_entry(entry),
+    }
+}
+
+fn show_entry(entry: &HistoryEntry) {
     if let Some(cause) =
         entry.checkpoint.as_ref().and_then(|checkpoint| checkpoint.tree.get().err())
     {
         output::note(format!("round {}: no checkpoint could be taken: {cause}", entry.round));
     }
-    // The last line is said more fully.
-    if !matches!(entry.happening, Happening::Paused { .. } | Happening::Ended { .. }) {
+    // A halt is said more fully by the retry or the last line.
+    if !matches!(
+        entry.happening,
+        Happening::Paused { .. } | Happening::Ended { .. } | Happening::Checkpoint
+    ) {
         let detail = tables::detail(entry).map(|detail| format!(": {detail}")).unwrap_or_default();
         output::note(format!("round {}: {}{detail}", entry.round, tables::describe(entry)));
     }

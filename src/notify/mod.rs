@@ -14,7 +14,7 @@ use crate::claude::hooks::event::Kind;
 use crate::claude::host::env::{Host, RUN_MARKER};
 use crate::config::Config;
 use crate::loops::control::Control;
-use crate::loops::{self, LoopId, LoopStatus, Pause, find};
+use crate::loops::{self, Loop, find};
 use crate::session::Call;
 use crate::status::SessionState;
 use crate::storage::Store;
@@ -82,18 +82,22 @@ fn has_begun_to_wait(call: &Call<'_>) -> bool {
         && !ends_by_itself()
 }
 
-/// `failure` is why the run has no result.
-pub fn at_end_of_run(store: &Store, config: &Config, id: &LoopId, failure: Option<&anyhow::Error>) {
+/// Sends the notice that `last` owes. `failure` is why the run has no result.
+pub fn from_run(store: &Store, config: &Config, last: &Loop, failure: Option<&anyhow::Error>) {
     let control = Control::of_machine(store, config);
-    let Ok(mut locked) = control.lock_existing(id) else { return };
-    let (is_owed, last) = (control.take_notice(&mut locked), locked.into_inner());
-    let notice = match failure {
-        _ if is_owed => Notice::of_loop(&last),
-        Some(error) if last.status() == LoopStatus::Paused(Pause::SessionEnded) => {
-            Notice { message: notice::message(&format!("{error:#}")), ..Notice::of_loop(&last) }
-        }
-        _ => return,
+    let locked = control.lock_existing(&last.id).ok();
+    let is_owed = match locked.filter(|locked| locked.get().status() == last.status()) {
+        Some(mut locked) => control.take_notice(&mut locked),
+        // The record has not kept up, and the user has to hear of that all the more.
+        None => last.owes_notice(),
     };
+    if !is_owed {
+        return;
+    }
+    let mut notice = Notice::of_loop(last);
+    if let Some(error) = failure {
+        notice.message = notice::message(&format!("{error:#}. {}", notice.message));
+    }
     if config.settings.notify_terminal && std::io::stderr().is_terminal() {
         let _ = write!(std::io::stderr(), "{}", terminal::sequence(&notice));
     }

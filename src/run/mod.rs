@@ -1,239 +1,196 @@
-//! `claude-hooks run`: one loop in a headless Claude Code that has nothing installed.
+//! `claude-hooks run`: the one supervisor of a headless Claude Code.
+//!
+//! It `launch`es a Claude Code in a `conversation`, and `watch`es its `output` until it has gone.
+//! The loop's rules decide when to stop it, and whether to start another.
 
+pub mod conversation;
+mod followed;
+pub mod last_words;
+mod launch;
+mod no_hooks;
 mod output;
-pub mod prepare;
-mod retry;
 mod reviewer;
 mod watch;
 
-use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::Path;
-use std::process::ExitStatus;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use tempfile::NamedTempFile;
+use anyhow::{Result, anyhow, bail};
+use serde_json::{Map, Value};
 
-use self::output::Output;
-use self::reviewer::ReviewerService;
-use self::watch::Watch;
-use crate::claude::headless::run_flags::{HOOKLESS, RunFlags};
-use crate::claude::host::env::{self, BACKGROUND_CEILING, FRESH_MARKER, RUN_MARKER};
-use crate::claude::settings::{self, Scope, SettingsFile, registration};
-use crate::claude::transcript::spending;
-use crate::claude::{Source, headless};
+use self::conversation::Conversation;
+use self::followed::Followed;
+pub use self::followed::Progress;
+use self::watch::{Outcome, Watch};
+use crate::claude::headless::run_flags::{Flags, Printing, microdollars};
 use crate::config::Config;
 use crate::loops::control::Control;
-use crate::loops::history::HistoryEntry;
-use crate::loops::rules::{Action, Effect};
+use crate::loops::rules::{Action, Departure};
+use crate::loops::state::WaitStatus;
 use crate::loops::store::meter::Whose;
-use crate::loops::store::{LoopFolder, link};
-use crate::loops::{Ending, Loop, LoopStatus, Pause, Seat, find};
+use crate::loops::{Ending, Loop, LoopStatus, find};
+use crate::notify;
 use crate::storage::Store;
-use crate::sys;
-use crate::sys::process::Process;
-use crate::sys::wait::Abort;
+use crate::sys::signals::{Signal, Signals};
+
+/// How often the loop's record is read.
+const TICK: Duration = Duration::from_millis(200);
 
 pub struct Run<'a> {
     pub store: &'a Store,
-    /// Stored and active, and waiting for its Claude Code.
-    pub started: Loop,
-    pub prompt: String,
-    pub flags: RunFlags,
-    /// Start a new context whenever the loop asks for one.
-    pub is_fresh: bool,
     pub config: &'a Config,
     pub claude_dir: Option<&'a Path>,
+    pub flags: Flags,
+    /// What the user's `--settings` held at the start.
+    pub settings: Map<String, Value>,
+    pub printing: Printing,
+    /// Start a new context whenever the loop asks for one.
+    pub is_fresh: bool,
+    /// What the user has said in taking the loop up.
+    pub message: String,
+    pub signals: &'a Signals,
 }
 
 pub struct RunOutcome {
-    /// The loop as it ended, or why it could not run.
-    pub result: Result<Loop>,
-    /// The final answer, unless Claude Code was asked to print another format itself.
+    /// The loop as it was left.
+    pub last: Loop,
+    /// Why the loop has no result.
+    pub failure: Option<anyhow::Error>,
+    /// What `run` is to die of.
+    pub signal: Option<Signal>,
+    /// The agent's last words.
     pub answer: String,
 }
 
 impl Run<'_> {
-    /// Calls `progress` with each new entry of the loop's history.
+    /// `started` is stored and active, and waits for its first Claude Code.
     pub fn finish(
-        mut self,
-        abort: &Abort,
-        mut progress: impl FnMut(&HistoryEntry),
-    ) -> Result<RunOutcome> {
-        let mut watch = Watch::new(self.store, &self.started, abort, &mut progress);
+        &self,
+        started: Loop,
+        first: Conversation,
+        show: &mut dyn FnMut(Progress<'_>),
+    ) -> RunOutcome {
+        let mut followed = Followed::new(self.store, self.config, started, show);
+        let mut answer = String::new();
+        let failure = self.drive(&mut followed, first, &mut answer).err();
+        if failure.is_some() && followed.is_ours() {
+            followed
+                .send(Action::SeeOff(Departure { microdollars: Some(0), ..Default::default() }));
+        }
+        let (signal, failure) = (followed.signal, failure.or(followed.unsaved.take()));
+        let last = followed.into_loop();
+        notify::from_run(self.store, self.config, &last, failure.as_ref());
+        RunOutcome { last, failure, signal, answer }
+    }
+
+    fn drive(
+        &self,
+        followed: &mut Followed<'_>,
+        mut conversation: Conversation,
+        answer: &mut String,
+    ) -> Result<()> {
         loop {
-            let mut output =
-                match Output::for_run(&self.flags).context("cannot make a temporary file") {
-                    Ok(output) => output,
-                    Err(error) => {
-                        let result = self.conclude(Err(error), abort.is_requested());
-                        return Ok(RunOutcome { result, answer: String::new() });
-                    }
-                };
-            let cost_before = self.dollars_so_far().unwrap_or(0.0);
-            let exit = self.supervise(&mut output, &mut watch);
-            if let Some(cost) = self.dollars_so_far().filter(|&cost| cost > cost_before) {
-                self.send(Action::Bill(((cost - cost_before) * 1e6).round() as u64))?;
+            let (has_heard_user, said) = self.converse(followed, &conversation)?;
+            if !said.is_empty() {
+                *answer = said;
             }
-            let (answer, reports_dollar_limit) = output.finish()?;
-            if reports_dollar_limit && exit.as_ref().is_ok_and(|exit| !exit.success()) {
-                self.send(Action::RunOutOfDollars)?;
+            if !self.wait_for_next_start(followed)? {
+                return Ok(());
             }
-            if exit.is_err()
-                || abort.is_requested()
-                || !(self.relay()? || self.retry(&mut watch)?)
-            {
-                return Ok(RunOutcome {
-                    result: self.conclude(exit, abort.is_requested()),
-                    answer,
-                });
+            let unheard = if has_heard_user { "" } else { &self.message };
+            conversation = Conversation::after(followed.get(), self.store, self.claude_dir);
+            conversation.prompt = conversation.prompt_for(followed.get(), &self.message, unheard);
+            followed.relay(&conversation.session_id)?;
+            if !followed.get().is_active() {
+                return Ok(());
             }
         }
     }
 
-    /// For the whole of the present session.
-    fn dollars_so_far(&self) -> Option<f64> {
-        spending::dollars(&prepare::transcript_of(&self.started, self.claude_dir)?)
-    }
+    /// Runs one Claude Code to its end. Gives whether the model answered, and its last words.
+    fn converse(
+        &self,
+        followed: &mut Followed<'_>,
+        conversation: &Conversation,
+    ) -> Result<(bool, String)> {
+        let cost_before = conversation.dollars_so_far(self.claude_dir).unwrap_or(0.0);
+        let claude = launch::start(self, followed.get(), conversation)?;
+        let Outcome { stream, used, exit, has_hooks } =
+            Watch::new(followed, self.signals).until_gone(claude)?;
+        followed.ensure_ours()?;
 
-    fn send(&self, action: Action) -> Result<Vec<Effect>> {
-        Ok(self.control().send_to(&self.started.id, action)?.response.effects)
-    }
-
-    fn control(&self) -> Control<'_> {
-        Control::of_machine(self.store, self.config)
-    }
-
-    /// Moves the loop to a new session, if it is waiting for one.
-    fn relay(&mut self) -> Result<bool> {
-        let stored = LoopFolder::of(self.store, &self.started.id).load()?;
-        Ok(stored.is_some_and(|stored| stored.is_between_contexts())
-            && self.relaunch(
-                self.flags.for_new_session()?,
-                prepare::first_prompt(&self.started.spec.task),
-            )?)
-    }
-
-    /// Gives the loop to the Claude Code that will be started next, if it is still to have one.
-    fn relaunch(&mut self, flags: RunFlags, prompt: String) -> Result<bool> {
-        let id = &self.started.id;
-        let seat =
-            Seat { session_id: flags.session_id.clone(), process: None, ..self.started.seat() };
-        let _lock = self.store.lock(&seat.session_id)?;
-        link::write(self.store, &seat.session_id, Some(id))?;
-        let control = Control { seat: Some(seat.clone()), ..self.control() };
-        let relayed = control.send_to(id, Action::Relay)?.current;
-        let goes_on = relayed.runs_at(&seat);
-        if goes_on {
-            (self.started, self.flags, self.prompt) = (relayed, flags, prompt);
-        }
-        Ok(goes_on)
-    }
-
-    fn supervise(&self, output: &mut Output, watch: &mut Watch<'_>) -> Result<ExitStatus> {
-        let hooks = registration::hooks(
-            &std::env::current_exe()?,
-            Source::Run,
-            None,
-            self.config.settings.stop_timeout.0,
-        )?;
-        let settings = settings_file(self.flags.settings_with(hooks)?)?;
-
-        let mut claude = headless::command();
-        claude.arg("--settings").arg(settings.path()).args(self.flags.args());
-        let worktree = self.started.evidence().worktree().filter(|folder| folder.is_dir());
-        claude.current_dir(worktree.unwrap_or(self.started.workspace_root()));
-        claude.env(RUN_MARKER, "1").stdin(sys::child::as_stdin(self.prompt.as_bytes())?);
-        match self.is_fresh {
-            true => claude.env(FRESH_MARKER, std::process::id().to_string()),
-            false => claude.env_remove(FRESH_MARKER),
+        // One that we have stopped prints no result, but notes its cost in the transcript.
+        let noted = || conversation.dollars_at_end(self.claude_dir).filter(|&it| it > cost_before);
+        let cost = match stream.answers() {
+            0 => Some(cost_before),
+            _ => stream.dollars.or_else(noted),
         };
-        if let Some(folder) = self.claude_dir {
-            claude.env(env::CONFIG_DIR, folder);
+        if let Some(transcript) = conversation.transcript(self.claude_dir) {
+            followed.count(&transcript, Whose::All);
         }
-        // `watch` has limits of its own.
-        if sys::var(BACKGROUND_CEILING).is_none() {
-            claude.env(BACKGROUND_CEILING, "0");
+        let never_ran = followed.get().has_never_run();
+        let why_no_hooks = (!has_hooks && (stream.answers() > 0 || exit.success()))
+            .then(|| no_hooks::cause(self, followed.get().workspace_root()));
+        if why_no_hooks.is_some() {
+            followed.send(Action::LoseHooks);
         }
-        claude.stdout(output.as_stdout()?);
-        let root = self.started.workspace_root();
-        let _reviewer = ReviewerService::start(&mut claude, root, &self.flags, self.claude_dir)?;
-        let mut child = claude.spawn().context("cannot start `claude`")?;
-        output.pass_on(&mut child);
-        watch.until_exit(child, |current| self.must_stop(current))
+        followed.send(Action::SeeOff(Departure {
+            used,
+            microdollars: cost.map(|cost| microdollars((cost - cost_before).max(0.0))),
+            exit: Some(exit.into()),
+            own_limit: stream.own_limit,
+            error: stream.error.clone(),
+        }));
+        followed.record_work(stream.folder.as_deref());
+        self.see_off_successor(followed.get(), exit.into())?;
+        match why_no_hooks {
+            _ if followed.signal.is_some() => {}
+            Some(cause) => bail!("no hook ran, so there was no loop: {cause}"),
+            None if never_ran => bail!("Claude Code failed before the loop began ({exit})"),
+            None => {}
+        }
+        Ok((stream.answers() > 0, stream.answer))
     }
 
-    /// Asked several times a second, so it locks the loop only if the answer may be yes.
-    fn must_stop(&self, current: &Loop) -> bool {
-        let lives = self.store.lives_of(current.session_id());
-        let action = Action::Supervise { last_event_at: lives.map(|live| live.active_at).max() };
-        self.control().would_answer(current, action.clone())
-            && self.send(action).map_or(true, |effects| effects.contains(&Effect::StopClaude))
-    }
-
-    /// Claude Code has gone, so the loop must not be left active.
-    fn conclude(&self, exit: Result<ExitStatus>, interrupted: bool) -> Result<Loop> {
-        let (Self { store, started, .. }, control) = (self, self.control());
-        let mut locked = control.lock_existing(&started.id)?;
-        // A person may have opened the same session, and taken the loop there.
-        let is_taken = |holder: &Process| holder.is_alive() && holder.pid != std::process::id();
-        let is_here = locked.get().session_id() == started.session_id()
-            && !locked.get().process().is_some_and(is_taken);
-        let has_begun = locked.get().briefed_at().is_some();
-        if is_here {
-            // A Claude Code that was killed has sent no event to count its tokens at.
-            if !exit.as_ref().is_ok_and(ExitStatus::success)
-                && let Some(transcript) = prepare::transcript_of(started, self.claude_dir)
-            {
-                let _ = control.count(&mut locked, &transcript, Whose::All);
-            }
-            control.send(&mut locked, Action::Abandon(None))?;
+    /// The agent may have started a loop of its own, which nothing drives now.
+    fn see_off_successor(&self, ours: &Loop, exit: WaitStatus) -> Result<()> {
+        let found = find::in_session(self.store, ours.session_id()).ok().flatten();
+        let Some(other) = found.filter(|other| other.id != ours.id) else { return Ok(()) };
+        if other.is_active() {
+            let gone = Departure { exit: Some(exit), ..Departure::default() };
+            let control = Control::of_machine(self.store, self.config);
+            control.send_to(&other.id, Action::SeeOff(gone))?;
         }
-        let (current, exit) = (locked.into_inner(), exit?);
-        match current.status() {
-            _ if !is_here => bail!(
-                "the loop was moved to another Claude Code, with session {}",
-                current.session_id()
-            ),
+        match ours.status() {
             LoopStatus::Ended(Ending::Superseded) => {
-                let other =
-                    find::in_session(store, current.session_id())?.map(|other| other.name());
-                bail!("the loop was replaced by another, \"{}\"", other.unwrap_or_default())
+                Err(anyhow!("the loop was replaced by another, \"{}\"", other.name()))
             }
-            _ if interrupted => bail!("interrupted in round {}", current.round()),
-            _ if !has_begun && exit.success() => {
-                bail!("no hook ran, so there was no loop: {}", self.why_no_hooks())
-            }
-            _ if !has_begun => bail!("Claude Code failed before the loop began ({exit})"),
-            LoopStatus::Paused(Pause::SessionEnded) if !exit.success() => {
-                bail!("Claude Code failed in round {} ({exit})", current.round())
-            }
-            _ => Ok(current),
+            _ => Ok(()),
         }
     }
 
-    fn why_no_hooks(&self) -> String {
-        let claude_dir =
-            self.claude_dir.map(Path::to_owned).or_else(env::config_dir).unwrap_or_default();
-        let files: Vec<SettingsFile> =
-            settings::locations(&claude_dir, self.started.workspace_root())
-                .into_iter()
-                .filter_map(|(scope, path)| SettingsFile::read(scope, &path).ok()?)
-                .collect();
-        let by_file = settings::hidden_by(&files, Scope::User, false)
-            .map(|(key, file)| format!("{key} is set in {}", file.display()));
-        let flag = HOOKLESS.into_iter().find(|flag| self.flags.has(flag));
-        let mode =
-            flag.or_else(|| settings::HOOKLESS_MODES.into_iter().find(|name| sys::flag(name)));
-        by_file.or(mode.map(|mode| format!("{mode} switches hooks off"))).unwrap_or_else(|| {
-            "a policy such as allowManagedHooksOnly may hide them; run `claude-hooks doctor`".into()
-        })
+    /// False if there will be none.
+    fn wait_for_next_start(&self, followed: &mut Followed<'_>) -> Result<bool> {
+        if followed.get().wake().is_some() && followed.get().owes_notice() {
+            notify::from_run(self.store, self.config, followed.get(), None);
+        }
+        loop {
+            match self.signals.take() {
+                Some(Signal::SUSPEND) => Signal::SUSPEND.obey(),
+                Some(signal) => followed.heed(signal),
+                None => {}
+            }
+            let current = followed.get();
+            if followed.signal.is_some() || followed.unsaved.is_some() {
+                return Ok(false);
+            }
+            match current.wake() {
+                None => return Ok(current.is_between_contexts()),
+                Some(wake) if wake.at <= followed.now() => return Ok(true),
+                Some(_) => std::thread::sleep(TICK),
+            }
+            followed.refresh();
+            followed.ensure_ours()?;
+        }
     }
-}
-
-/// For `--settings`. The user's may hold secrets, which `ps` would show in an argument.
-fn settings_file(json: impl Display) -> io::Result<NamedTempFile> {
-    let mut file = tempfile::Builder::new().suffix(".json").tempfile()?;
-    write!(file, "{json}")?;
-    Ok(file)
 }

@@ -1,67 +1,95 @@
-//! What one Claude Code prints.
+//! Reading what one Claude Code prints, and passing on what the user has asked to see.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::process::{Child, Stdio};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
-use crate::claude::headless;
-use crate::claude::headless::run_flags::{DOLLAR_LIMIT, RunFlags};
-use crate::loops::request::syntax::marker;
+use crate::claude::headless::run_flags::{Format, Printing};
+use crate::claude::headless::stream::{LineKind, Stream};
 
-pub enum Output {
-    /// Its final answer, which is printed without our marker.
-    Text(File),
-    /// A format that the user chose goes straight to them.
-    Direct,
-    /// The same, but read on its way, to learn whether the dollar limit ended it.
-    Watched(Option<JoinHandle<bool>>),
+/// It reads on a thread of its own, so that a slow reader of our output holds up no limit.
+pub struct Output {
+    shared: Arc<Shared>,
+    reader: JoinHandle<()>,
+    answers_seen: u32,
+}
+
+#[derive(Default)]
+struct Shared {
+    stream: Mutex<Stream>,
+    has_news: Condvar,
+    is_closed: AtomicBool,
+    has_no_reader: AtomicBool,
 }
 
 impl Output {
-    pub fn for_run(flags: &RunFlags) -> io::Result<Self> {
-        Ok(match flags.prints_text() {
-            true => Self::Text(tempfile::tempfile()?),
-            false if flags.has(DOLLAR_LIMIT) => Self::Watched(None),
-            false => Self::Direct,
-        })
+    pub fn read(pipe: impl Read + Send + 'static, printing: Printing) -> io::Result<Self> {
+        let shared = Arc::<Shared>::default();
+        let its_own = Arc::clone(&shared);
+        let reader = std::thread::Builder::new().spawn(move || its_own.pass_on(pipe, printing))?;
+        Ok(Self { shared, reader, answers_seen: 0 })
     }
 
-    pub fn as_stdout(&self) -> io::Result<Stdio> {
-        Ok(match self {
-            Self::Text(file) => file.try_clone()?.into(),
-            Self::Direct => Stdio::inherit(),
-            Self::Watched(_) => Stdio::piped(),
-        })
-    }
-
-    pub fn pass_on(&mut self, child: &mut Child) {
-        let Some(pipe) = child.stdout.take() else { return };
-        let copy = || {
-            let lines = BufReader::new(pipe).split(b'\n').map_while(Result::ok);
-            lines.fold(false, |is_reported, line| {
-                let _ = io::stdout().write_all(&[&line[..], b"\n"].concat());
-                is_reported || headless::reports_dollar_limit(&String::from_utf8_lossy(&line))
-            })
+    /// Returns early when an answer begins, or the output ends.
+    pub fn wait_for_news(&mut self, longest: Duration) -> Stream {
+        let is_closed = self.shared.is_closed.load(Ordering::SeqCst);
+        let longest = if is_closed { longest / 20 } else { longest };
+        let is_old = |stream: &mut Stream| {
+            stream.answers() == self.answers_seen
+                && self.shared.is_closed.load(Ordering::SeqCst) == is_closed
         };
-        *self = Self::Watched(Some(std::thread::spawn(copy)));
+        let waited = self.shared.has_news.wait_timeout_while(self.shared.stream(), longest, is_old);
+        let stream = waited.unwrap_or_else(PoisonError::into_inner).0.clone();
+        self.answers_seen = stream.answers();
+        stream
     }
 
-    /// Once Claude Code has gone: its answer, and whether it reported its dollar limit.
-    pub fn finish(self) -> io::Result<(String, bool)> {
-        match self {
-            Self::Text(mut file) => {
-                let mut bytes = Vec::new();
-                file.rewind()?;
-                file.read_to_end(&mut bytes)?;
-                let text = String::from_utf8_lossy(&bytes);
-                Ok((
-                    marker::split(&text).0.trim_end().into(),
-                    headless::reports_dollar_limit(&text),
-                ))
+    pub fn has_no_reader(&self) -> bool {
+        self.shared.has_no_reader.load(Ordering::SeqCst)
+    }
+
+    /// Once nothing is left that could write to the pipe.
+    pub fn finish(self) -> Stream {
+        let _ = self.reader.join();
+        self.shared.stream().clone()
+    }
+}
+
+impl Shared {
+    fn stream(&self) -> MutexGuard<'_, Stream> {
+        self.stream.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn pass_on(&self, pipe: impl Read, printing: Printing) {
+        let mut kept: Vec<Vec<u8>> = Vec::new();
+        for line in BufReader::new(pipe).split(b'\n').map_while(Result::ok) {
+            let kind = self.stream().read(&line);
+            self.has_news.notify_one();
+            match (printing.format, kind) {
+                (_, LineKind::NotJson) => _ = io::stderr().write_all(&[&line, &b"\n"[..]].concat()),
+                (Format::StreamJson, LineKind::Partial) if !printing.has_partial_messages => {}
+                (Format::StreamJson, _) => self.print(&line),
+                (Format::Text, _) | (Format::Json, LineKind::Partial) => {}
+                (Format::Json, _) if printing.is_verbose => kept.push(line),
+                (Format::Json, LineKind::Result) => kept = vec![line],
+                (Format::Json, LineKind::Other) => {}
             }
-            Self::Watched(Some(copier)) => Ok((String::new(), copier.join().unwrap_or(false))),
-            Self::Watched(None) | Self::Direct => Ok((String::new(), false)),
+        }
+        match &kept[..] {
+            [] => {}
+            all if printing.is_verbose => self.print(&[b"[", &*all.join(&b','), b"]"].concat()),
+            [.., result] => self.print(result),
+        }
+        self.is_closed.store(true, Ordering::SeqCst);
+        self.has_news.notify_one();
+    }
+
+    fn print(&self, line: &[u8]) {
+        let written = io::stdout().write_all(&[line, b"\n"].concat());
+        if written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            self.has_no_reader.store(true, Ordering::SeqCst);
         }
     }
 }

@@ -8,11 +8,11 @@ use std::process::Command;
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::settings_file;
+use super::Run;
 use crate::claude::headless::isolation::Isolation;
-use crate::claude::headless::run_flags::RunFlags;
+use crate::claude::headless::run_flags::settings_file;
 use crate::claude::host::env::{self, RUN_SOCKET};
 use crate::proof::question::{self, Question, Refusal, Reply};
 use crate::sys::child::Finished;
@@ -29,12 +29,7 @@ pub struct ReviewerService {
 
 impl ReviewerService {
     /// Tells the hooks of `claude`, which is yet to start in `root`, where to ask.
-    pub fn start(
-        claude: &mut Command,
-        root: &Path,
-        flags: &RunFlags,
-        claude_dir: Option<&Path>,
-    ) -> Result<Self> {
+    pub fn start(claude: &mut Command, root: &Path, run: &Run<'_>) -> Result<Self> {
         let cannot = "cannot open a socket for the reviewer";
         let (listener, name) = local_socket::listen().context(cannot)?;
         let (lifeline, stop) = UnixStream::pair().context(cannot)?;
@@ -42,9 +37,9 @@ impl ReviewerService {
             listener,
             stop,
             root: root.into(),
-            isolation: Isolation::among(flags.args()),
-            settings: flags.settings().clone(),
-            claude_dir: claude_dir.map(Path::to_owned),
+            isolation: Isolation::among(run.flags.args()),
+            settings: run.settings.clone().into(),
+            claude_dir: run.claude_dir.map(Path::to_owned),
         };
         let thread = std::thread::Builder::new().spawn(move || server.serve()).context(cannot)?;
         claude.env(RUN_SOCKET, name);
@@ -65,7 +60,7 @@ struct Server {
     root: PathBuf,
     isolation: Isolation,
     /// The user's `--settings`, as they were at the start.
-    settings: Map<String, Value>,
+    settings: Value,
     claude_dir: Option<PathBuf>,
 }
 
@@ -97,7 +92,7 @@ impl Server {
     }
 
     fn review(&self, question: &Question, hook: &UnixStream) -> io::Result<Finished> {
-        let settings = settings_file(serde_json::to_string(&self.settings)?)?;
+        let settings = settings_file(&self.settings)?;
         let mut isolation = self.isolation.clone();
         isolation.settings = Some(settings.path().display().to_string());
 

@@ -1,73 +1,159 @@
-//! Following a loop from outside: showing its history while its Claude Code runs.
+//! Watching one Claude Code until it has gone, and ending it when its loop has.
 
-use std::process::{Child, ExitStatus};
-use std::time::Duration;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::loops::Loop;
-use crate::loops::history::HistoryEntry;
-use crate::loops::store::LoopFolder;
-use crate::storage::Store;
+use super::TICK;
+use super::followed::Followed;
+use super::launch::Claude;
+use crate::claude::headless::stream::Stream;
+use crate::loops::rules::{Action, Sighting, Used};
 use crate::sys::process::Process;
-use crate::sys::wait::Abort;
+use crate::sys::signals::{Signal, Signals};
 
-const INTERVAL: Duration = Duration::from_millis(200);
+/// How long Claude Code has to exit by itself, once its loop has halted.
+const TIME_TO_LEAVE: Duration = Duration::from_secs(4);
+/// An agent that has ended its loop with a command needs a request to say so.
+const REQUESTS_TO_LEAVE: u32 = 1;
 
-pub struct Watch<'a> {
-    folder: LoopFolder,
-    /// How many bytes of the history have been shown.
-    shown: u64,
-    abort: &'a Abort,
-    show: &'a mut dyn FnMut(&HistoryEntry),
+pub struct Watch<'a, 'b> {
+    followed: &'a mut Followed<'b>,
+    signals: &'a Signals,
+    /// By the loop's earlier Claude Codes.
+    used_before: Used,
+    /// The stream as it was when the budget was spent.
+    when_spent: Option<Stream>,
+    when_halted: Option<(Instant, Stream)>,
+    busy_at: Instant,
+    has_hooks: bool,
 }
 
-impl<'a> Watch<'a> {
-    pub fn new(
-        store: &Store,
-        started: &Loop,
-        abort: &'a Abort,
-        show: &'a mut dyn FnMut(&HistoryEntry),
-    ) -> Self {
+pub struct Outcome {
+    pub stream: Stream,
+    pub used: Used,
+    pub exit: ExitStatus,
+    /// A hook of ours has reported from it.
+    pub has_hooks: bool,
+}
+
+impl<'a, 'b> Watch<'a, 'b> {
+    pub fn new(followed: &'a mut Followed<'b>, signals: &'a Signals) -> Self {
+        let current = followed.get();
+        let turns = current.driver().supervision().map_or(0, |run| run.turns);
         Self {
-            folder: LoopFolder::of(store, &started.id),
-            shown: started.history_bytes.unwrap_or_default(),
-            abort,
-            show,
+            used_before: Used { tokens: current.spending().agents, turns },
+            followed,
+            signals,
+            when_spent: None,
+            when_halted: None,
+            busy_at: Instant::now(),
+            has_hooks: false,
         }
     }
 
-    /// Shows what is new, and gives the loop as it stands.
-    pub fn look(&mut self) -> Option<Loop> {
-        let current = self.folder.load().ok()??;
-        if current.history_bytes != Some(self.shown)
-            && let Ok(news) = self.folder.history(self.shown, &current)
+    pub fn until_gone(mut self, mut claude: Claude) -> Result<Outcome> {
+        // How many answers there had been when it was asked to end.
+        let mut asked_after = None;
+        let exit = loop {
+            let stream = claude.output.wait_for_news(TICK);
+            if let Some(exit) = claude.kept.exit()? {
+                break exit;
+            }
+            self.refresh(&stream);
+            let is_impatient = self.heed_signals(&claude);
+            match asked_after {
+                None if self.must_end(&stream) => {
+                    claude.kept.ask_to_end();
+                    asked_after = Some(stream.answers());
+                }
+                // Ten more seconds of requests could cost more than the whole budget.
+                Some(answers) if is_impatient || stream.answers() > answers => claude.kept.kill(),
+                _ => {}
+            }
+        };
+        let stream = claude.finish();
+        self.refresh(&stream);
+        Ok(Outcome { used: self.used(&stream), stream, exit, has_hooks: self.has_hooks })
+    }
+
+    fn refresh(&mut self, stream: &Stream) {
+        stream.payer.iter().for_each(|payer| self.followed.show_payer(payer));
+        self.followed.refresh();
+        self.has_hooks |= self.followed.get().briefed_at().is_some();
+    }
+
+    /// True at a second signal.
+    fn heed_signals(&mut self, claude: &Claude) -> bool {
+        if claude.output.has_no_reader() {
+            self.followed.heed(Signal::BROKEN_PIPE);
+        }
+        match self.signals.take() {
+            Some(Signal::SUSPEND) => {
+                claude.kept.suspended(|| Signal::SUSPEND.obey());
+                self.busy_at = Instant::now();
+            }
+            Some(_) if self.followed.signal.is_some() => return true,
+            Some(signal) => self.followed.heed(signal),
+            None => {}
+        }
+        false
+    }
+
+    fn must_end(&mut self, stream: &Stream) -> bool {
+        let current = self.followed.get();
+        if self.followed.signal.is_some()
+            || self.followed.unsaved.is_some()
+            || !self.followed.is_ours()
         {
-            news.entries.iter().for_each(&mut *self.show);
-            self.shown = current.history_bytes.unwrap_or(self.shown);
+            return true;
         }
-        Some(current)
+        if !current.is_active() || current.is_between_contexts() {
+            let (at, then) =
+                self.when_halted.get_or_insert_with(|| (Instant::now(), stream.clone()));
+            // Those past the budget count too, or halting would buy the agent more.
+            let since = self.when_spent.as_ref().map(|spent| stream.most_answers_since(spent));
+            return at.elapsed() > TIME_TO_LEAVE
+                || stream.most_answers_since(then) > REQUESTS_TO_LEAVE
+                || since > Some(REQUESTS_TO_LEAVE + 1);
+        }
+        self.when_halted = None;
+        // The hook for the prompt runs before the first request.
+        if stream.answers() > 0 && !self.has_hooks {
+            return true;
+        }
+        let sighting = Action::Supervise(self.sighting(stream));
+        let foreseen = self.followed.foresee(sighting.clone());
+        if foreseen.is_spent() {
+            self.when_spent.get_or_insert_with(|| stream.clone());
+        }
+        if !foreseen.is_active() {
+            self.followed.send(sighting);
+        }
+        !self.followed.get().is_active()
     }
 
-    /// False if `run` is to end.
-    pub fn rest(&self) -> Result<bool> {
-        Ok(self.abort.sleep(INTERVAL)?)
+    fn sighting(&mut self, stream: &Stream) -> Sighting {
+        let is_checking = self.followed.get().worker().is_some_and(Process::is_alive);
+        if is_checking || stream.is_tool_running() {
+            self.busy_at = Instant::now();
+        }
+        let last_sign_at = self.busy_at.max(stream.last_line_at.unwrap_or(self.busy_at));
+        Sighting {
+            used: self.used(stream),
+            requests_past_budget: (self.when_spent.as_ref())
+                .map_or(0, |then| stream.most_answers_since(then)),
+            silence: last_sign_at.elapsed(),
+            is_checking,
+            usage: stream.usage(),
+        }
     }
 
-    pub fn until_exit(
-        &mut self,
-        mut child: Child,
-        must_stop: impl Fn(&Loop) -> bool,
-    ) -> Result<ExitStatus> {
-        loop {
-            let (exit, current) = (child.try_wait()?, self.look());
-            if let Some(exit) = exit {
-                return Ok(exit);
-            }
-            if current.is_some_and(|current| must_stop(&current)) || !self.rest()? {
-                Process::find(child.id()).inspect(|claude| claude.terminate());
-                return Ok(child.wait()?);
-            }
+    fn used(&self, stream: &Stream) -> Used {
+        Used {
+            tokens: self.used_before.tokens.saturating_add(stream.tokens()),
+            turns: self.used_before.turns.saturating_add(stream.turns),
         }
     }
 }

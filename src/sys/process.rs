@@ -202,7 +202,7 @@ impl Process {
         self.signal(Signal::URG)
     }
 
-    fn signal(&self, signal: Signal) -> bool {
+    pub(super) fn signal(&self, signal: Signal) -> bool {
         self.pidfd().is_some_and(|pidfd| pidfd_send_signal(pidfd, signal).is_ok())
     }
 }

@@ -47,7 +47,8 @@ fn only_an_error_that_may_pass_is_retried() {
         ("authentication_failed", json!({}), false),
         ("billing_error", json!({}), false),
         ("invalid_request", json!({}), false),
-        ("a_new_kind", json!({}), false),
+        ("unknown", json!({ "apiErrorStatus": 409 }), true),
+        ("a_new_kind", json!({}), true),
     ] {
         let home = Home::new();
         let session = home.looping("/persist go");

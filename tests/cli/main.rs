@@ -44,6 +44,8 @@ mod proof_files;
 mod proofs;
 mod report;
 mod review_material;
+mod run;
+mod run_at_random;
 mod secrets;
 mod serve;
 mod serve_limits;

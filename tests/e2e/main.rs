@@ -27,6 +27,7 @@ mod rig;
 mod senders;
 mod snapshot;
 mod status;
+mod supervisor;
 mod undo;
 mod waits;
 mod worktrees;

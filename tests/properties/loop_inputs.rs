@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use claude_hooks::pure::history::{Happening, Sender};
-use claude_hooks::pure::rules::{Action, ActionKind, Cue, Input, Round};
+use claude_hooks::pure::rules::{self, Action, ActionKind, Cue, Input, Round};
 use claude_hooks::pure::spec::Extension;
 use claude_hooks::pure::state::{Cause, NoProgress, Pause, RoundProgress, Seat};
 use claude_hooks::pure::syntax::marker::Marker;
 use claude_hooks::pure::{
     ApiError, Awaited, Background, Change, ChangeKind, Changes, Checkpoint, CommandRun, Feedback,
-    Finding, Gap, Known, Passage, PlanStanding, Process, Proof, Role, Spec, Survey, Usage, Week,
+    Finding, Gap, Known, OwnLimit, OwnLimits, Passage, PlanStanding, Process, Proof, Role, Signal,
+    Spec, Survey, Usage, Week,
 };
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -189,14 +190,48 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
             };
             (3, Machine, known.prop_map(usage).boxed())
         }
-        ActionKind::Bill => (1, Machine, just(Action::Bill(1))),
-        ActionKind::RunOutOfDollars => (1, Machine, just(Action::RunOutOfDollars)),
-        ActionKind::HandOver => {
-            (1, Machine, just(Action::HandOver { supervisor: process(8), summary: "did".into() }))
+        ActionKind::TakeOrders => {
+            let orders = |(turns, microdollars)| {
+                let limits = OwnLimits { turns, microdollars };
+                let (supervisor, flags) = (process(8), Default::default());
+                Action::TakeOrders(rules::Orders { supervisor, flags, limits })
+            };
+            (3, Person, (option::of(1..9u32), option::of(1..9u64)).prop_map(orders).boxed())
         }
+        ActionKind::Supervise => (3, Machine, sightings().prop_map(Action::Supervise).boxed()),
+        ActionKind::LoseHooks => (1, Machine, just(Action::LoseHooks)),
+        ActionKind::Signal => {
+            (1, Machine, (1..3).prop_map(Signal::of_number).prop_map(Action::Signal).boxed())
+        }
+        ActionKind::SeeOff => (3, Machine, departures().prop_map(Action::SeeOff).boxed()),
+        ActionKind::HandOver => (1, Machine, just(Action::HandOver("did".into()))),
         ActionKind::Relay => (3, Machine, just(Action::Relay)),
-        ActionKind::Supervise => (2, Machine, just(Action::Supervise { last_event_at: None })),
-        ActionKind::Abandon => (1, Machine, just(Action::Abandon(None))),
+        ActionKind::Abandon => (1, Machine, just(Action::Abandon)),
+    }
+}
+
+prop_compose! {
+    fn sightings()(
+        tokens in 0..9000u64,
+        turns in 0..9u32,
+        requests_past_budget in 0..4u32,
+        silence in (0..1500u64).prop_map(Duration::from_secs),
+        is_checking: bool,
+    ) -> rules::Sighting {
+        let used = rules::Used { tokens, turns };
+        rules::Sighting { used, requests_past_budget, silence, is_checking, usage: None }
+    }
+}
+
+prop_compose! {
+    fn departures()(
+        seen in sightings(),
+        microdollars in option::of(0..5u64),
+        own_limit in option::weighted(0.2, select(vec![OwnLimit::Turns, OwnLimit::Dollars])),
+        error in option::of(select(vec!["overloaded", "invalid_request", "billing_error"])),
+    ) -> rules::Departure {
+        let error = error.map(ApiError::of_code);
+        rules::Departure { used: seen.used, microdollars, exit: None, own_limit, error }
     }
 }
 
@@ -206,7 +241,7 @@ prop_compose! {
         seconds in option::of(1..900u64),
         tokens in option::of(1000..5000u64),
     ) -> Extension {
-        Extension { continuations, seconds, tokens, reserve: None, away: false }
+        Extension { continuations, seconds, tokens, ..Extension::default() }
     }
 }
 

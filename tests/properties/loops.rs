@@ -68,7 +68,8 @@ const INVARIANTS: &[(&str, Invariant)] = &[
         let is_dropped = [Ending::Cancelled, Ending::Superseded, Ending::Cleared]
             .into_iter()
             .any(|ending| it.becomes(LoopStatus::Ended(ending)));
-        (is_dropped && it.before.spec.needs_proof()).then(|| it.is_by_person())
+        (is_dropped && it.before.spec.needs_proof())
+            .then(|| it.is_by_person() || it.before.has_never_run())
     }),
     ("a machine lifts only a stall or an outage", |it| {
         let is_liftable = it.before.retry_at().is_some()
@@ -96,14 +97,15 @@ const INVARIANTS: &[(&str, Invariant)] = &[
                 && !it.after.is_spent()
         })
     }),
-    ("a retry is planned only for an outage, and within the limits", |it| {
+    ("a retry is planned only for an outage or by `run --away`, and within the limits", |it| {
         let at = it.after.retry_at().filter(|_| it.before.retry_at().is_none())?;
         let status = it.after.status();
         let is_outage = matches!(
             status,
             LoopStatus::Paused(Pause::ApiError | Pause::ReviewFailed | Pause::Usage)
         );
-        Some(is_outage && !it.after.is_overdue(at) && !it.after.is_spent())
+        let is_restart = it.after.limits().away && it.after.supervisor().is_some();
+        Some((is_outage || is_restart) && !it.after.is_overdue(at) && !it.after.is_spent())
     }),
     ("it goes on neither as extra usage nor without its reserve", |it| {
         let Action::Usage { usage, .. } = it.input.action else { return None };
@@ -122,8 +124,23 @@ const INVARIANTS: &[(&str, Invariant)] = &[
         is_sent.then(|| it.before.owes_notice() && !it.after.owes_notice())
     }),
     ("an abandoned loop is not active, and awaits no wake", |it| {
-        (matches!(it.input.action, Action::Abandon(_)) && it.outcome.refusal.is_none())
+        (matches!(it.input.action, Action::Abandon) && it.outcome.refusal.is_none())
             .then(|| !it.after.is_active() && it.after.wake().is_none())
+    }),
+    ("once its Claude Code has gone, it is active only between contexts", |it| {
+        (matches!(it.input.action, Action::SeeOff(_)) && it.outcome.refusal.is_none())
+            .then(|| !it.after.is_active() || it.after.is_between_contexts())
+    }),
+    ("no Claude Code is started with nothing left of its own limits", |it| {
+        let will_start = it.after.retry_at().is_some() || it.after.is_between_contexts();
+        let is_seen_off =
+            matches!(it.input.action, Action::SeeOff(_)) && it.outcome.refusal.is_none();
+        (is_seen_off && will_start).then(|| it.after.exhausted_limits() == Default::default())
+    }),
+    ("`run` lets no agent go on far past the budget", |it| {
+        let Action::Supervise(seen) = &it.input.action else { return None };
+        (it.after.is_spent() && seen.requests_past_budget > 2 && it.outcome.refusal.is_none())
+            .then(|| !it.after.is_active() || it.after.is_between_contexts())
     }),
     ("the agent's next loop gets no more than was left", |it| {
         it.outcome.effects.iter().find_map(|effect| match effect {
@@ -139,10 +156,10 @@ fn may_lead_to(action: ActionKind, status: LoopStatus) -> bool {
     use LoopStatus::{Active, Ended, Paused};
     match action {
         Start | Reconfigure | OpenSession | BeginCommands | EndCommands | CloseDialog
-        | NoteCheckpoint | TakeNotice | Announce | Count | Bill | HandOver => false,
-        Pause | MissStop | Supervise => matches!(status, Paused(_)),
-        Finish | Clear | RunOutOfDollars | UseTool => matches!(status, Ended(_)),
-        Replace | Cancel | EndRound | Retry | Usage | Abandon => status != Active,
+        | NoteCheckpoint | TakeNotice | Announce | Count | TakeOrders | HandOver => false,
+        Pause | MissStop | LoseHooks | Signal | Abandon => matches!(status, Paused(_)),
+        Finish | Clear | UseTool => matches!(status, Ended(_)),
+        Replace | Cancel | EndRound | Retry | Usage | Supervise | SeeOff => status != Active,
         Resume | Relay => !matches!(status, Paused(_)),
         Follow | Prompt => true,
     }

@@ -7,6 +7,7 @@ mod laws;
 mod loop_inputs;
 mod loops;
 mod parsers;
+mod run;
 mod secrets;
 mod spending;
 mod status;

@@ -69,7 +69,7 @@ impl Home {
         let then = seconds_ago(seconds);
         let edit = format!(r#"s/"(started|updated|active)_at":"[^"]*"/"\1_at":"{then}"/g"#);
         self.sh(&format!(
-            "cd {}; sed -Ei '{edit}' loops/*/loop.json live/*",
+            "cd {}; find loops/*/loop.json live -type f | xargs sed -Ei '{edit}'",
             self.state().display()
         ));
     }

@@ -18,6 +18,7 @@ mod reply;
 mod script;
 mod service;
 mod session;
+mod stand_in;
 mod status;
 mod terminal;
 mod wait;

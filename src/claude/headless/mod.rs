@@ -3,18 +3,21 @@
 pub mod isolation;
 pub mod login;
 pub mod run_flags;
+pub mod stream;
 
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use self::isolation::Isolation;
 use super::host::env;
 use super::json::Object;
 use super::transcript::{api_error, spending};
+use crate::sys::child::{self, Keep, Limits};
 use crate::sys::process;
 
 /// The Claude Code that started us.
@@ -134,9 +137,15 @@ impl<T: DeserializeOwned> Answer<T> {
     }
 }
 
-/// Whether `claude -p` ended its output by saying that `--max-budget-usd` is reached. No event
-/// and no exit code tells.
-pub fn reports_dollar_limit(output: &str) -> bool {
-    output.starts_with("Error: Exceeded USD budget")
-        || output.contains(r#""subtype":"error_max_budget_usd""#)
+/// What Claude Code says is wrong with `--settings`. It says so only if it gets no prompt, which
+/// costs nothing. 2.1.220 never does.
+pub fn problem_with_settings(settings: &Map<String, Value>) -> Option<String> {
+    (!settings.is_empty()).then_some(())?;
+    let (file, mut claude) = (run_flags::settings_file(&settings.clone().into()).ok()?, command());
+    claude.arg("--settings").arg(file.path());
+    let limits = Limits { timeout: Duration::from_secs(20), keep: Keep::End(0), abort: None };
+    let said = child::run(claude, b"", &limits).ok()?.stderr;
+    let (said, name) = (String::from_utf8_lossy(&said), file.path().file_name()?.to_str()?);
+    let problems = said.lines().filter_map(|line| Some(line.split_once(name)?.1.trim()));
+    Some(problems.collect::<Vec<_>>().join("; ")).filter(|problems| !problems.is_empty())
 }

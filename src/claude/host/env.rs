@@ -17,7 +17,7 @@ pub const CONTINUATION_CAP: &str = "CLAUDE_CODE_STOP_HOOK_BLOCK_CAP";
 pub const REVIEWER_MARKER: &str = "CLAUDE_HOOKS_REVIEWER";
 /// Set by `claude-hooks run`, whose own registration is then the only one that acts.
 pub const RUN_MARKER: &str = "CLAUDE_HOOKS_RUN";
-/// Set by `run --fresh` to its own pid.
+/// Set by `run --fresh`.
 pub const FRESH_MARKER: &str = "CLAUDE_HOOKS_FRESH";
 /// Where `claude-hooks run` takes its hooks' requests for a reviewer.
 pub const RUN_SOCKET: &str = "CLAUDE_HOOKS_RUN_SOCKET";

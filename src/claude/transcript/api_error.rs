@@ -24,21 +24,50 @@ pub struct ApiError {
     needs_payment: bool,
 }
 
-impl ApiError {
-    pub(super) fn of_line(fields: &Object<'_>) -> Self {
-        let blocks: Vec<Object<'_>> = fields.object("message").get("content").unwrap_or_default();
-        let mut texts = blocks.iter().filter_map(|block| block.text("text"));
-        let quota = fields.object("quotaLimits");
+/// What the API has said of a usage limit in refusing a request.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::claude) struct Refusal {
+    resets_at: Option<Timestamp>,
+    needs_payment: bool,
+}
+
+impl Refusal {
+    pub(in crate::claude) fn of(quota: &Object<'_>) -> Self {
         let is_refused = quota.text("status").is_none_or(|status| status == "rejected");
         let resets_at = quota.get("resetsAt").and_then(|at| Timestamp::from_second(at).ok());
         Self {
-            code: fields.text("error").unwrap_or_default(),
-            context_full: texts.any(|text| means_context_full(&text)),
             resets_at: resets_at.filter(|_| is_refused),
-            at: fields.get("timestamp"),
-            status: fields.get("apiErrorStatus"),
             needs_payment: quota.text("errorCode").as_deref() == Some("credits_required"),
         }
+    }
+}
+
+impl ApiError {
+    pub(super) fn of_line(fields: &Object<'_>) -> Self {
+        Self::with_refusal(fields, Refusal::of(&fields.object("quotaLimits")))
+    }
+
+    /// In stream-json output the limit has a line of its own, before this one.
+    pub(in crate::claude) fn of_stream(fields: &Object<'_>, refusal: Refusal) -> Self {
+        let is_limit = fields.text("error").as_deref() == Some("rate_limit");
+        Self::with_refusal(fields, if is_limit { refusal } else { Refusal::default() })
+    }
+
+    fn with_refusal(fields: &Object<'_>, Refusal { resets_at, needs_payment }: Refusal) -> Self {
+        let mut texts = fields.object("message").list("content").filter_map(|it| it.text("text"));
+        Self {
+            code: fields.text("error").unwrap_or_default(),
+            context_full: texts.any(|text| means_context_full(&text)),
+            resets_at,
+            at: fields.get("timestamp"),
+            status: fields.get("apiErrorStatus"),
+            needs_payment,
+        }
+    }
+
+    /// The status comes only with the result.
+    pub(in crate::claude) fn complete_with(&mut self, result: &Object<'_>) {
+        self.status = self.status.or(result.get("api_error_status"));
     }
 
     pub fn of_code(code: &str) -> Self {
@@ -47,12 +76,7 @@ impl ApiError {
 
     /// Whether the same request may succeed later with nothing mended.
     pub fn is_transient(&self) -> bool {
-        match self.code.as_str() {
-            "overloaded" | "server_error" | "rate_limit" => !self.needs_payment,
-            // A 402 has this code, and so has a request that got no answer at all.
-            "unknown" => self.at.is_some() && self.status.is_none_or(is_transient_status),
-            _ => false,
-        }
+        self.remedy() == Remedy::Retry
     }
 
     /// By when a terminal session will have gone on by itself, if it is going to.
@@ -64,7 +88,7 @@ impl ApiError {
 }
 
 pub(in crate::claude) fn is_transient_status(status: u16) -> bool {
-    matches!(status, 408 | 429 | 500..)
+    matches!(status, 408 | 409 | 429 | 500..)
 }
 
 /// What it takes to get past an error.
@@ -79,15 +103,6 @@ pub enum Remedy {
 }
 
 impl ApiError {
-    pub fn new(
-        code: &str,
-        status: Option<u16>,
-        resets_at: Option<Timestamp>,
-        needs_payment: bool,
-    ) -> Self {
-        Self { status, resets_at, needs_payment, ..Self::of_code(code) }
-    }
-
     /// What we do not know is retried: a refused request costs nothing, and retries are bounded.
     pub fn remedy(&self) -> Remedy {
         const NEED_A_PERSON: [&str; 7] = [

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::loops::control::undo::Direction;
 use crate::loops::control::{Control, Steered, alarm, begin};
 use crate::loops::find::{self, Search};
-use crate::loops::rules::{Action, Refusal};
+use crate::loops::rules::{Action, Orders, Refusal};
 use crate::loops::view::LoopView;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Loop, LoopId, LoopStatus, Seat, Sender, Spec};
@@ -159,7 +159,7 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             let seat = lookup::seat(store, session)?;
             let config = globals.config(&seat.workspace_root);
             ensure!(config.settings.loop_enable, user::SWITCHED_OFF);
-            start(from_command_line(store, &config), flags.into_spec()?, seat, Surface::Terminal)?
+            start(from_command_line(store, &config), flags.into_spec()?, seat, None)?
         }
         Command::Resume { target, max, deadline, budget, away } => {
             let given = [
@@ -173,7 +173,7 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             let found = lookup::to_change(store, named(target))?;
             let config = globals.config(found.workspace_root());
             let resumed =
-                from_command_line(store, &config).resume_found(&found, more.as_extension()?);
+                from_command_line(store, &config).resume_found(&found, more.as_extension()?, None);
             let resumed = obeyed(resumed?, Surface::Terminal)?;
             let is_awaited_by_run = found.driver().is_run() && found.retry_at().is_some();
             is_woken = alarm::ring(store, &resumed) || is_awaited_by_run;
@@ -231,7 +231,7 @@ pub fn from_command_line<'a>(store: &'a Store, config: &'a Config) -> Control<'a
     }
 }
 
-pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> Result<Loop> {
+pub fn start(control: Control<'_>, spec: Spec, seat: Seat, orders: Option<Orders>) -> Result<Loop> {
     ensure!(
         spec.check.is_none() || control.sender == Sender::Person,
         "only the user can set a check, as it runs with no permission prompt: type /persist <task> --check \"…\""
@@ -242,6 +242,10 @@ pub fn start(control: Control<'_>, spec: Spec, seat: Seat, surface: Surface) -> 
         .map_err(|unprovable| Usage(unprovable.to_string()))?;
     draft.caveats.iter().for_each(|caveat| output::note(format!("claude-hooks: {caveat}")));
     let control = Control { now: draft.started_at, ..control };
+    let (draft, surface) = match orders {
+        Some(orders) => (control.foresee(&draft, Action::TakeOrders(orders)), Surface::Run),
+        None => (draft, Surface::Terminal),
+    };
     let _lock = control.store.lock(draft.session_id())?;
     obeyed(control.start(control.held_by(draft.session_id())?, draft)?, surface)
 }

@@ -6,11 +6,12 @@ pub mod diff;
 pub mod undo;
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use super::request::spec::Extension;
-use super::rules::{self, Action, Effect, Input, Refusal};
+use super::rules::{self, Action, Effect, Input, Orders, Refusal};
 use super::state::ConfiguredLimits;
 use super::store::meter::{self, Whose};
 use super::store::{LockedLoop, LoopFolder, Response, find, link};
@@ -18,9 +19,11 @@ use super::{Loop, LoopId, Seat, Sender};
 use crate::claude::SessionId;
 use crate::claude::host::env;
 use crate::config::{Config, Settings};
+use crate::proof::survey::{Checkpoint, Surveyor};
 use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::log;
+use crate::workspace;
 
 impl Sender {
     /// Who runs this command. It guards against accidents, and is not a sandbox.
@@ -82,6 +85,20 @@ impl<'a> Control<'a> {
     /// Whether `action` would have any effect.
     pub fn would_answer(&self, current: &Loop, action: Action) -> bool {
         !rules::advance(current, self.input(action), self.settings(), self.now).effects.is_empty()
+    }
+
+    /// The loop as `action` would leave it.
+    pub fn foresee(&self, current: &Loop, action: Action) -> Loop {
+        rules::advance(current, self.input(action), self.settings(), self.now).after
+    }
+
+    /// Of a loop whose agent has gone, and was last in `folder`. Hold no lock.
+    pub fn checkpoint(&self, halted: &Loop, folder: Option<&Path>) -> Option<Checkpoint> {
+        let evidence = halted.evidence();
+        let folder = evidence.worktree().or(folder).unwrap_or(halted.workspace_root());
+        let surveyor = surveyor(self.store, halted, folder, begin::AT_LEISURE);
+        // One that failed would hide the last that did not.
+        surveyor.checkpoint(&evidence.start, &evidence.latest).filter(|it| it.tree.get().is_ok())
     }
 
     /// Changes the loop only in memory.
@@ -199,13 +216,39 @@ impl<'a> Control<'a> {
     }
 
     /// As [`Self::resume`], for a caller that has no lock.
-    pub fn resume_found(&self, found: &Loop, extension: Extension) -> Result<Steered> {
+    pub fn resume_found(
+        &self,
+        found: &Loop,
+        extension: Extension,
+        orders: Option<Orders>,
+    ) -> Result<Steered> {
         let session = self.seat.as_ref().map_or(found.session_id(), |seat| &seat.session_id);
         let _lock = self.store.lock(session)?;
         if let Some(busy) = self.held_by(session)?.and_then(|held| in_the_way(held, found)) {
             return Ok(busy);
         }
-        self.resume(self.lock_existing(&found.id)?, extension)
+        let mut wanted = self.lock_existing(&found.id)?;
+        if let Some(orders) = orders {
+            self.apply(&mut wanted, Action::TakeOrders(orders));
+        }
+        self.resume(wanted, extension)
+    }
+}
+
+/// For a look at the work of an agent that is in `cwd`.
+pub fn surveyor<'a>(
+    store: &Store,
+    current: &'a Loop,
+    cwd: &Path,
+    time_limit: Duration,
+) -> Surveyor<'a> {
+    Surveyor {
+        evidence: LoopFolder::of(store, &current.id).evidence(),
+        demands: current.spec.demands(),
+        root: current.workspace_root(),
+        work_folder: workspace::working_folder(current.workspace_root(), cwd),
+        started_at: current.started_at,
+        time_limit,
     }
 }
 

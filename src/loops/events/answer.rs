@@ -31,7 +31,6 @@ pub fn perform(call: &mut Call<'_>, current: &Loop, effects: &[Effect]) {
             | Effect::DenyTool
             | Effect::CutOff
             | Effect::StopWorker(_)
-            | Effect::StopClaude
             | Effect::LimitSuccessor(_) => {}
         }
     }

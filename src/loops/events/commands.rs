@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::access::{linked_loop, machine, note_time_passed, runs_here, send};
 use super::pre_continue;
 use crate::claude::hooks::event::Stop;
+use crate::loops::control;
 use crate::loops::history::Happening;
 use crate::loops::rules::{Action, Round};
 use crate::loops::state::Evidence;
@@ -51,14 +52,7 @@ pub fn survey(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<Undisturbed
 }
 
 pub fn surveyor<'a>(call: &Call<'_>, current: &'a Loop, time_limit: Duration) -> Surveyor<'a> {
-    Surveyor {
-        evidence: LoopFolder::of(&call.session.store, &current.id).evidence(),
-        demands: current.spec.demands(),
-        root: current.workspace_root(),
-        work_folder: workspace::working_folder(current.workspace_root(), &call.event.cwd),
-        started_at: current.started_at,
-        time_limit,
-    }
+    control::surveyor(&call.session.store, current, &call.event.cwd, time_limit)
 }
 
 pub fn prove(

@@ -11,20 +11,18 @@ use crate::loops::store::{LockedLoop, LoopFolder};
 use crate::loops::wording::model;
 use crate::session::Call;
 use crate::sys::file::{self, Durability};
-use crate::sys::process::Process;
 use crate::sys::{self};
 use crate::text::redact::Redacted;
 
-/// The `run --fresh` that has started this Claude Code, if one has.
-pub fn supervisor() -> Option<Process> {
-    Process::find(sys::var(FRESH_MARKER)?.parse().ok()?)
+/// Whether `run --fresh` has started this Claude Code.
+pub fn is_wanted() -> bool {
+    sys::flag(FRESH_MARKER)
 }
 
 /// Lets the turn end, and keeps the continuation for the next context.
 pub fn hand_over(
     call: &mut Call<'_>,
     mut locked: LockedLoop,
-    supervisor: Process,
     round: &Round,
     news: &News,
     command_output: Option<&str>,
@@ -32,7 +30,7 @@ pub fn hand_over(
     // The summary cuts the message, and half of a secret is not recognised.
     let message = Redacted::new(&round.message);
     let summary = model::context_summary(news.item_left(), &message);
-    send(call, &mut locked, Sender::Machine, Action::HandOver { supervisor, summary })?;
+    send(call, &mut locked, Sender::Machine, Action::HandOver(summary))?;
     let command_output = command_output.map(Redacted::new);
     let handover = answer::brief(call, locked.get(), |brief| {
         brief.continuation(news, command_output.as_deref())

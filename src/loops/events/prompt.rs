@@ -173,7 +173,7 @@ fn resume(call: &mut Call<'_>, Resumption { name, extension }: Resumption) -> Re
             };
             let (sender, now) = (Sender::Person, call.now);
             let control = Control { store: &store, config, sender, seat, is_seen: true, now };
-            call.session.run_unlocked(|| control.resume_found(&found, extension))??
+            call.session.run_unlocked(|| control.resume_found(&found, extension, None))??
         }
     };
     Ok(match (response.refusal, current.status()) {

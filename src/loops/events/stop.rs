@@ -225,8 +225,8 @@ fn send_back(
             format!("Warning: pre_loop_continue failed: {failure}")
         }));
     }
-    if let Some(supervisor) = fresh::supervisor().filter(|_| news.ends_context) {
-        return fresh::hand_over(call, locked, supervisor, round, news, output.as_deref());
+    if news.ends_context && fresh::is_wanted() {
+        return fresh::hand_over(call, locked, round, news, output.as_deref());
     }
     let continuation =
         answer::brief(call, locked.get(), |brief| brief.continuation(news, output.as_deref()));

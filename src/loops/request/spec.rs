@@ -56,6 +56,8 @@ pub struct Extension {
     pub continuations: Option<u32>,
     pub seconds: Option<u64>,
     pub tokens: Option<u64>,
+    /// It comes with a message for the agent, which can send back a loop that is done.
+    pub has_message: bool,
     pub reserve: Option<u8>,
     pub away: bool,
 }

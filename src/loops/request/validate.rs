@@ -52,7 +52,14 @@ impl Spec {
             return Err(Invalid::ChangesResumedLoop);
         }
         let seconds = self.seconds_to_deadline(clock::now());
-        Ok(Extension { continuations: max, seconds, tokens: budget, reserve, away })
+        Ok(Extension {
+            continuations: max,
+            seconds,
+            tokens: budget,
+            reserve,
+            away,
+            has_message: false,
+        })
     }
 }
 

@@ -41,6 +41,10 @@ impl<'a> Change<'a> {
         self.seat.as_ref().is_some_and(|seat| self.current.runs_at(seat))
     }
 
+    pub fn is_for_run(&self) -> bool {
+        self.seat.as_ref().is_some_and(|seat| seat.is_under_run)
+    }
+
     /// Makes the input's seat the loop's only one.
     pub fn take_seat(&mut self) {
         let Some(seat) = self.seat.clone() else { return };
@@ -52,6 +56,9 @@ impl<'a> Change<'a> {
         }
         if seat.session_id != self.current.session_id {
             let from = mem::replace(&mut self.current.session_id, seat.session_id.clone());
+            if let Some(run) = self.current.driver.supervision_mut() {
+                run.is_conversation_refused = false;
+            }
             self.note(Happening::Moved { from, to: seat.session_id });
         } else if self.current.has_never_run() && self.current.evidence.start.is_empty() {
             // The command that started it could only guess the root.
@@ -92,11 +99,8 @@ impl<'a> Change<'a> {
     ) -> Halt {
         let causes = Vec::from_iter(causes);
         self.note_with(happening, Cause::join(&causes));
-        // An interruption with a cause is a fault, and nobody reads the screen of a `run`.
-        let is_unseen_fault = status == LoopStatus::Paused(Pause::Interrupted)
-            && !causes.is_empty()
-            && self.current.driver.is_run();
-        let owes_notice = !self.is_by_person() && (!status.is_users_doing() || is_unseen_fault);
+        // With a cause, even an interruption or a closed session is not the user's doing.
+        let owes_notice = !self.is_by_person() && (!status.is_users_doing() || !causes.is_empty());
         Halt { causes, is_announced: false, owes_notice, is_answered: false }
     }
 

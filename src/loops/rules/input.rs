@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use strum::{EnumDiscriminants, VariantArray};
 
+use super::supervision::{Departure, Orders, Sighting};
 use crate::claude::hooks::background::Background;
 use crate::claude::host::lineage::Passage;
 use crate::claude::transcript::api_error::ApiError;
@@ -16,6 +17,7 @@ use crate::proof::survey::{Checkpoint, PlanStanding, Survey};
 use crate::proof::{CommandRun, Finding};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
+use crate::sys::signals::Signal;
 use crate::text::redact::Redacted;
 
 #[derive(Clone, Debug)]
@@ -100,24 +102,23 @@ pub enum Action {
         usage: Usage,
         by: Option<Process>,
     },
-    /// Claude Code says that the agents have cost this many more millionths of a dollar.
-    Bill(u64),
-    /// Claude Code has stopped at its own `--max-budget-usd`.
-    RunOutOfDollars,
 
-    /// This context is over, and `run` holds the loop until it has started the next.
-    HandOver {
-        supervisor: Process,
-        summary: String,
-    },
+    /// A `run` is about to start the loop, or to take it up.
+    TakeOrders(Orders),
+    /// `run` asks whether its Claude Code may go on.
+    Supervise(Sighting),
+    /// The model has answered under `run`, and no hook had reported.
+    LoseHooks,
+    /// `run` has been asked to end.
+    Signal(Signal),
+    /// The Claude Code of `run` has gone.
+    SeeOff(Departure),
+    /// This context is over, with this summary, and `run` is to start the next.
+    HandOver(String),
     /// The Claude Code that `run` starts next, for that context or a retry, is at the input's seat.
     Relay,
-    /// `run` asks whether its Claude Code should still be running.
-    Supervise {
-        last_event_at: Option<Timestamp>,
-    },
-    /// The process that held the loop has gone, or never came.
-    Abandon(Option<Cause>),
+    /// The process that held the loop was killed.
+    Abandon,
 }
 
 /// What a prompt means to a paused loop.
@@ -168,10 +169,10 @@ impl Action {
         use ActionKind::*;
         let other = match self.into() {
             Clear | Resume | Reconfigure | Follow => None,
-            Start | Replace | Finish | Cancel | EndRound => Some(Sender::Agent),
+            Start | TakeOrders | Replace | Finish | Cancel | EndRound => Some(Sender::Agent),
             OpenSession | Prompt | Pause | MissStop | Retry | BeginCommands | EndCommands
             | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Usage
-            | Bill | RunOutOfDollars | HandOver | Relay | Supervise | Abandon => {
+            | LoseHooks | Signal | SeeOff | HandOver | Relay | Supervise | Abandon => {
                 Some(Sender::Machine)
             }
         };

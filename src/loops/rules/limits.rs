@@ -2,9 +2,10 @@
 
 use super::change::Change;
 use super::outcome::{Briefing, Effect, Refusal};
+use crate::claude::headless::run_flags::OwnLimits;
 use crate::loops::request::spec::Extension;
 use crate::loops::state::history::Happening;
-use crate::loops::state::{Cause, ConfiguredLimits, Ending, LoopStatus, Pause, Shortage};
+use crate::loops::state::{Cause, ConfiguredLimits, Ending, LoopStatus, Shortage};
 use crate::sys::clock;
 
 /// From this share of the budget on, the agent is told to wind up.
@@ -64,7 +65,7 @@ impl Change<'_> {
         if status == LoopStatus::Ended(Ending::Max) && current.is_at_ceiling() && max.is_none() {
             return Err(Refusal::NeedsMore(Ending::Max));
         }
-        if status.is_ended() && current.is_overdue(self.now) && deadline.is_none() {
+        if !current.is_active() && current.is_overdue(self.now) && deadline.is_none() {
             return Err(Refusal::NeedsMore(Ending::Deadline));
         }
         if self.settings.most_tokens().is_some_and(|most| budget > Some(most)) {
@@ -72,6 +73,9 @@ impl Change<'_> {
         }
         if current.is_spent() && budget.is_none() {
             return Err(Refusal::NeedsMore(Ending::Budget));
+        }
+        if current.exhausted_limits() != OwnLimits::default() && self.is_for_run() {
+            return Err(Refusal::AtClaudesLimit);
         }
         if extension.away && self.settings.forbids_away() {
             return Err(Refusal::AwayIsLocked);
@@ -150,13 +154,6 @@ impl Change<'_> {
             self.effects.push(Effect::CutOff);
         } else {
             self.effects.push(Effect::DenyTool);
-        }
-    }
-
-    pub(super) fn run_out_of_dollars(&mut self) {
-        if let LoopStatus::Active | LoopStatus::Paused(Pause::SessionEnded) = self.current.status()
-        {
-            self.end_unchecked(Some(Cause::DollarLimit));
         }
     }
 

@@ -20,6 +20,7 @@ mod wait;
 pub use input::{Action, ActionKind, Cue, Input, Round};
 pub use outcome::{Briefing, Effect, News, Notice, Objection, Outcome, Refusal};
 pub use record::Loop;
+pub use supervision::{Departure, Orders, Sighting, Used};
 
 use self::change::Change;
 use super::state::history::{Happening, HistoryEntry};
@@ -56,6 +57,8 @@ impl Change<'_> {
             Action::Follow(passage) => self.follow(passage),
             Action::Prompt { cue, silence } => self.on_prompt(cue, silence)?,
             Action::EndRound(round) if is_here => self.end_round(*round),
+            // `run` will see its Claude Code go, and knows better why.
+            Action::Pause(Pause::SessionEnded, _) if self.current.supervisor().is_some() => {}
             Action::Pause(reason, cause) if is_here => self.pause(reason, cause),
             Action::Pause(Pause::SessionEnded, _) => self.call_off_retry(),
             Action::MissStop { cause, last_event_at } if is_here => {
@@ -81,15 +84,15 @@ impl Change<'_> {
             Action::Count(tokens) => self.count(tokens),
             Action::UseTool { agent, answer } => self.use_tool(agent, answer),
             Action::Usage { usage, by } if self.current.is_active() => self.heed_usage(usage, by),
-            Action::Bill(more) => *self.current.spending.microdollars.get_or_insert(0) += more,
-            Action::RunOutOfDollars => self.run_out_of_dollars(),
 
-            Action::HandOver { supervisor, summary } if is_here => {
-                self.hand_over(supervisor, &summary);
-            }
+            Action::TakeOrders(orders) => self.take_orders(orders),
+            Action::Supervise(sighting) => self.supervise(sighting),
+            Action::LoseHooks => self.lose_hooks(),
+            Action::Signal(signal) => self.heed_signal(signal),
+            Action::SeeOff(departure) => self.see_off(departure),
+            Action::HandOver(summary) if is_here => self.hand_over(&summary),
             Action::Relay => self.relay(),
-            Action::Supervise { last_event_at } => self.supervise(last_event_at),
-            Action::Abandon(cause) => self.abandon(cause),
+            Action::Abandon => self.abandon(),
 
             Action::EndRound(_)
             | Action::Pause(..)
@@ -97,7 +100,7 @@ impl Change<'_> {
             | Action::BeginCommands(_)
             | Action::NoteCheckpoint(_)
             | Action::Usage { .. }
-            | Action::HandOver { .. }
+            | Action::HandOver(_)
             | Action::Announce => {}
         }
         Ok(())

@@ -34,8 +34,6 @@ pub enum Effect {
     CutOff,
     /// Make this hook kill its command.
     StopWorker(Process),
-    /// End the Claude Code that `run` has started.
-    StopClaude,
     /// Start the agent's next loop within these limits.
     LimitSuccessor(RemainingLimits),
 }
@@ -108,6 +106,8 @@ pub enum Refusal {
     NothingLeft,
     /// A resume that does not lift the ceiling that the loop ended at.
     NeedsMore(Ending),
+    /// Nothing is left of `--max-turns` or `--max-budget-usd`.
+    AtClaudesLimit,
     OverHardMax,
     OverLockedBudget,
     AwayIsLocked,

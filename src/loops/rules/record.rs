@@ -151,7 +151,7 @@ impl Loop {
     }
 
     /// It was started from outside its session, and nothing has happened to it since.
-    pub(super) fn has_never_run(&self) -> bool {
+    pub fn has_never_run(&self) -> bool {
         self.briefed_at.is_none() && self.updated_at == self.started_at
     }
 
@@ -288,7 +288,11 @@ impl Loop {
 
     /// The process that runs it, or that is to retry it.
     pub fn holder(&self) -> Option<&Process> {
-        if self.is_active() { self.process() } else { self.wake()?.by.as_ref() }
+        if self.is_active() {
+            self.supervisor().or(self.process())
+        } else {
+            self.wake()?.by.as_ref()
+        }
     }
 }
 

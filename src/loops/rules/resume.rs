@@ -136,7 +136,9 @@ impl Change<'_> {
     }
 
     pub(super) fn resume_by_request(&mut self, extension: Extension) -> Result<(), Refusal> {
-        if self.current.status().is_final() {
+        let is_sent_back =
+            extension.has_message && self.current.status() == LoopStatus::Ended(Ending::Done);
+        if self.current.status().is_final() && !is_sent_back {
             return Err(Refusal::HasEnded);
         }
         // The check would pass or fail on the wrong files.
@@ -157,15 +159,17 @@ impl Change<'_> {
             // Whichever Claude Code has the session now will take it.
             self.current.process = None;
         }
+        if is_sent_back && !self.current.is_at_ceiling() {
+            self.current.continuations += 1;
+        }
         self.current.evidence.rejection = None;
         // No prompt reaches the model now, so the next one brings the task.
         self.current.briefed_at = None;
         if was_active || self.resume() {
             self.current.spending.counted_from = Some(self.now);
             // `run` starts a Claude Code of its own, and needs none woken.
-            let is_for_run = self.seat.as_ref().is_some_and(|seat| seat.is_under_run);
             let wake = Wake { at: self.now, by: self.current.process.clone() };
-            let phase = if is_for_run { Phase::Working } else { Phase::Resumed(wake) };
+            let phase = if self.is_for_run() { Phase::Working } else { Phase::Resumed(wake) };
             self.current.state.set_phase(phase);
         }
         Ok(())

@@ -1,13 +1,16 @@
 //! Why a loop has paused or ended, beyond its reason. `wording::cause` puts these into words.
 
 use std::path::PathBuf;
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::Stall;
+use super::supervision::WaitStatus;
 use crate::claude::hooks::background::Awaited;
 use crate::claude::version::Version;
+use crate::sys::signals::Signal;
 use crate::text::redact::Redacted;
 
 const MAX_QUOTE_BYTES: usize = 400;
@@ -47,8 +50,19 @@ pub enum Cause {
     BareRegistration,
     MoveKilledCommands,
     MoveEndedWait,
+
+    // Under `run`.
     NeverRan,
+    NoHooks,
     DollarLimit,
+    TurnLimit,
+    CostUnknown,
+    /// In the middle of a round. `None` if it could not be started.
+    ClaudeLeft(Option<WaitStatus>),
+    ClaudeSilent(Duration),
+    Restarted(u32),
+    Signalled(Signal),
+    RunKilled,
 
     // The agent.
     /// An item of the plan waits for the user.
@@ -102,6 +116,10 @@ impl Cause {
 
     pub fn api_error(code: &str) -> Option<Self> {
         (!code.is_empty()).then(|| Self::ApiError { code: Self::excerpt(code) })
+    }
+
+    pub fn is_failure_of_claude(&self) -> bool {
+        matches!(self, Self::ClaudeLeft(status) if !status.is_some_and(|it| ExitStatus::from(it).success()))
     }
 
     /// As much of a text as a cause keeps.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::supervision::Supervision;
 use crate::claude::SessionId;
 use crate::claude::host::env::RUN_MARKER;
 use crate::session::Live;
@@ -18,10 +19,7 @@ pub enum Driver {
     /// A Claude Code that the user has started. Its sleeper wakes it.
     Session,
     /// `claude-hooks run`, which starts each Claude Code itself.
-    Run {
-        /// Under `--fresh`: what the latest contexts did, oldest first.
-        earlier_contexts: Vec<Redacted>,
-    },
+    Run(Box<Supervision>),
 }
 
 /// A place where a loop can run: a session, in one Claude Code process.
@@ -36,18 +34,35 @@ pub struct Seat {
 
 impl Driver {
     pub fn at(seat: &Seat) -> Self {
-        if seat.is_under_run { Self::Run { earlier_contexts: Vec::new() } } else { Self::Session }
+        if seat.is_under_run { Self::Run(Box::default()) } else { Self::Session }
     }
 
     pub fn is_run(&self) -> bool {
-        matches!(self, Self::Run { .. })
+        matches!(self, Self::Run(_))
+    }
+
+    pub fn become_run(&mut self) {
+        if !self.is_run() {
+            *self = Self::Run(Box::default());
+        }
+    }
+
+    pub fn supervision(&self) -> Option<&Supervision> {
+        match self {
+            Self::Session => None,
+            Self::Run(supervision) => Some(supervision),
+        }
+    }
+
+    pub fn supervision_mut(&mut self) -> Option<&mut Supervision> {
+        match self {
+            Self::Session => None,
+            Self::Run(supervision) => Some(supervision),
+        }
     }
 
     pub fn earlier_contexts(&self) -> &[Redacted] {
-        match self {
-            Self::Session => &[],
-            Self::Run { earlier_contexts } => earlier_contexts,
-        }
+        self.supervision().map_or(&[], |run| &run.earlier_contexts)
     }
 }
 

@@ -131,6 +131,9 @@ pub enum Sender {
 pub enum RetryCause {
     UsageLimit,
     Reviewer,
+    /// Claude Code had crashed, or gone silent.
+    Restart,
+    NewConversation,
     /// With its code.
     #[serde(untagged)]
     ApiError(String),
@@ -157,6 +160,8 @@ impl RetryCause {
         match self {
             Self::UsageLimit => "usage_limit",
             Self::Reviewer => "reviewer",
+            Self::Restart => "restart",
+            Self::NewConversation => "new_conversation",
             Self::ApiError(code) => code,
         }
     }

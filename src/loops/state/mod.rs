@@ -9,6 +9,7 @@ mod limits;
 mod spending;
 mod stall;
 mod status;
+mod supervision;
 mod variants;
 
 pub use cause::{Cause, Owed};
@@ -19,4 +20,5 @@ pub use limits::{ConfiguredLimits, Limits, RemainingLimits};
 pub use spending::{Shortage, Spending};
 pub use stall::{NoProgress, RoundProgress, Stall, StallCount};
 pub use status::{Ending, LoopStatus, Pause};
+pub use supervision::{Restarts, Supervision, WaitStatus};
 pub use variants::{Halt, Outage, Phase, State, Wake, WakePurpose};

@@ -26,7 +26,7 @@ pub fn as_it_stands(store: &Store, stored: Loop) -> Loop {
 pub(super) fn missed_input(store: &Store, stored: &Loop) -> Option<(Input, Timestamp)> {
     let action = match unsaved_stop(store, stored) {
         Some(cause) => Action::Pause(Pause::Interrupted, Some(cause)),
-        None if is_orphaned(stored) => Action::Abandon(Some(Cause::Killed)),
+        None if is_orphaned(stored) => Action::Abandon,
         None => return None,
     };
     let last_seen = stored.spending().grew_at.unwrap_or_default().max(stored.updated_at());

@@ -3,9 +3,11 @@
 use std::{fmt, io};
 
 use super::user;
+use crate::claude::headless::run_flags::{DOLLAR_LIMIT, TURN_LIMIT};
 use crate::claude::hooks::tool_call::flag_allowing;
 use crate::claude::version::{self, Version};
 use crate::loops::state::{Cause, NoProgress, Owed};
+use crate::sys::child::Exit;
 use crate::text::{self, duration};
 
 impl fmt::Display for Cause {
@@ -61,8 +63,24 @@ impl fmt::Display for Cause {
             ),
             Self::MoveKilledCommands => write!(f, "the move cut its check or review short"),
             Self::MoveEndedWait => write!(f, "the move cut its wait short"),
+
             Self::NeverRan => write!(f, "it never ran"),
-            Self::DollarLimit => write!(f, "Claude Code reached its --max-budget-usd"),
+            Self::NoHooks => write!(f, "Claude Code ran none of its hooks"),
+            Self::DollarLimit => write!(f, "Claude Code reached its {DOLLAR_LIMIT}"),
+            Self::TurnLimit => write!(f, "Claude Code reached its {TURN_LIMIT}"),
+            Self::CostUnknown => {
+                write!(f, "it did not say what it cost, so {DOLLAR_LIMIT} has to be given again")
+            }
+            Self::ClaudeLeft(Some(status)) => {
+                write!(f, "Claude Code {}", Exit::Exited((*status).into()))
+            }
+            Self::ClaudeLeft(None) => write!(f, "Claude Code could not be started"),
+            Self::ClaudeSilent(time) => {
+                write!(f, "Claude Code was silent for {}", duration::show(*time))
+            }
+            Self::Restarted(times) => write!(f, "it was started again {times} times in this round"),
+            Self::Signalled(signal) => write!(f, "`run` got {signal}"),
+            Self::RunKilled => write!(f, "`run` was killed, or its machine went down"),
 
             Self::SetAside { item, why } => write!(f, "\"{item}\": {why}"),
             Self::TriedToReplace => write!(f, "it tried to replace the loop"),

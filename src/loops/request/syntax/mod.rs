@@ -38,6 +38,7 @@ impl Resumption {
     const PLAIN: Self = Self {
         name: None,
         extension: Extension {
+            has_message: false,
             continuations: None,
             seconds: None,
             tokens: None,

@@ -12,6 +12,13 @@ pub const BUDGET_IS_SPENT: &str = "The loop's token budget is spent, so tools ar
     more tools. Say in a few lines what is done and what is left, and stop.";
 pub const CUT_OFF: &str = "claude-hooks stopped this agent: the loop's token budget is spent.";
 
+/// For a conversation that begins after the user has answered the agent of an earlier one.
+pub fn task_with_message(task: &str, message: &str) -> String {
+    format!(
+        "{task}\n\nThe work has begun in an earlier conversation, and the user has said since:\n\n{message}"
+    )
+}
+
 pub fn nudge(stall: &Stall) -> String {
     let advice = match stall.last {
         NoProgress::NoTool => "Words alone are not progress. Take a concrete step with a tool now",

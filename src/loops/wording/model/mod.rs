@@ -8,4 +8,4 @@ mod plan;
 mod proofs;
 
 pub use brief::{Brief, context_summary, how_to_finish, overflow};
-pub use interruptions::{BUDGET_IS_SPENT, CUT_OFF, DECLINED};
+pub use interruptions::{BUDGET_IS_SPENT, CUT_OFF, DECLINED, task_with_message};

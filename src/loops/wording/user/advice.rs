@@ -14,6 +14,9 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
         _ if let Some(at) = current.retry_at() => {
             format!("It tries again {}. {stop}", when(at, now))
         }
+        (LoopStatus::Paused(_), _) if current.is_overdue(now) || current.is_spent() => {
+            how_to_allow_more(current, false, surface, now)
+        }
         (LoopStatus::Paused(_), _) if current.driver().is_run() && surface != Surface::Session => {
             format!("{} takes it up.", Surface::Run.resume(current, ""))
         }

@@ -41,6 +41,10 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
         Refusal::NeedsMore(_) => {
             format!("{title} is at its limit. {}", how_to_allow_more(current, true, surface, now))
         }
+        Refusal::AtClaudesLimit => {
+            let advice = how_to_allow_more(current, current.is_at_ceiling(), surface, now);
+            format!("{title} has nothing left of Claude Code's own limit. {advice}")
+        }
         Refusal::OverHardMax => format!(
             "{title} has had {} of the {} rounds that loop.hard_max allows. {}",
             current.round(),

@@ -22,7 +22,11 @@ impl Surface {
             }
             Self::Session => format!("/persist {verb}{flags}"),
             Self::Run if verb == "resume" => {
-                format!("`claude-hooks run --resume {}{flags}`", current.id)
+                format!(
+                    "`claude-hooks run --resume {}{flags}{}`",
+                    current.id,
+                    to_give_again(current)
+                )
             }
             Self::Terminal | Self::Run => {
                 format!("`claude-hooks loop {verb} {}{flags}`", current.id)
@@ -37,4 +41,12 @@ impl Surface {
     pub(super) fn how_to_stop(self, current: &Loop) -> String {
         TO_STOP.to_owned() + &self.command(current, "cancel", "")
     }
+}
+
+/// Those of Claude Code's flags without which `run --resume` would refuse.
+fn to_give_again(current: &Loop) -> String {
+    let withheld = current.driver().supervision().map_or(&[][..], |run| run.flags.withheld());
+    let mut words = current.exhausted_limits().args();
+    words.extend(withheld.iter().map(|name| format!("{name} …")));
+    if words.is_empty() { String::new() } else { format!(" -- {}", words.join(" ")) }
 }

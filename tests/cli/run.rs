@@ -1,0 +1,207 @@
+//! `run` as the supervisor of a stand-in for Claude Code.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+const DONE: &str = "say '[[LOOP_DONE]]'";
+const QUICK: &str = "[loop]\nretry_after = \"1s\"\n";
+
+fn with_agent(steps: &str) -> Home {
+    let home = Home::new();
+    home.user_config(&format!("{QUICK}[notify]\ncommand = \"sh -c 'echo >> ~/notices'\"\n"));
+    write(home.dir().join("notices"), "");
+    home.stand_in(steps);
+    home
+}
+
+fn notices(home: &Home) -> usize {
+    read(home.dir().join("notices")).lines().count()
+}
+
+fn start(home: &Home, args: &[&str]) -> Running {
+    Running::start(home.command(BINARY).args(["run", "go"]).args(args), "")
+}
+
+#[test]
+fn the_first_lines_say_who_pays_and_each_format_is_printed_as_claude_code_would() {
+    let home = with_agent(&format!("begin; echo '{{\"type\":\"stream_event\"}}'; {DONE}"));
+    let run = home.run(&["run", "go"]);
+    assert_contains(&run.stderr, ".\nIt is paid for by your subscription.\n");
+    let run =
+        home.with_env("ANTHROPIC_API_KEY", "x").run(&["run", "go", "--", "--output-format=json"]);
+    assert_contains(&run.stderr, "an API key (ANTHROPIC_API_KEY)");
+    assert_eq!(run.json()["type"], "result");
+    let list = home.run(&["run", "go", "--", "--output-format", "json", "--verbose"]).json();
+    let lines = home.text(&["run", "go", "--", "--output-format", "stream-json", "--verbose"]);
+    let kinds =
+        |all: Vec<Value>| all.into_iter().map(|line| line["type"].clone()).collect::<Vec<_>>();
+    assert_eq!(kinds(list.as_array().unwrap().clone()), ["system", "assistant", "result"]);
+    assert_eq!(
+        kinds(lines.lines().map(|line| line.parse().unwrap()).collect()),
+        ["system", "assistant", "result"]
+    );
+}
+
+#[test]
+fn a_claude_code_whose_hooks_do_not_report_is_stopped_at_its_first_answer() {
+    let home = with_agent("init; while :; do call; done");
+    assert_contains(
+        home.run(&["run", "go", "--", "--bare"]).failure(1),
+        "--bare switches hooks off",
+    );
+    assert!(home.traces("requests").len() <= 2);
+    assert_eq!(home.loop_state(), "ended cancelled");
+}
+
+#[test]
+fn an_agent_that_ignores_its_deadline_is_stopped_and_its_round_recorded() {
+    let home = with_agent("begin; touch half-done; while :; do call; done");
+    assert_contains(home.run(&["run", "go", "--deadline", "1s"]).failure(3), "ended (deadline)");
+    assert_contains(home.text(&["loop", "diff"]), "half-done");
+    assert_eq!(notices(&home), 1);
+}
+
+#[test]
+fn nothing_outlives_the_loop_not_even_what_ignores_sigterm() {
+    let home = with_agent(
+        "begin; stray; stray 'trap \"\" TERM;'; leave() { result \"$1\"; hang; }; say 'Fine.\\n[[LOOP_DONE]]'",
+    );
+    assert_eq!(home.text(&["run", "go"]), "Fine.\n");
+    assert_eq!((home.traces("pids").len(), home.leftovers()), (4, vec![]));
+}
+
+#[test]
+fn a_signal_pauses_the_loop_and_run_dies_of_it() {
+    for (which, owed) in [(Signal::INT, 0), (Signal::TERM, 0), (Signal::HUP, 1), (Signal::KILL, 1)]
+    {
+        let home = with_agent("begin; stray; call; touch half-done; hang");
+        let run = start(&home, &["--away"]);
+        until("the agent to hang", || home.stand_in_hangs());
+        run.signal(which);
+        assert_eq!(run.finish().code, None);
+        until("the checkpoint", || home.loop_decisions().contains(&"checkpoint".into()));
+        until("the notice", || notices(&home) == owed);
+        assert_eq!(home.leftovers(), [0; 0]);
+        assert_eq!(home.last_loop()["state"], "paused");
+        assert_contains(home.last_loop()["detail"].as_str().unwrap(), "`run` ");
+    }
+}
+
+#[test]
+fn under_nohup_a_hang_up_is_ignored_and_ctrl_z_stops_claude_code_too() {
+    let home = with_agent("begin; hang");
+    let run = Running::start(home.command("nohup").args([BINARY, "run", "go"]), "");
+    until("the agent to hang", || home.stand_in_hangs());
+    let is_stopped = |pid: &str| read(format!("/proc/{pid}/stat")).contains(") T ");
+    let claude = &home.traces("pids")[0];
+    run.signal(Signal::HUP);
+    run.signal(Signal::TSTP);
+    until("both to stop", || is_stopped(claude) && is_stopped(&run.pid().to_string()));
+    run.signal(Signal::CONT);
+    until("Claude Code to go on", || !is_stopped(claude));
+    assert_eq!(home.loop_state(), "active");
+    home.text(&["loop", "cancel", "go"]);
+    run.finish().failure(5);
+}
+
+#[test]
+fn a_crash_or_a_silence_is_outlasted_only_when_away_and_not_for_ever() {
+    let home = with_agent("begin; call; crash");
+    assert_contains(home.run(&["run", "go"]).failure(1), "Claude Code was killed by signal: 9");
+    assert_eq!((home.traces("launches").len(), notices(&home)), (1, 1));
+    assert_contains(
+        home.run(&["run", "--resume", "go", "--away"]).failure(1),
+        "started again 5 times",
+    );
+    assert_eq!((home.traces("launches").len(), notices(&home)), (7, 2));
+
+    let home = with_agent(&format!("begin; call; ((launch > 1)) || hang; {DONE}"));
+    home.user_config(&format!("{QUICK}stale_after = \"4s\""));
+    assert_contains(home.run(&["run", "go", "--away"]).stderr, "Claude Code was silent for 4s");
+    assert_eq!(home.loop_state(), "ended done");
+    assert_contains(&home.traces("launches")[1], "--resume");
+}
+
+#[test]
+fn a_refused_conversation_is_left_for_a_new_one_that_has_the_users_words() {
+    let home = with_agent(&format!("begin; ((launch > 2)) || api_error unknown 400; {DONE}"));
+    home.run(&["run", "mend it", "--name", "go"]).failure(4);
+    home.run(&["run", "--resume", "go", "--away", "use staging"]).success();
+    assert!(home.traces("launches").iter().all(|launch| !launch.contains("--resume")));
+    let prompt = home.traces("prompt.3").join("\n");
+    assert!(prompt.contains("mend it") && prompt.contains("use staging"), "{prompt}");
+}
+
+#[test]
+fn flags_are_stored_apart_from_secrets_and_a_done_loop_takes_feedback() {
+    let home = with_agent(&format!("begin; {DONE}"));
+    let settings = r#"--settings={"env":{"DB_PASSWORD":"x7Kq92LmPz4w"}}"#;
+    home.text(&["run", "go", "--", "--allowedTools", "Bash", "Edit", "--model", "small", settings]);
+    assert_eq!(home.sh(&format!("grep -rl x7Kq92LmPz4w {} || true", home.state().display())), "");
+    assert_contains(
+        home.run(&["run", "--resume", "go", "add a test"]).failure(2),
+        "Give it again: -- --settings",
+    );
+    assert_contains(
+        home.run(&["run", "--resume", "go", "--", settings]).failure(1),
+        "ended (done)",
+    );
+
+    home.text(&["run", "--resume", "go", "add a test", "--", settings, "--model", "large"]);
+    let launch = &home.traces("launches")[1];
+    assert!(launch.ends_with("--allowedTools Bash Edit --model large"), "{launch}");
+    assert_eq!(home.traces("prompt.2").last().unwrap(), "add a test");
+    assert_eq!((home.loop_state(), &home.last_loop()["round"]), ("ended done".into(), &2.into()));
+}
+
+#[test]
+fn an_answer_past_the_deadline_is_refused_with_nothing_lost_and_the_next_line_works() {
+    let home = with_agent(&format!(
+        "begin; ((launch > 1)) || say '[[LOOP_BLOCKED which database?]]'; {DONE}"
+    ));
+    home.run(&["run", "go", "--deadline", "1h", "--", "--model", "small"]).failure(4);
+    home.age_records(7200);
+    assert_contains(
+        home.run(&["run", "--resume", "go", "use staging"]).failure(1),
+        "--deadline 1h",
+    );
+    assert_eq!(home.loop_state(), "paused blocked");
+    let next = home.json(&["loop", "report"])["next_step"].as_str().unwrap().to_owned();
+    home.sh(&format!("{} 'use staging'", next.split('`').nth(1).unwrap()));
+    assert_eq!(home.traces("prompt.2").last().unwrap(), "use staging");
+    assert!(home.traces("launches")[1].ends_with("--model small"));
+}
+
+#[test]
+fn claude_codes_own_limits_hold_for_the_whole_loop() {
+    let home = with_agent("begin; call; call; api_error overloaded 529");
+    let limits = ["--max-turns", "5", "--max-budget-usd", "1"];
+    let said = home.run(&[&["run", "go", "--away", "--"], &limits[..]].concat()).failure(3);
+    assert_contains(&home.traces("launches")[1], "--max-turns 3 --max-budget-usd 0.98");
+    assert_contains(&said, "-- --max-turns 5`");
+    assert_contains(home.run(&["run", "--resume", "go"]).failure(1), "-- --max-turns 5`");
+
+    // What a Claude Code cost that has crashed is unknown, so the limit could not be kept.
+    let home = with_agent("begin; call; crash");
+    assert_contains(
+        home.run(&["run", "go", "--away", "--", "--max-budget-usd", "1"]).failure(1),
+        "what it cost",
+    );
+    assert_eq!(home.traces("launches").len(), 1);
+}
+
+#[test]
+fn extra_usage_and_the_reserve_pause_the_loop_at_once() {
+    let paid = r#"{"status":"rejected","isUsingOverage":true,"resetsAt":'$(($(date +%s) + 2))'}"#;
+    let week = r#"{"status":"allowed","unifiedWindows":{"seven_day":{"utilization":0.8}}}"#;
+    for (usage, setting) in [(paid, "--max=9"), (week, "--reserve=30%"), ("{}", "--reserve=30%")] {
+        let home = with_agent(&format!("begin; call; usage '{usage}'; while :; do call; done"));
+        assert_contains(home.run(&["run", "go", setting]).failure(4), "paused (usage)");
+        assert!(home.traces("requests").len() <= 3);
+    }
+    let home =
+        with_agent(&format!("begin; call; ((launch > 1)) || {{ usage '{paid}'; hang; }}; {DONE}"));
+    assert_contains(home.run(&["run", "go", "--away"]).stderr, "resume (usage)");
+    assert_eq!(home.loop_state(), "ended done");
+}
