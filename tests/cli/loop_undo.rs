@@ -152,6 +152,15 @@ fn a_redo_takes_back_a_file_at_whose_path_an_ignored_one_has_been() {
 }
 
 #[test]
+fn a_folder_that_becomes_a_repository_is_still_undone_and_redone() {
+    let rounds = ["rm lib/a; git init -q lib", "echo 1 > lib/b; echo SECRET > lib/key"];
+    let (home, _) = after_loop("echo key > .gitignore; mkdir lib; echo 0 > lib/a", &rounds);
+    assert_eq!(home.sh(&format!("{UNDO} >&2; ls lib")), "a\nkey\n");
+    assert_eq!(home.sh("claude-hooks loop redo go --yes >&2; ls lib"), "b\nkey\n");
+    assert!(!is_stored(&home, "SECRET"));
+}
+
+#[test]
 fn a_private_folder_comes_back_private() {
     let (home, _) = after_loop("mkdir -m 700 a; mkdir a/b; echo 1 > a/b/c", &["rm -r a"]);
     home.sh(UNDO);

@@ -7,7 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Recording;
-use super::update::{CAP_BYTES, own_paths};
+use super::update::{CAP_BYTES, is_listed_as_folder, own_paths};
 use crate::sys::git::{self, Call, Deadline, GitError};
 use crate::sys::stored_path::StoredPath;
 use crate::sys::{clock, file};
@@ -118,7 +118,7 @@ impl Recording<'_> {
         let above: BTreeSet<&Path> =
             listed.iter().flat_map(|path| path.ancestors().skip(1)).collect();
         for path in listed.iter().filter(|path| !above.contains(path.as_path())) {
-            let set = match path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            let set = match is_listed_as_folder(path) {
                 true => &mut self.worktree.ignored_folders,
                 false => &mut self.worktree.ignored_files,
             };

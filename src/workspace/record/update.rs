@@ -89,19 +89,39 @@ impl Recording<'_> {
         });
         let own = own_paths(&self.checkout.root);
         let is_wanted = |path: &PathBuf| {
-            let is_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
             let is_ignored = self.worktree.is_ignored(path)
-                || (is_folder && self.worktree.ignored_folders.contains(path.as_path()));
+                || (is_listed_as_folder(path)
+                    && self.worktree.ignored_folders.contains(path.as_path()));
             !is_ignored && !own.iter().any(|own| path.starts_with(own))
         };
+        let untracked = self.look_into_folders_of_start(untracked?)?;
         // Another repository is listed as a folder, with a slash that its entry must not have.
-        let untracked = untracked?.into_iter().filter(is_wanted).map(|path| path.iter().collect());
+        let untracked = untracked.into_iter().filter(is_wanted).map(|path| path.iter().collect());
         let stored = |path: &StoredPath| path.as_path().to_owned();
         // A file of the start counts when it is back, even if it is one that git would ignore.
         let new = untracked.chain(self.worktree.missing.iter().map(stored));
         let changed = Difference::list(&changed?).into_iter().map(|change| change.path);
         let known = changed.chain(self.worktree.noted.iter().map(stored));
         Ok(new.map(|path| (path, false)).chain(known.map(|path| (path, true))).collect())
+    }
+
+    /// A folder with files of the start stays a folder after a `git init`, so that they can come
+    /// back. Git looks into such a folder only if the index has some entry there.
+    fn look_into_folders_of_start(&self, listed: Vec<PathBuf>) -> Result<Vec<PathBuf>, GitError> {
+        let held_files = |path: &PathBuf| {
+            let mut missing = self.worktree.missing.iter().flat_map(|file| file.as_path().parent());
+            is_listed_as_folder(path) && missing.any(|folder| folder.starts_with(path))
+        };
+        let (folders, mut files): (Vec<_>, Vec<_>) = listed.into_iter().partition(held_files);
+        if folders.is_empty() {
+            return Ok(files);
+        }
+        let index = Index { path: self.incoming.path().join("folders"), ..self.index.clone() };
+        let entry = Entry::note("", self.store.id_length());
+        index.edit(folders.iter().map(|at| (at.join(&entry.id), Some(entry.clone()))))?;
+        let all = index.list(&["--others", "--exclude-standard"])?.into_iter();
+        files.extend(all.filter(|path| folders.iter().any(|folder| path.starts_with(folder))));
+        Ok(files)
     }
 
     fn fate_of(
@@ -221,6 +241,10 @@ impl Recording<'_> {
         }
         self.index.edit(matching.iter().map(|path| (path, None)))
     }
+}
+
+pub(super) fn is_listed_as_folder(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"/")
 }
 
 /// What our state folder takes up of this worktree, if it lies there.
