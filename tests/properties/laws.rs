@@ -27,6 +27,7 @@ fn settings(spec: &Spec) -> impl Iterator<Item = (&'static str, String)> {
         ("deadline", spec.deadline_seconds.map(seconds)),
         ("deadline", spec.deadline_time.map(|time| time.strftime("%H:%M").to_string())),
         ("budget", spec.budget.map(|tokens| tokens.to_string())),
+        ("reserve", spec.reserve.map(|percent| format!("{percent}%"))),
         ("away", spec.away.then(|| "true".into())),
         ("confirm_model", spec.confirm_model.clone()),
         ("confirm_reasoning_effort", spec.confirm_reasoning_effort.map(|it| it.word().into())),

@@ -1,5 +1,6 @@
 //! What the status reads from outside, and the state machine under any order of events.
 
+use claude_hooks::pure::state::{Ending, Pause};
 use claude_hooks::pure::{
     Activity, Address, Event, Process, Reply, SessionFile, SessionState, Turn, shows_spinner,
     status_line,
@@ -9,6 +10,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse \
     Notification SubagentStop Stop StopFailure Interrupt PreCompact PostCompact";
@@ -83,5 +85,15 @@ proptest! {
         prop_assert_eq!(socket.to_string().parse(), Ok(Address::Tcp(socket.into())));
         let path = format!("/{rest}");
         prop_assert_eq!(path.parse(), Ok(Address::Unix(path.into())));
+    }
+}
+
+/// The compiler cannot tell that the page's script lacks one.
+#[test]
+fn the_page_has_words_for_every_reason() {
+    let words = include_str!("../../src/serve/page/words.js");
+    let pauses = Pause::VARIANTS.iter().map(<&str>::from);
+    for reason in pauses.chain(Ending::VARIANTS.iter().map(<&str>::from)) {
+        assert!(words.contains(&format!("\n  {reason}: [")), "{reason}");
     }
 }
