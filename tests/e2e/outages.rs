@@ -110,7 +110,7 @@ fn run_waits_out_an_outage_only_when_away(release: Release) {
 
     let run = lab.run(&["run", "--resume", "parser", "--away"]);
     assert_eq!(run.stderr.matches("round 1: retry: at ").count(), 2, "{}", run.stderr);
-    assert_eq!(run.stderr.contains("after a usage limit"), release == Release::NEW);
+    assert_contains(&run.stderr, "after a usage limit");
     assert_eq!(run.success(), "All done.\n");
     assert_eq!(lab.last_loop()["continuations"], 0);
     assert_contains(lab.model.request(4).conversation(), "Work on this until it is done");

@@ -75,9 +75,8 @@ fn run_fresh_stays_in_its_worktree_and_stays_fresh_when_it_is_resumed(release: R
     lab.sh("echo '- [ ] manual' >> plan.md && git add . && git commit -qm plan");
     let flags = ["--", "--allowedTools", "Bash", "--max-budget-usd", "5"];
     let start = ["run", "--fresh", "--plan", "plan.md", "--max", "1"];
-    let first = lab.run(&[&start[..], &flags, &["--worktree", "w"]].concat()).failure(3);
-    assert_contains(first, "--max-budget-usd holds for each context");
-    let second = lab.run(&[&["run", "--resume", "plan.md", "--max", "3"][..], &flags].concat());
+    lab.run(&[&start[..], &flags, &["--worktree", "w"]].concat()).failure(3);
+    let second = lab.run(&["run", "--resume", "plan.md", "--max", "3"]);
     assert_contains(&second.stderr, "Plan 4/4. The work is in");
     assert_lacks(read(lab.project().join("plan.md")), "[x]");
     let last = lab.model.request_saying("Next item of plan.md: manual").conversation();

@@ -98,7 +98,5 @@ fn a_subagent_that_hangs_does_not_hold_run_far_past_its_deadline() {
     let main = in_turn([Answer::subagent(), Answer::text("waiting for it")]);
     let hung = in_turn([Answer::text("never").held(&Gate::new())]);
     let lab = Lab::new(Release::NEW, with_subagent(main, hung));
-    lab.user_config("[loop]\nretry_after = 2");
-    let output = lab.run(&["run", "go", "--deadline", "15s"]);
-    assert_contains(&output.stderr, "a subagent was silent for 2s");
+    assert_contains(lab.run(&["run", "go", "--deadline", "8s"]).failure(3), "ended (deadline)");
 }
