@@ -9,6 +9,7 @@
 mod cli;
 
 mod hook;
+mod jobs;
 mod run;
 mod serve;
 
@@ -18,6 +19,7 @@ mod report;
 mod setup;
 mod status;
 
+mod queue;
 mod wake;
 
 mod handoff;

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Globals, Usage, output};
 use crate::claude::version::Version;
 use crate::setup::plan::Plan;
-use crate::setup::{Target, install};
+use crate::setup::{Target, install, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,6 +20,9 @@ pub struct Args {
     /// Add the /persist skill, and nothing else
     #[arg(long, conflicts_with_all = ["command", "claude_version"])]
     skill_only: bool,
+    /// Set up the systemd user units that run jobs through a logout and a reboot, and nothing else
+    #[arg(long, conflicts_with_all = ["skill_only", "claude_version", "managed"])]
+    worker: bool,
 }
 
 // Shared with `uninstall`. A doc comment would replace the description of both.
@@ -35,6 +38,15 @@ pub struct TargetFlags {
 
 pub fn run(args: &Args, globals: &Globals) -> Result<()> {
     let target = args.flags.target(globals)?;
+    if args.worker {
+        let plan = worker::plan(&target, args.command.as_deref())?;
+        args.flags.carry_out(
+            &plan,
+            "Installed. Queue a task with: claude-hooks job add <task>",
+            "Already up to date.",
+        )?;
+        return if args.flags.dry_run { Ok(()) } else { worker::enable() };
+    }
     let plan = match args.skill_only {
         true => install::plan_skill(&target)?,
         false => install::plan(&target, args.command.as_deref(), args.claude_version)?,
@@ -53,6 +65,10 @@ impl TargetFlags {
                     .into())
             }
         }
+    }
+
+    pub fn changes_own_home(&self) -> bool {
+        !self.managed && !self.dry_run
     }
 
     pub fn carry_out(&self, plan: &Plan, success: &str, nothing_to_do: &str) -> Result<()> {

@@ -5,6 +5,7 @@ mod config;
 mod doctor;
 mod handoff;
 mod install;
+mod jobs;
 mod jump;
 mod loops;
 pub mod output;
@@ -53,6 +54,9 @@ enum Command {
     Loop(loops::Args),
     /// Run one headless loop, with nothing installed
     Run(Box<run::Args>),
+    /// Queue the night's work, and review its branches in the morning
+    #[command(visible_alias = "jobs")]
+    Job(jobs::Args),
     /// Read what was saved before each compaction
     Snapshot(snapshot::Args),
     /// Read the notes that idle sessions wrote
@@ -108,6 +112,7 @@ fn dispatch(command: Command, globals: &Globals) -> Result<ExitCode> {
     match command {
         Command::Loop(args) => loops::run(args, globals)?,
         Command::Run(args) => return run::run(*args, globals),
+        Command::Job(args) => return jobs::run(args, globals),
         Command::Snapshot(args) => snapshot::run(&args)?,
         Command::Handoff(args) => handoff::run(&args)?,
         Command::Status(args) => status::run(&args, globals)?,

@@ -10,6 +10,7 @@ use super::{Globals, Usage, current_dir, output};
 use crate::claude::SessionId;
 use crate::claude::headless::run_flags::{Flags, Format, GivenFlags, NO_TRANSCRIPT};
 use crate::config::Config;
+use crate::jobs::order::{self, Order};
 use crate::loops::control::{Control, begin};
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::request::spec::Extension;
@@ -35,6 +36,9 @@ pub struct Args {
     /// Take up a stored loop. TASK is then a message to the agent, and --max, --deadline and --budget allow more
     #[arg(long, value_name = "LOOP")]
     resume: Option<String>,
+    /// For the worker: run this job, as its record says
+    #[arg(long, hide = true)]
+    job: Option<LoopId>,
     /// Give each item of the plan a new context; with no plan, each round
     #[arg(long)]
     fresh: bool,
@@ -49,18 +53,24 @@ pub struct Args {
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let (store, claude_dir) = (&Store::locate()?, globals.claude_config_dir.as_deref());
     let misuse = |error: anyhow::Error| Usage(format!("{error:#}"));
-    let spec = args.flags.into_spec()?;
-    let given = GivenFlags::parse(args.claude_flags).map_err(misuse)?;
+    let Order { spec, flags: given, stored } = match &args.job {
+        Some(id) => order::of(store, id)?,
+        None => {
+            let spec = args.flags.into_spec()?;
+            let flags = GivenFlags::parse(args.claude_flags).map_err(misuse)?;
+            let stored = match (args.resume, &flags.session_id) {
+                (Some(name), _) => Some(lookup::one(store, &name)?),
+                (None, Some(session)) => loop_to_continue(store, &spec, session)?,
+                (None, None) => None,
+            };
+            Order { spec, flags, stored }
+        }
+    };
     if args.json && given.printing.format != Format::Text {
         bail!(Usage(
             "--json prints the report alone, so Claude Code cannot have an --output-format".into()
         ));
     }
-    let stored = match (args.resume, &given.session_id) {
-        (Some(name), _) => Some(lookup::one(store, &name)?),
-        (None, Some(session)) => loop_to_continue(store, &spec, session)?,
-        (None, None) => None,
-    };
     // Claude Code takes the folder that it starts in as the workspace.
     let root =
         stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root().into()))?;
@@ -91,12 +101,16 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let (started, message) = match stored {
         Some(stored) => {
             first.prompt = first.prompt_for(&stored, &spec.task, &spec.task);
-            (resume(control, &stored, &spec, seat, orders)?, spec.task)
+            let (has_message, is_by_worker) = (!spec.task.trim().is_empty(), args.job.is_some());
+            let more = spec.as_extension().map_err(Usage::from)?;
+            let extension = Extension { has_message, is_by_worker, ..more };
+            (resume(control, &stored, extension, seat, orders)?, spec.task)
         }
         None => {
             first.prompt = Conversation::opening(&spec.task);
-            let spec = Spec { fresh: args.fresh, ..spec };
-            (super::loops::start(control, spec, seat, Some(orders))?, String::new())
+            let spec = Spec { fresh: args.fresh || spec.fresh, ..spec };
+            let id = args.job.unwrap_or_else(LoopId::random);
+            (super::loops::start(control, id, spec, seat, Some(orders))?, String::new())
         }
     };
     let (name, id, session_id) = (started.name(), &started.id, started.session_id());
@@ -171,12 +185,10 @@ fn loop_to_continue(store: &Store, spec: &Spec, session: &SessionId) -> Result<O
 fn resume(
     control: Control<'_>,
     stored: &Loop,
-    spec: &Spec,
+    extension: Extension,
     seat: Seat,
     orders: Orders,
 ) -> Result<Loop> {
-    let has_message = !spec.task.trim().is_empty();
-    let extension = Extension { has_message, ..spec.as_extension().map_err(Usage::from)? };
     // One in a container that has gone can be taken up only on a person's word.
     let is_running = |process: &&Process| stored.is_active() && !process.is_out_of_sight();
     if let Some(process) = stored.process().or(stored.holder()).filter(is_running) {

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::Globals;
 use super::install::TargetFlags;
-use crate::setup::uninstall;
+use crate::setup::{uninstall, worker};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +22,9 @@ pub fn run(args: &Args, globals: &Globals) -> Result<()> {
         true => uninstall::plan_skill(&target)?,
         false => uninstall::plan(&target, args.purge)?,
     };
+    if !args.skill_only && args.flags.changes_own_home() {
+        worker::disable();
+    }
     let success = "Uninstalled. Restart any Claude Code that is running.";
     args.flags.carry_out(&plan, success, "Nothing to remove.")
 }

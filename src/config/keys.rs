@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use self::Looser::{Different, Higher, Lower, Shorter};
 use self::Scope::{Command, Host, Project, Trusted};
+use super::hours::Hours;
 use super::value::{
-    Count, Delay, Effort, Folder, Patience, Percent, Setting, Timeout, Tokens, Unfit,
+    Count, Delay, Effort, Folder, Patience, Percent, Setting, Timeout, Tokens, Unfit, Words,
 };
 
 /// Which files may set a key.
@@ -107,6 +108,12 @@ settings! {
     "pre_loop_continue.cwd" => pre_loop_cwd: Folder = Folder::SessionCwd, Project(Different);
     "pre_loop_continue.timeout_seconds" => pre_loop_timeout: Timeout = Timeout::secs(60), Project(Higher);
     "pre_loop_continue.max_output_bytes" => pre_loop_output_bytes: Count<1, 16_777_216> = Count(12_000), Project(Higher);
+
+    "queue.hours" => queue_hours: Option<Hours> = None, Host;
+    "queue.deadline" => queue_deadline: Timeout = Timeout::secs(14_400), Project(Higher);
+    "queue.setup" => queue_setup: String = String::new(), Command;
+    "queue.wrapper" => queue_wrapper: Words = Words(Vec::new()), Command;
+    "queue.claude_args" => queue_claude_args: Words = Words(Vec::new()), Host;
 
     "trust.project_commands" => project_commands: bool = true, Host;
 

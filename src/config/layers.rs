@@ -51,6 +51,7 @@ impl fmt::Display for Refusal<'_> {
 
 /// The nearest project file from `cwd` up to the top of the project that `root` is in.
 pub fn project_file(cwd: &Path, root: &Path) -> Option<PathBuf> {
+    let (cwd, root) = (&*paths::in_users_checkout(cwd), &*paths::in_users_checkout(root));
     // Claude Code may have been started in a subfolder.
     let top = paths::workspace_root(root);
     let start = if cwd.starts_with(root) { cwd } else { root };
@@ -145,7 +146,8 @@ impl Config {
                 Ok((key, _)) if is_garbled(value) => {
                     self.report(origin, Loss::Value(key), format!("`{key}`: {}", file::not_utf8()));
                 }
-                Ok((_, Scope::Command)) if value != "" && !*is_trusted => {
+                Ok((key, Scope::Command)) if value != "" && !*is_trusted => {
+                    self.skipped_commands.push(key);
                     self.untrusted = Some(path.into());
                 }
                 Ok((key, scope))

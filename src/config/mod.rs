@@ -1,6 +1,7 @@
 //! Settings, merged key by key from several layers.
 
 pub mod file;
+pub mod hours;
 pub mod keys;
 mod layers;
 pub mod trust;
@@ -25,6 +26,8 @@ pub struct Config {
     pub problems: Vec<Problem>,
     /// The project file whose commands were skipped for want of trust.
     pub untrusted: Option<PathBuf>,
+    /// The keys of those commands.
+    pub skipped_commands: Vec<&'static str>,
     origins: Vec<(&'static str, Origin)>,
 }
 

@@ -20,6 +20,8 @@ pub enum Unfit {
     NotText,
     #[error(r#"expected a list of texts in quotes, such as ["a", "b"]"#)]
     NotAList,
+    #[error(r#"expected two different times of day, such as "22:00-07:00""#)]
+    NotHours,
     #[error("expected a path that starts with / or ~/")]
     NotAPath,
     #[error("expected a whole number from {0} to {1}")]
@@ -75,6 +77,24 @@ impl Setting for Vec<String> {
 
     fn show(&self) -> Value {
         self.as_slice().into()
+    }
+}
+
+/// A program's arguments: a list, or one text that is split as a shell would.
+#[derive(Clone, Debug)]
+pub struct Words(pub Vec<String>);
+
+impl Setting for Words {
+    fn read(value: &Value) -> Result<Self, Unfit> {
+        let words = match value {
+            Value::String(line) => shlex::split(line),
+            list => Vec::deserialize(list).ok(),
+        };
+        words.map(Self).ok_or(Unfit::NotAList)
+    }
+
+    fn show(&self) -> Value {
+        self.0.as_slice().into()
     }
 }
 

@@ -60,7 +60,7 @@ impl<'a> LoopView<'a> {
             name: shown.name(),
             slug: shown.slug(),
             task: &spec.task,
-            workspace_root: shown.workspace_root(),
+            workspace_root: shown.project(),
             state: shown.status().name(),
             reason: shown.status().reason(),
             verdict: shown.verdict(),
@@ -77,7 +77,10 @@ impl<'a> LoopView<'a> {
             proof_files_changed: compared
                 .map(|all| all.listed.iter().map(|change| &*change.path).collect()),
             proof_files_answer: shown.evidence().answer.as_deref(),
-            worktree: shown.evidence().worktree(),
+            worktree: shown
+                .evidence()
+                .worktree()
+                .or(shown.is_job().then(|| shown.workspace_root())),
             rounds: spec.rounds,
             min_seconds: spec.min_seconds,
             deadline_at: shown.deadline(),

@@ -9,7 +9,7 @@ use std::io::{IsTerminal, Write};
 use anyhow::Result;
 
 use self::courier::Errand;
-use self::notice::Notice;
+pub use self::notice::{Notice, Occasion};
 use crate::claude::hooks::event::Kind;
 use crate::claude::host::env::{Host, RUN_MARKER};
 use crate::config::Config;

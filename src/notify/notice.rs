@@ -29,7 +29,8 @@ pub struct Notice {
     pub occasion: Occasion,
     pub title: Redacted,
     pub message: Redacted,
-    pub session_id: SessionId,
+    /// `None` if it is about the queue.
+    pub session_id: Option<SessionId>,
     pub cwd: String,
     pub channel: Option<String>,
     #[serde(rename = "loop")]
@@ -43,6 +44,8 @@ pub enum Occasion {
     LoopEnded,
     LoopPaused,
     Waiting,
+    QueueDone,
+    QueueHeld,
 }
 
 fn place(name: &str) -> Redacted {
@@ -70,10 +73,23 @@ impl Notice {
                 place(project_of(&cwd))
             )),
             message: message(&user::state(halted, surface, clock::now())),
-            session_id: halted.session_id().clone(),
+            session_id: Some(halted.session_id().clone()),
             cwd,
             channel: None,
             progress: json!(Progress::of(halted)),
+        }
+    }
+
+    pub fn of_queue(occasion: Occasion, title: &str, text: &str, cwd: &str) -> Self {
+        let (title, message, cwd) = (Redacted::new(title), message(text), cwd.into());
+        Self {
+            occasion,
+            title,
+            message,
+            session_id: None,
+            cwd,
+            channel: None,
+            progress: Value::Null,
         }
     }
 
@@ -100,7 +116,7 @@ impl Notice {
                 window.unwrap_or_default()
             )),
             message: message(&(what.to_owned() + &asking.unwrap_or_default())),
-            session_id: session.session_id.clone()?,
+            session_id: Some(session.session_id.clone()?),
             cwd: session.cwd.clone(),
             channel: session.channel.clone(),
             progress: json!(session.progress),
@@ -133,7 +149,7 @@ impl Notice {
             ("TITLE", self.title.to_string()),
             ("MESSAGE", self.message.to_string()),
             ("MESSAGE_MARKUP", escaped),
-            ("SESSION_ID", self.session_id.to_string()),
+            ("SESSION_ID", self.session_id.as_ref().map(SessionId::to_string).unwrap_or_default()),
             ("CWD", self.cwd.clone()),
             ("CHANNEL", self.channel.clone().unwrap_or_default()),
             ("LOOP_NAME", self.progress["name"].as_str().unwrap_or_default().into()),

@@ -92,6 +92,11 @@ pub fn run_if_due(store: &Store, keep_days: u32, sweep_loops: fn(&Sweep<'_>)) {
     for path in own_files::named_by_fingerprint(&store.projects_dir()) {
         remove_if_older(&path, sweep.keep);
     }
+    for job in own_files::job_folders(&store.closed_jobs_dir()).take_while(|_| sweep.has_time()) {
+        if sweep.has_expired(&job) {
+            let _ = fs::remove_dir_all(job);
+        }
+    }
     sweep.remove_unused_sessions();
     sweep_loops(&sweep);
     if sweep.has_time() {

@@ -16,7 +16,7 @@ pub fn plan(target: &Target, command: Option<&Path>, version: Option<Version>) -
     let mut plan = Plan::new(target.is_managed());
     let command = match command {
         Some(command) => given_command(&mut plan, command)?,
-        None => copy_binary(&mut plan, target)?,
+        None => copy_binary(&mut plan, target, &target.settings)?,
     };
     let version = version.or_else(|| ask_version(&mut plan));
     if let Some(version) = version.filter(|version| *version < Version::OLDEST_WORKING) {
@@ -102,13 +102,14 @@ fn given_command(plan: &mut Plan, command: &Path) -> Result<PathBuf> {
     Ok(command)
 }
 
-/// A copy, because the build folder or store path that this runs from may go away.
-fn copy_binary(plan: &mut Plan, target: &Target) -> Result<PathBuf> {
+/// A copy, because the build folder or store path that this runs from may go away. `user`
+/// is the file that will name it.
+pub(super) fn copy_binary(plan: &mut Plan, target: &Target, user: &Path) -> Result<PathBuf> {
     let binary = target.binary();
     let content = process::read_own_binary().context("cannot read the running binary")?;
     plan.write("the binary", &binary, content, 0o755)?;
     let mut users = target.users_of_binary();
-    users.insert(target.settings.clone());
+    users.insert(user.into());
     target.set_users_of_binary(plan, &users)?;
     add_link(plan, target);
     if !cfg!(target_feature = "crt-static") {

@@ -8,14 +8,15 @@ pub mod plan;
 mod settings_file;
 mod target;
 pub mod uninstall;
+pub mod worker;
 
 use std::path::{Path, PathBuf};
 
 pub use target::Target;
 
 use crate::claude::version::Version;
+use crate::sys::file;
 use crate::sys::file::is_executable;
-use crate::sys::{file, paths};
 
 pub const NO_HOME: &str = "there is no home folder: set HOME to an absolute path";
 
@@ -25,12 +26,6 @@ const SKILL: &str = include_str!("../../modules/plugin/skills/persist/SKILL.md")
 fn is_our_skill(path: &Path) -> bool {
     let text = file::read_text(path, 1 << 20).ok().flatten();
     text.is_some_and(|text| text.contains("<!-- Installed by claude-hooks"))
-}
-
-/// A path from the root of the system whose `/etc` we use, so that a stand-in for `/etc`
-/// keeps us away from the real `/usr` and `/run` too.
-fn in_system(path: &str) -> PathBuf {
-    paths::etc().with_file_name(path)
 }
 
 fn too_old(version: Version) -> String {

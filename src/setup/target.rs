@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::NO_HOME;
 use super::plan::Plan;
-use super::{NO_HOME, in_system};
 use crate::claude::{Source, settings};
 use crate::config::Config;
+use crate::sys::paths::in_system;
 use crate::sys::{file, paths};
 
 pub struct Target {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use crate::queue;
+use anyhow::{Result, ensure};
 
 use super::plan::{Plan, cause_of_refusal};
-use super::{Target, is_our_skill, same_file, settings_file};
+use super::{Target, is_our_skill, same_file, settings_file, worker};
 use crate::claude::settings::{self, Scope, SettingsFile};
 use crate::storage::Store;
 use crate::storage::own_files::{self, Own};
@@ -17,6 +18,9 @@ pub fn plan(target: &Target, purge: bool) -> Result<Plan> {
     settings_file::unregister(&mut plan, target)?;
     if let Err(why) = remove_skill(&mut plan, target) {
         plan.notes.push(format!("The /persist skill stays: {}.", cause_of_refusal(&why)));
+    }
+    if !target.is_managed() {
+        worker::remove(&mut plan)?;
     }
     remove_binary(&mut plan, target)?;
     if purge {
@@ -46,7 +50,8 @@ fn remove_binary(plan: &mut Plan, target: &Target) -> Result<()> {
     let binary = target.binary();
     let is_this_file = |path: &Path| path == target.settings || same_file(path, &target.settings);
     let mut users = target.users_of_binary();
-    users.retain(|settings| !is_this_file(settings) && may_run(settings, &binary));
+    let is_unit = |path: &Path| worker::service_file().is_ok_and(|unit| unit == path);
+    users.retain(|user| !is_this_file(user) && !is_unit(user) && may_run(user, &binary));
     target.set_users_of_binary(plan, &users)?;
     if let Some(other) = users.first() {
         plan.notes.push(format!("The binary stays, since {} still uses it.", other.display()));
@@ -72,6 +77,14 @@ fn may_run(settings: &Path, binary: &Path) -> bool {
 /// `CLAUDE_HOOKS_STATE_DIR` can name a folder that holds other things too, such as the home.
 fn remove_records(plan: &mut Plan) -> Result<()> {
     let store = Store::locate()?;
+    let open = queue::store::open(&store);
+    let names = open.jobs.iter().map(|job| job.name.clone());
+    let names: Vec<_> = names.chain(open.unreadable.iter().map(ToString::to_string)).collect();
+    ensure!(
+        names.is_empty(),
+        "nothing was changed: these jobs may hold work, so accept or drop them first: {}",
+        names.join(", ")
+    );
     let Own { records, folders } = own_files::all(&store);
     plan.remove_within("the records", store.root(), records)?;
     folders.iter().for_each(|folder| plan.remove_if_empty(Some(folder)));

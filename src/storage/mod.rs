@@ -76,6 +76,34 @@ impl Store {
         self.root.join("recent-loops")
     }
 
+    /// Holds a folder for each job that is neither accepted nor dropped.
+    pub fn jobs_dir(&self) -> PathBuf {
+        self.root.join("jobs")
+    }
+
+    pub fn closed_jobs_dir(&self) -> PathBuf {
+        self.root.join("closed-jobs")
+    }
+
+    /// Nothing in it is ever pruned or purged.
+    pub fn worktrees_dir(&self) -> PathBuf {
+        self.root.join(paths::JOB_WORKTREES)
+    }
+
+    /// Has an entry only while the worker has work. A systemd path unit watches it.
+    pub fn work_dir(&self) -> PathBuf {
+        self.root.join("queued-work")
+    }
+
+    /// The worker holds this folder's lock.
+    pub fn worker_dir(&self) -> PathBuf {
+        self.root.join("job-worker")
+    }
+
+    pub fn worker_path(&self) -> PathBuf {
+        self.worker_dir().join("worker.json")
+    }
+
     /// Exists once no session is left with a loop of format 1.
     pub fn migrated_path(&self) -> PathBuf {
         self.root.join("loops-migrated")
@@ -100,7 +128,9 @@ impl Store {
     pub fn top_level(&self) -> Vec<PathBuf> {
         let loops = [self.loops_dir(), self.open_loops_dir(), self.recent_loops_dir()];
         let others = [self.sessions_dir(), self.live_dir(), self.projects_dir(), self.trust_dir()];
-        loops.into_iter().chain(others).chain(self.top_level_files()).collect()
+        let jobs = [self.jobs_dir(), self.closed_jobs_dir(), self.worktrees_dir()];
+        let jobs = jobs.into_iter().chain([self.work_dir(), self.worker_dir()]);
+        loops.into_iter().chain(others).chain(jobs).chain(self.top_level_files()).collect()
     }
 
     fn top_level_files(&self) -> impl Iterator<Item = PathBuf> {

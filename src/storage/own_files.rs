@@ -13,6 +13,8 @@ const FINGERPRINT_LENGTH: usize = 64;
 /// Its lines carry no version, so its name does.
 pub const TRAIL: &str = "trail-v1.jsonl";
 pub const SNAPSHOTS: &str = "snapshots";
+pub const JOB_RECORD: &str = "job.json";
+pub const WORK_MARK: &str = "work";
 const RECORDS_IN_SESSION: [&str; 5] =
     ["loop", "queued-loop", "handoff", "scheduled", "held-requests"];
 const OTHERS_IN_SESSION: [&str; 4] = ["task.md", "runs.jsonl", "runs.1.jsonl", TRAIL];
@@ -41,6 +43,15 @@ pub fn all(store: &Store) -> Own {
     for folder in [store.projects_dir(), store.trust_dir()] {
         own.add(folder.clone(), named_by_fingerprint(&folder));
     }
+    own.add(store.closed_jobs_dir(), job_folders(&store.closed_jobs_dir()));
+    let of_worker = [store.worker_path(), store.work_dir().join(WORK_MARK)];
+    own.records.extend(of_worker.into_iter().filter(|path| path.is_file()));
+    own.folders.extend([
+        store.jobs_dir(),
+        store.worktrees_dir(),
+        store.work_dir(),
+        store.worker_dir(),
+    ]);
     own.records.extend(store.top_level_files().filter(|path| path.is_file()));
     own.folders.push(store.root().into());
     own
@@ -106,6 +117,10 @@ pub fn loop_folders(store: &Store) -> impl Iterator<Item = PathBuf> + use<> {
     file::list(&store.loops_dir()).filter(|folder| {
         is_hex(name(folder), LOOP_ID_LENGTH) && SIGNS.iter().any(|sign| folder.join(sign).exists())
     })
+}
+
+pub fn job_folders(within: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    marks(within).filter(|folder| folder.join(JOB_RECORD).exists())
 }
 
 pub fn marks(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -182,6 +182,11 @@ fn open_to_append(path: &Path) -> io::Result<File> {
     Ok(rustix::fs::open(path, flags | OFlags::CLOEXEC, Mode::RUSR | Mode::WUSR)?.into())
 }
 
+/// Puts a file's content on the disk, or a folder's names.
+pub fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
 /// Puts on the disk all that has been written to the file system that holds `path`.
 pub fn sync_file_system(path: &Path) -> io::Result<()> {
     Ok(rustix::fs::syncfs(File::open(path)?)?)

@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{self as system, Pid, Signal, WaitOptions};
@@ -43,6 +43,18 @@ impl Kept {
         input: &[u8],
         last_words: [&str; 2],
     ) -> io::Result<(Self, PipeReader)> {
+        let (output, writer) = io::pipe()?;
+        let mut keeper = Self::command(program, last_words);
+        Ok((Self::spawn(keeper.stdin(child::as_stdin(input)?).stdout(writer))?, output))
+    }
+
+    /// With all its output in `log`, and no last words.
+    pub fn start_logged(program: &Command, log: &std::fs::File) -> io::Result<Self> {
+        let mut keeper = Self::command(program, ["", ""]);
+        Self::spawn(keeper.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?))
+    }
+
+    fn command(program: &Command, last_words: [&str; 2]) -> Command {
         let mut keeper = Command::new("/proc/self/exe");
         keeper.arg0("claude-hooks").args([ARGUMENT, &std::process::id().to_string()]);
         keeper.args(last_words).arg(program.get_program()).args(program.get_args());
@@ -55,11 +67,13 @@ impl Kept {
         if let Some(folder) = program.get_current_dir() {
             keeper.current_dir(folder);
         }
-        let (output, writer) = io::pipe()?;
-        keeper.stdin(child::as_stdin(input)?).stdout(writer);
+        keeper
+    }
+
+    fn spawn(keeper: &mut Command) -> io::Result<Self> {
         child::adopt_orphans();
         let others = descendants(&[]);
-        Ok((Self { keeper: keeper.spawn()?, others }, output))
+        Ok(Self { keeper: keeper.spawn()?, others })
     }
 
     /// How the program exited, once all that it started has gone too.
@@ -155,7 +169,7 @@ fn keep(
     }
     end_descendants(&[]);
     let exit = reap();
-    if !is_owned() {
+    if !is_owned() && !last_words[0].is_empty() {
         return Err(Command::new("/proc/self/exe").args(last_words).exec());
     }
     if let Some(signal) = exit.and_then(|exit| exit.signal()) {

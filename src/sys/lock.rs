@@ -41,3 +41,31 @@ impl Lock {
         }
     }
 }
+
+/// A lock that the programs we start hold too. If we are killed, it lasts until they have gone,
+/// so the next holder never works beside them.
+pub struct InheritedLock(Lock);
+
+impl InheritedLock {
+    /// `None` if another has it, or the folder is gone.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let cannot = || format!("cannot lock {}", path.display());
+        let folder = match File::open(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            opened => opened.with_context(cannot)?,
+        };
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            locked => locked.with_context(cannot)?,
+        }
+        rustix::io::fcntl_setfd(&folder, rustix::io::FdFlags::empty()).with_context(cannot)?;
+        Ok(Some(Self(Lock { _folder: folder })))
+    }
+}
+
+impl Drop for InheritedLock {
+    /// Closing it would leave it with any daemon that a program has started.
+    fn drop(&mut self) {
+        let _ = self.0._folder.unlock();
+    }
+}

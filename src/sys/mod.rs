@@ -1,5 +1,6 @@
 //! Files, processes, clocks and the log. Every Linux-only call is in this folder.
 
+pub mod awake;
 pub mod child;
 pub mod clock;
 pub mod descriptors;

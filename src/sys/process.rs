@@ -102,6 +102,19 @@ pub(super) fn own_binary(argument: &str) -> Command {
     command
 }
 
+/// Our own binary with `arguments`, which is to call [`leave_terminal`].
+pub fn own_daemon(arguments: &[&str]) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("claude-hooks").args(arguments).current_dir("/");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Closing the terminal, or a Ctrl-C in it, no longer reaches this process.
+pub fn leave_terminal() {
+    let _ = rustix::process::setsid();
+}
+
 impl Process {
     /// The process that has this pid now.
     pub fn find(pid: u32) -> Option<Self> {

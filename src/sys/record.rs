@@ -133,6 +133,10 @@ impl<'a> Unparsed<'a> {
 }
 
 pub fn save<T: Record>(path: &Path, record: &T) -> anyhow::Result<()> {
+    save_with(path, record, T::DURABILITY)
+}
+
+pub fn save_with<T: Record>(path: &Path, record: &T, durability: Durability) -> anyhow::Result<()> {
     #[derive(Serialize)]
     struct Versioned<'a, T> {
         version: u32,
@@ -142,6 +146,6 @@ pub fn save<T: Record>(path: &Path, record: &T) -> anyhow::Result<()> {
     let render = if T::INDENTED { serde_json::to_vec_pretty } else { serde_json::to_vec };
     let mut json = render(&Versioned { version: T::VERSION, record })?;
     json.push(b'\n');
-    file::write_atomic(path, &json, 0o600, T::DURABILITY)
+    file::write_atomic(path, &json, 0o600, durability)
         .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -24,7 +24,7 @@ impl Checkout {
     }
 
     /// The git folder that all the worktrees of one repository share.
-    pub(super) fn common_dir(&self) -> PathBuf {
+    pub fn common_dir(&self) -> PathBuf {
         let named = first_line(&self.git_dir.join("commondir"), "");
         let common_dir = self.git_dir.join(named.unwrap_or_default());
         common_dir.canonicalize().unwrap_or(common_dir)

@@ -8,10 +8,10 @@ use crate::support::read;
 /// A folder may import only from the rows below its own.
 const ROWS: [&[&str]; 14] = [
     &["cli"],
-    &["hook", "run", "serve"],
+    &["hook", "jobs", "run", "serve"],
     &["notify"],
     &["report", "setup", "status"],
-    &["wake"],
+    &["queue", "wake"],
     &["handoff", "snapshot"],
     &["loops"],
     &["proof"],

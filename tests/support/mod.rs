@@ -9,6 +9,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic fails the test")]
 
 mod home;
+mod jobs;
 mod lab;
 mod loops;
 mod model;
@@ -24,6 +25,7 @@ mod terminal;
 mod wait;
 
 pub use home::{BINARY, Home, read, search_path, write};
+pub use jobs::{CLAIM, Queue};
 pub use lab::Lab;
 pub use loops::{FINISHED_WORK, answer_line, usage_line, verdict};
 pub use model::Model;

@@ -54,6 +54,14 @@ impl Withheld {
     }
 }
 
+/// Whether a Claude Code with these variables has any login to try.
+pub fn is_possible(variable: impl Fn(&str) -> Option<String>, claude_dir: &Path) -> bool {
+    let mut names = [OAUTH_TOKEN].into_iter().chain(KEYS).chain(OTHER_WAYS);
+    names.any(|name| variable(name).is_some())
+        || has_stored_login(claude_dir)
+        || settings_may_log_in(claude_dir, Path::new("/"))
+}
+
 fn has_stored_login(claude_dir: &Path) -> bool {
     let preferences = [Some(claude_dir.into()), paths::home()].into_iter().flatten();
     let has_key = |folder: PathBuf| {

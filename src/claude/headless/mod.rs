@@ -2,6 +2,7 @@
 
 pub mod isolation;
 pub mod login;
+pub mod outlook;
 pub mod run_flags;
 pub mod stream;
 

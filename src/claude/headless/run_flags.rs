@@ -187,6 +187,15 @@ impl Flags {
         self.given.iter().any(|flag| flag.name() == name)
     }
 
+    /// What follows each flag of this name.
+    pub fn values(&self, name: &'static str) -> impl Iterator<Item = &str> {
+        let words =
+            self.given.iter().filter(move |flag| flag.name() == name).flat_map(|flag| &flag.0);
+        words.filter(move |word| *word != name).map(move |word| {
+            word.strip_prefix(name).map_or(&**word, |rest| rest.trim_start_matches('='))
+        })
+    }
+
     /// Without `--settings`, to which our hooks have to be added.
     pub fn args(&self) -> impl Iterator<Item = &str> {
         let others = self.given.iter().filter(|flag| flag.name() != SETTINGS);

@@ -32,20 +32,26 @@ pub enum Payer {
 impl Payer {
     /// Who pays unless Claude Code's settings name a key.
     pub fn by_environment() -> Self {
-        let names = ["ANTHROPIC_API_KEY"].into_iter().chain(OTHER_PROVIDERS);
-        Self::first_set(names)
+        Self::by_variables(sys::var)
+    }
+
+    pub fn by_variables(variable: impl Fn(&str) -> Option<String>) -> Self {
+        Self::first_set(["ANTHROPIC_API_KEY"].into_iter().chain(OTHER_PROVIDERS), variable)
     }
 
     fn of_source(source: Option<String>) -> Self {
         match source.filter(|source| source != "none") {
             Some(source) => Self::ApiKey(source),
-            None => Self::first_set(OTHER_PROVIDERS.into_iter()),
+            None => Self::first_set(OTHER_PROVIDERS.into_iter(), sys::var),
         }
     }
 
-    fn first_set(mut names: impl Iterator<Item = &'static str>) -> Self {
+    fn first_set(
+        mut names: impl Iterator<Item = &'static str>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Self {
         let is_on = |value: String| sys::yes_or_no(&value) != Some(false);
-        let found = names.find(|name| sys::var(name).is_some_and(is_on));
+        let found = names.find(|name| variable(name).is_some_and(is_on));
         found.map_or(Self::Subscription, |name| Self::ApiKey(name.into()))
     }
 }

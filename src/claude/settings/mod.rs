@@ -55,7 +55,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    fn is_policy(self) -> bool {
+    pub(super) fn is_policy(self) -> bool {
         matches!(self, Self::Managed | Self::Server)
     }
 }

@@ -103,6 +103,12 @@ pub enum Remedy {
 }
 
 impl ApiError {
+    /// Whether any other conversation of this account would meet it too.
+    pub fn is_about_account(&self) -> bool {
+        self.code == "rate_limit"
+            || (self.remedy() == Remedy::Person && self.code != "model_not_found")
+    }
+
     /// What we do not know is retried: a refused request costs nothing, and retries are bounded.
     pub fn remedy(&self) -> Remedy {
         const NEED_A_PERSON: [&str; 7] = [

@@ -25,7 +25,7 @@ pub struct LoopFlags {
 }
 
 /// Each key that was given, with its value.
-struct SettingFlags(Vec<(&'static str, String)>);
+pub struct SettingFlags(Vec<(&'static str, String)>);
 
 impl clap::Args for SettingFlags {
     fn augment_args(command: Command) -> Command {
@@ -63,11 +63,21 @@ impl clap::FromArgMatches for SettingFlags {
 impl LoopFlags {
     /// Not validated yet, since a resumed loop needs no task.
     pub fn into_spec(self) -> Result<Spec> {
-        let task = match self.task.or(self.task_flag).unwrap_or_default() {
-            dash if dash == "-" => read_task()?,
-            task => task,
-        };
-        Ok(spec_of(self.settings.0)?.with_task(&task))
+        let task = text_or_stdin(self.task.or(self.task_flag))?;
+        Ok(self.settings.into_spec()?.with_task(&task))
+    }
+}
+
+impl SettingFlags {
+    pub fn into_spec(self) -> Result<Spec, Usage> {
+        spec_of(self.0)
+    }
+}
+
+pub fn text_or_stdin(given: Option<String>) -> Result<String> {
+    match given.unwrap_or_default() {
+        dash if dash == "-" => read_task(),
+        text => Ok(text),
     }
 }
 

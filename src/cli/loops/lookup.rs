@@ -11,7 +11,7 @@ use crate::cli::{Usage, current_dir, output};
 use crate::loops::find::{self, Search};
 use crate::loops::{Loop, Seat};
 use crate::storage::Store;
-use crate::sys;
+use crate::{queue, sys};
 
 const WHICH_LOOP: &str = "name the loop, or pass --session; `claude-hooks loop status` lists them";
 
@@ -30,6 +30,12 @@ pub fn search<'a, T>(store: &'a Store, find: impl FnOnce(&mut Search<'a>) -> T) 
 }
 
 pub fn one(store: &Store, name: &str) -> Result<Loop> {
+    // An older loop may have had the same name.
+    if let Some(job) = queue::store::open(store).jobs.iter().find(|job| job.answers_to(name)) {
+        return find::by_id(store, &job.id)?.with_context(|| {
+            format!("the job {0} has not run yet; `claude-hooks job drop {0}` removes it", job.name)
+        });
+    }
     search(store, |search| search.called(name))?.with_context(|| {
         format!("no loop has the name, id or session \"{name}\"; `claude-hooks loop status --all` lists them")
     })

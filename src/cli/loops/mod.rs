@@ -159,7 +159,13 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
             let seat = lookup::seat(store, session)?;
             let config = globals.config(&seat.workspace_root);
             ensure!(config.settings.loop_enable, user::SWITCHED_OFF);
-            start(from_command_line(store, &config), flags.into_spec()?, seat, None)?
+            start(
+                from_command_line(store, &config),
+                LoopId::random(),
+                flags.into_spec()?,
+                seat,
+                None,
+            )?
         }
         Command::Resume { target, max, deadline, budget, away } => {
             let given = [
@@ -231,14 +237,20 @@ pub fn from_command_line<'a>(store: &'a Store, config: &'a Config) -> Control<'a
     }
 }
 
-pub fn start(control: Control<'_>, spec: Spec, seat: Seat, orders: Option<Orders>) -> Result<Loop> {
+pub fn start(
+    control: Control<'_>,
+    id: LoopId,
+    spec: Spec,
+    seat: Seat,
+    orders: Option<Orders>,
+) -> Result<Loop> {
     ensure!(
         spec.check.is_none() || control.sender == Sender::Person,
         "only the user can set a check, as it runs with no permission prompt: type /persist <task> --check \"…\""
     );
     spec.validate(&control.config.settings).map_err(Usage::from)?;
     let (store, settings) = (control.store, &control.config.settings);
-    let draft = begin::draft(store, LoopId::random(), spec, seat, settings, begin::AT_LEISURE)
+    let draft = begin::draft(store, id, spec, seat, settings, begin::AT_LEISURE)
         .map_err(|unprovable| Usage(unprovable.to_string()))?;
     draft.caveats.iter().for_each(|caveat| output::note(format!("claude-hooks: {caveat}")));
     let control = Control { now: draft.started_at, ..control };
@@ -302,7 +314,7 @@ fn status(
     let mut loops = lookup::search(store, if all { Search::all } else { Search::open });
     loops.retain(|listed| {
         name.as_ref().is_none_or(|name| listed.answers_to(name))
-            && root.as_ref().is_none_or(|root| root == listed.workspace_root())
+            && root.as_ref().is_none_or(|root| root == listed.project())
     });
     if json {
         output::json(&loops.iter().map(LoopView::of).collect::<Vec<_>>())

@@ -87,6 +87,16 @@ impl<'a> Control<'a> {
         !rules::advance(current, self.input(action), self.settings(), self.now).effects.is_empty()
     }
 
+    /// Why it would not be resumed.
+    pub fn would_refuse(&self, current: Loop, extension: Extension) -> Option<Refusal> {
+        let resume = Action::Resume(extension);
+        let raise = self.raise_of_limits(&current, &resume);
+        let raised =
+            raise.map(|input| rules::advance(&current, input, self.settings(), self.now).after);
+        rules::advance(&raised.unwrap_or(current), self.input(resume), self.settings(), self.now)
+            .refusal
+    }
+
     /// The loop as `action` would leave it.
     pub fn foresee(&self, current: &Loop, action: Action) -> Loop {
         rules::advance(current, self.input(action), self.settings(), self.now).after
@@ -138,20 +148,24 @@ impl<'a> Control<'a> {
     /// Sends the config's limits as an input from whoever has raised them. A limit that is higher
     /// only because a lower one has vanished, as in a `git clean`, was raised by nobody.
     fn offer_limits(&self, locked: &mut LockedLoop, before: &Action) {
+        if let Some(input) = self.raise_of_limits(locked.get(), before) {
+            locked.apply(input, self.settings(), self.now);
+        }
+    }
+
+    fn raise_of_limits(&self, current: &Loop, before: &Action) -> Option<Input> {
         let is_asked_for = matches!(before, Action::Resume(_)) && self.sender == Sender::Person;
-        let keys =
-            locked.get().limits().configured.raised_in(ConfiguredLimits::of(self.settings()));
+        let keys = current.limits().configured.raised_in(ConfiguredLimits::of(self.settings()));
         let is_meant = |key: &&str| {
-            self.config.was_written_since(key, locked.get().started_at)
+            self.config.was_written_since(key, current.started_at)
                 || (is_asked_for && !self.config.is_in_doubt("loop"))
         };
         if keys.is_empty() || !keys.iter().all(is_meant) {
-            return;
+            return None;
         }
         let by_project = keys.iter().any(|key| self.config.is_from_untrusted_project(key));
         let sender = if by_project { Sender::ProjectFile } else { Sender::Person };
-        let input = Input { sender, action: Action::Reconfigure, seat: None, is_seen: false };
-        locked.apply(input, self.settings(), self.now);
+        Some(Input { sender, action: Action::Reconfigure, seat: None, is_seen: false })
     }
 
     /// Starts `draft` in place of `old`, the loop that its session holds. The caller has

@@ -1,5 +1,7 @@
 //! What the user asked of a loop, in whichever spelling.
 
+use std::path::PathBuf;
+
 use jiff::civil::Time;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +10,7 @@ use crate::config::value::Effort;
 use crate::proof::Demands;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::record::UnknownFields;
-use crate::text;
+use crate::text::{self, redact};
 
 pub const MAX_TASK_BYTES: usize = 1 << 20;
 
@@ -46,6 +48,9 @@ pub struct Spec {
     pub claim_optional: bool,
     /// It was asked for in a header, so its lines name that spelling.
     pub is_from_header: bool,
+    /// For a job's loop: the folder in the user's checkout where the job was added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job_of: Option<PathBuf>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
 }
@@ -58,6 +63,8 @@ pub struct Extension {
     pub tokens: Option<u64>,
     /// It comes with a message for the agent, which can send back a loop that is done.
     pub has_message: bool,
+    /// Nobody else may resume a job's loop.
+    pub is_by_worker: bool,
     pub reserve: Option<u8>,
     pub away: bool,
 }
@@ -76,6 +83,15 @@ impl Spec {
             }
             None => Self { task: task.into(), ..self },
         }
+    }
+
+    /// The given name, else the task's first words.
+    pub fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| slug(&redact::excerpt(&self.task, 200), 4))
+    }
+
+    pub fn slug(&self) -> String {
+        slug(&self.name(), usize::MAX)
     }
 
     /// Adds what the config gives to every loop.
@@ -125,5 +141,15 @@ impl Spec {
 
     pub fn is_protected(&self) -> bool {
         self.protect_tests || !self.protect.is_empty()
+    }
+}
+
+fn slug(text: &str, max_words: usize) -> String {
+    let start = &text[..text.floor_char_boundary(200)];
+    let words = start.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let slug = words.take(max_words).collect::<Vec<_>>().join("-").to_lowercase();
+    match slug[..slug.floor_char_boundary(48)].trim_end_matches('-') {
+        "" => "loop".into(),
+        slug => slug.into(),
     }
 }

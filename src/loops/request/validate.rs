@@ -58,7 +58,7 @@ impl Spec {
             tokens: budget,
             reserve,
             away,
-            has_message: false,
+            ..Extension::default()
         })
     }
 }

@@ -101,6 +101,8 @@ impl<'a> Change<'a> {
         self.note_with(happening, Cause::join(&causes));
         // With a cause, even an interruption or a closed session is not the user's doing.
         let owes_notice = !self.is_by_person() && (!status.is_users_doing() || !causes.is_empty());
+        // The worker sums its jobs up in one notice.
+        let owes_notice = owes_notice && !self.current.is_job();
         Halt { causes, is_announced: false, owes_notice, is_answered: false }
     }
 

@@ -114,6 +114,8 @@ pub enum Refusal {
     /// A machine's prompt would set the agent to work for a loop that does not want it.
     Unwanted,
     OtherProject,
+    /// Only its worker resumes it.
+    IsJob,
     /// Another loop is to be resumed in the session that holds this one.
     SessionIsTaken,
 }

@@ -16,7 +16,7 @@ use crate::proof::Verdict;
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
 use crate::sys::record::{Record, UnknownFields};
-use crate::text::redact::{self, Redacted};
+use crate::text::redact::Redacted;
 
 const SHORTEST_WIND_UP: Duration = Duration::from_secs(10);
 const LONGEST_WIND_UP: Duration = Duration::from_secs(300);
@@ -93,14 +93,16 @@ impl Loop {
         }
     }
 
-    /// The given name, else the task's first words.
     pub fn name(&self) -> String {
-        let from_task = || slug(&redact::excerpt(&self.spec.task, 200), 4);
-        self.spec.name.clone().unwrap_or_else(from_task)
+        self.spec.name()
     }
 
     pub fn slug(&self) -> String {
-        slug(&self.name(), usize::MAX)
+        self.spec.slug()
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.spec.job_of.is_some()
     }
 
     /// A loop is called by its name, or by the start of its id or its session's.
@@ -117,7 +119,7 @@ impl Loop {
     /// For a reader that keeps many loops in memory, and shows only how they stand.
     pub fn without_long_texts(mut self) -> Self {
         let (name, rounds, plan) = (Some(self.name()), self.spec.rounds, self.spec.plan.take());
-        self.spec = Spec { name, rounds, plan, ..Spec::default() };
+        self.spec = Spec { name, rounds, plan, job_of: self.spec.job_of.take(), ..Spec::default() };
         (self.evidence.last_message, self.evidence.latest.files) = (None, None);
         self
     }
@@ -262,6 +264,11 @@ impl Loop {
         &self.workspace_root
     }
 
+    /// The folder that the user knows it by. A job's loop works in a worktree of that.
+    pub fn project(&self) -> &Path {
+        self.spec.job_of.as_deref().unwrap_or(&self.workspace_root)
+    }
+
     pub fn seat(&self) -> Seat {
         Seat {
             session_id: self.session_id.clone(),
@@ -381,15 +388,5 @@ impl Loop {
 
     pub fn is_spent(&self) -> bool {
         self.tokens_left() == Some(0)
-    }
-}
-
-fn slug(text: &str, max_words: usize) -> String {
-    let start = &text[..text.floor_char_boundary(200)];
-    let words = start.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let slug = words.take(max_words).collect::<Vec<_>>().join("-").to_lowercase();
-    match slug[..slug.floor_char_boundary(48)].trim_end_matches('-') {
-        "" => "loop".into(),
-        slug => slug.into(),
     }
 }

@@ -26,6 +26,8 @@ fn lifts(pause: Pause, sender: Sender, cue: Cue) -> bool {
 impl Change<'_> {
     pub(super) fn on_prompt(&mut self, cue: Cue, silence: Duration) -> Result<(), Refusal> {
         let seat = self.seat.as_ref().filter(|seat| seat.session_id == self.current.session_id);
+        // Someone who opens a job's conversation does not take the job over.
+        let seat = seat.filter(|seat| seat.is_under_run || !self.current.is_job());
         let Some(seat) = seat else { return Ok(()) };
         let is_person = self.is_by_person();
         // Any prompt does what the wake was for.
@@ -136,9 +138,13 @@ impl Change<'_> {
     }
 
     pub(super) fn resume_by_request(&mut self, extension: Extension) -> Result<(), Refusal> {
+        if self.current.is_job() != extension.is_by_worker {
+            return Err(Refusal::IsJob);
+        }
         let is_sent_back =
             extension.has_message && self.current.status() == LoopStatus::Ended(Ending::Done);
-        if self.current.status().is_final() && !is_sent_back {
+        // A job stays open, whatever its loop has ended as, until it is accepted or dropped.
+        if self.current.status().is_final() && !is_sent_back && !extension.is_by_worker {
             return Err(Refusal::HasEnded);
         }
         // The check would pass or fail on the wrong files.

@@ -100,7 +100,9 @@ impl Change<'_> {
             Some(reset) => (reset.at, reset.retry_at),
             None => (outage.since, clock::after(self.now, self.back_off(outage.retries))),
         };
-        let is_too_late = self.current.is_overdue(at);
+        // A job's deadline counts working time, and its worker waits for the reset.
+        let is_too_late =
+            self.current.is_overdue(at) && !(self.current.is_job() && reset.is_some());
         let State::Paused { reason, halt, retry: retry @ None, .. } = &mut self.current.state
         else {
             return;

@@ -210,7 +210,7 @@ impl Change<'_> {
         if let State::Paused { halt, .. } = &mut self.current.state
             && (was_to_go_on || halt.causes == [Cause::Signalled(signal)])
         {
-            halt.owes_notice = !signal.is_request();
+            halt.owes_notice = !signal.is_request() && self.current.spec.job_of.is_none();
         }
     }
 

@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
     }
 
     pub fn latest_in_project(&mut self, is_root: impl Fn(&Path) -> bool) -> Option<Loop> {
-        self.latest(|found| is_root(found.workspace_root()))
+        self.latest(|found| is_root(found.workspace_root()) || is_root(found.project()))
     }
 
     fn ended_and_called(&mut self, name: &str) -> Option<Loop> {

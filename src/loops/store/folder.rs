@@ -84,7 +84,13 @@ impl LoopFolder {
     }
 
     pub(super) fn save(&self, current: &Loop) -> Result<()> {
-        record::save(&self.record_path(), current)
+        if !current.is_job() {
+            return record::save(&self.record_path(), current);
+        }
+        // A job goes on by itself after a power cut, so its budget has to outlast one.
+        file::sync(&self.history_path()).context("cannot write the loop's history")?;
+        record::save_with(&self.record_path(), current, Durability::Synced)?;
+        file::sync(&self.path).context("cannot write the loop's record")
     }
 
     pub(super) fn write_brief(&self, spec: &Spec) -> Result<()> {

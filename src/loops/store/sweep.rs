@@ -8,7 +8,7 @@ use crate::session::prune::{self, Sweep};
 use crate::storage::own_files;
 use crate::sys::lock::Lock;
 
-/// A loop goes once it is old, and the session that had it last has gone.
+/// A loop goes once it is old, and the session that had it last has gone. An open job's stays.
 pub fn sweep(sweep: &Sweep<'_>) {
     let store = sweep.store;
     migrate::all_sessions(store, || sweep.has_time());
@@ -18,7 +18,9 @@ pub fn sweep(sweep: &Sweep<'_>) {
         }
         let folder = LoopFolder { path };
         let record = Some(folder.record_path()).filter(|record| record.exists());
-        if !sweep.has_expired(record.as_ref().unwrap_or(&folder.path)) {
+        let is_a_jobs =
+            || folder.path.file_name().is_some_and(|id| store.jobs_dir().join(id).exists());
+        if !sweep.has_expired(record.as_ref().unwrap_or(&folder.path)) || is_a_jobs() {
             continue;
         }
         let Ok(_lock) = Lock::acquire(&folder.path, Duration::ZERO) else { continue };

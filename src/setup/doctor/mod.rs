@@ -3,6 +3,7 @@
 mod host;
 mod predecessors;
 mod registrations;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -69,6 +70,7 @@ pub fn examine(claude_dir: &Path, project: &Path, config: &Config) -> Vec<Findin
     findings.extend(files.iter().flat_map(variables));
     findings.extend(reviewer(claude_dir, project));
     findings.extend(host::examine(claude_dir));
+    findings.extend(worker::examine(claude_dir, config));
     findings.extend(predecessors::examine(&files, claude_dir));
     findings
 }

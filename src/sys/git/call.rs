@@ -176,7 +176,8 @@ impl Call {
         succeeded(args, self.run(args, &[], max_bytes, deadline)?)
     }
 
-    pub(super) fn run(
+    /// However it exits.
+    pub fn run(
         mut self,
         args: &[impl AsRef<OsStr>],
         input: &[u8],

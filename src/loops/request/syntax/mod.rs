@@ -39,6 +39,7 @@ impl Resumption {
         name: None,
         extension: Extension {
             has_message: false,
+            is_by_worker: false,
             continuations: None,
             seconds: None,
             tokens: None,

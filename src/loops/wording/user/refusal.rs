@@ -51,6 +51,9 @@ pub fn refusal(current: &Loop, refusal: Refusal, surface: Surface, now: Timestam
             current.limits().configured.hard_max.saturating_add(1),
             how_to_allow_more(current, true, surface, now)
         ),
+        Refusal::IsJob => {
+            format!("{title} is a job's. Only {} takes it up.", surface.resume(current, ""))
+        }
         Refusal::OtherProject => format!(
             "{title} works in {}. Take it up in a session there.",
             current.workspace_root().display()

@@ -15,6 +15,11 @@ impl Surface {
     /// A command for this loop, as the user would type it here. A flag is as in ` --max 20`.
     pub fn command(self, current: &Loop, verb: &str, flags: &str) -> String {
         match self {
+            // A reply renews the deadline by itself.
+            _ if verb == "resume" && current.is_job() => {
+                let flags = flags.replace(" --deadline 1h", "") + &to_give_again(current);
+                format!("`claude-hooks job reply {}{flags}`", current.name())
+            }
             Self::Session if current.spec.is_from_header => {
                 let settings =
                     flags.split(" --").skip(1).map(|flag| format!(" {}", flag.replace(' ', "=")));
