@@ -30,9 +30,11 @@ fn collect<'a>(name: &str, value: &'a Value, found: &mut Vec<&'a Object>) {
     match value {
         Value::Array(list) => {
             let objects = || list.iter().filter_map(Value::as_object);
-            let is_task = |object: &Object| name == "tasks" && object.contains_key("status");
             let is_item = |object: &Object| {
-                object.contains_key("passes") || is_task(object) || mark(object).is_some()
+                let has_status = |status: &Value| status.is_string() || name.ends_with("tasks");
+                object.contains_key("passes")
+                    || object.get("status").is_some_and(has_status)
+                    || mark(object).is_some()
             };
             if name == "userStories" || objects().any(is_item) {
                 found.extend(objects());

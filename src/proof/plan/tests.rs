@@ -274,6 +274,9 @@ fn taskmasters_subtasks_are_items_and_its_cancelled_tasks_are_not_owed() {
     };
     assert_eq!(titles(&text("pending")).concat(), "abcdef");
     assert_eq!(next(&progress(&text("pending"), &text("pending"))), Some("b"));
+    let unknown =
+        r#"{"a": [{"name": "a", "passes": true}], "b": [{"name": "b", "status": "neu"}]}"#;
+    assert_eq!(ticks(unknown, unknown), "x-");
     assert_eq!(next(&progress(&text("pending"), &text("blocked"))), Some("f"));
 }
 
