@@ -12,6 +12,7 @@ use crate::workspace::Checkout;
 
 const DIFF_TIMEOUT: Duration = Duration::from_secs(30);
 const DIFF_BYTES: usize = 40_000;
+const REWORDINGS_BYTES: usize = 10_000;
 
 /// Equal for equal work. `None` if that cannot be told.
 pub(super) fn fingerprint(work_folder: &Path, survey: &Survey) -> Option<String> {
@@ -27,11 +28,23 @@ pub(super) fn describe(job: &Job<'_>, exhibits: &Exhibits<'_>) -> String {
         Some(checkpoint) => since_checkpoint(job, checkpoint),
         None => Err(anyhow!("the loop has no checkpoints, as when it is not in a git repository")),
     };
-    match described {
+    let files = match described {
         Ok(text) if text.is_empty() => "Nothing has changed.".into(),
         Ok(text) => text,
         Err(cause) => format!("What the agent changed is unknown, so read the files: {cause}"),
-    }
+    };
+    files + &reworded_items(job, exhibits.survey).unwrap_or_default()
+}
+
+/// The plan's file no longer says what was asked, and the diff may not have it.
+fn reworded_items(job: &Job<'_>, survey: &Survey) -> Option<String> {
+    let items = EvidenceFolder(job.subject.folder.clone()).plan().items(survey.plan.as_ref()?);
+    let rewordings = items.into_iter().filter_map(|item| item.rewording);
+    let list: String =
+        rewordings.map(|it| format!("\n- was: {}\n  now: {}", it.was, it.now)).collect();
+    let opening =
+        "The agent has reworded these items of the plan. The old words are what was asked:";
+    (!list.is_empty()).then(|| format!("\n\n{opening}{}", text::clip(&list, REWORDINGS_BYTES)))
 }
 
 fn since_checkpoint(job: &Job<'_>, Checkpoint { base, tree, .. }: &Checkpoint) -> Result<String> {

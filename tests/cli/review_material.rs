@@ -35,6 +35,17 @@ fn the_check_runs_at_the_same_subfolder_of_any_worktree_and_never_in_another_clo
 }
 
 #[test]
+fn the_reviewer_is_told_what_a_reworded_item_asked_for() {
+    let home = Home::new();
+    home.project_file("plan.md", "- [ ] Write the parser\n");
+    reviewer_answers(&home, &verdict(true, "fine"));
+    let session = started(&home, "/persist --plan plan.md --goal works");
+    home.project_file("plan.md", "- [x] Write the parser's docs\n");
+    session.work(DONE);
+    assert_contains(review_prompt(&home), "was: Write the parser\n  now: Write the parser's docs");
+}
+
+#[test]
 fn five_claims_on_an_unchanged_tree_cost_one_review() {
     let home = Home::new();
     reviewer_answers(&home, &verdict(false, "no lexer"));

@@ -15,8 +15,11 @@ pub fn next_item(file: &str, plan: &PlanStanding, is_away: bool) -> String {
         Some(next) => {
             lines.push(format!("Next item of {file}: {}", next.title));
             lines.extend((!next.detail.is_empty()).then(|| format!("({})", next.detail)));
-            let otherwise =
-                if is_away { " If it needs the user, ask: it is then set aside." } else { "" };
+            let otherwise = if is_away {
+                " If this one needs the user, ask for help: that sets it aside."
+            } else {
+                ""
+            };
             lines.push(format!(
                 "Do this item, mark it as done in that file, and end your message. If items are \
                  left, you are then given the next.{otherwise}"
@@ -36,8 +39,8 @@ pub fn next_item(file: &str, plan: &PlanStanding, is_away: bool) -> String {
     ));
     lines.extend(listing(
         "These items are set aside for the user, as you asked about them or marked them as blocked \
-         or skipped. Leave them, and what depends on them. If one is in fact done, tick it and \
-         remove any note that says otherwise",
+         or skipped. Leave them, and what depends on them. Tick one, with no such note, only if it \
+         is done in full",
         plan.unanswered().map(|entry| &entry.item.title),
     ));
     lines.extend(listing(
