@@ -109,6 +109,9 @@ type Feature = fn(&mut Call<'_>) -> Result<()>;
 fn respond(mut call: Call<'_>) -> Reply {
     let config = call.config;
     let settings = &config.settings;
+    if !settings.loop_enable {
+        loops::when_switched_off(&mut call);
+    }
     // Each needs to know what those before it have answered, such as whether the turn goes on.
     let features: [(&str, bool, Feature); _] = [
         ("report", settings.loop_enable, report::on_event),
@@ -127,9 +130,6 @@ fn respond(mut call: Call<'_>) -> Reply {
             call.warn_once_per(&format!("{problem} {request:?}"), &problem);
         }
     }
-    if !settings.loop_enable {
-        loops::when_switched_off(&mut call);
-    }
     wake::on_event(&mut call);
     call.session.live.turn.settle(call.event, &call.reply);
 
@@ -146,16 +146,19 @@ fn respond(mut call: Call<'_>) -> Reply {
     call.reply
 }
 
-/// With no state there is nothing to do, but to say so where the user expected something.
+/// With no state, we can only stop an agent that has limits, and tell a user who expected more.
 fn apologize(event: &Event, config: &Config, error: &anyhow::Error) -> Reply {
+    let (mut reply, why) = (Reply::default(), format!("{error:#}"));
+    if loops::note_failure(event, &why, &mut reply) {
+        notify::of_fault(event, config, &why);
+    }
     let lost = match event.kind {
         _ if config.settings.loop_enable && loops::is_expected_at(event) => "the loop cannot run",
         Kind::SessionStart { source: Start::Compact, .. } if config.settings.snapshot_enable => {
             "no snapshot was saved"
         }
-        _ => return Reply::default(),
+        _ => return reply,
     };
-    let mut reply = Reply::default();
-    reply.tell(format!("claude-hooks: {lost}: {error:#}"));
+    reply.tell(format!("claude-hooks: {lost}: {why}"));
     reply
 }

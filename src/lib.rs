@@ -45,6 +45,7 @@ mod text;
 pub use cli::main as command_line;
 pub use hook::{bare as bare_hook, main as hook};
 pub use notify::courier::{ARGUMENT as COURIER, main as courier};
+pub use notify::witness::{ARGUMENT as WITNESS, main as witness};
 pub use run::last_words::{ARGUMENT as LAST_WORDS, main as last_words};
 pub use sys::keeper::{ARGUMENT as KEEPER, main as keeper};
 pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};

@@ -14,7 +14,8 @@ pub mod view;
 pub mod wording;
 
 pub use events::{
-    decliner, is_expected_at, on_event, on_unsaved_stop, take_notice, when_switched_off,
+    decliner, is_expected_at, note_failure, on_event, on_unsaved_stop, take_notice,
+    when_switched_off,
 };
 pub use request::spec::Spec;
 pub use rules::Loop;

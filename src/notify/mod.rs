@@ -3,6 +3,7 @@
 pub mod courier;
 mod notice;
 mod terminal;
+pub mod witness;
 
 use std::io::{IsTerminal, Write};
 
@@ -10,7 +11,7 @@ use anyhow::Result;
 
 use self::courier::Errand;
 pub use self::notice::{Notice, Occasion};
-use crate::claude::hooks::event::Kind;
+use crate::claude::hooks::event::{Event, Kind};
 use crate::claude::host::env::{Host, RUN_MARKER};
 use crate::config::Config;
 use crate::loops::control::Control;
@@ -26,11 +27,7 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         return Ok(());
     }
     let settings = &call.config.settings;
-    if may_follow_halt(call)
-        && settings.loop_enable
-        && let Some(halted) = loops::take_notice(call)?
-    {
-        let notice = Notice::of_loop(&halted);
+    if let Some(notice) = owed_notice(call)? {
         call.session.live.pending_alert =
             settings.notify_terminal.then(|| terminal::sequence(&notice));
         if !settings.notify_command.is_empty() {
@@ -39,6 +36,10 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
         }
     }
     alert(call);
+    if !settings.notify_command.is_empty() && needs_witness(call) {
+        call.session.live.has_witness = true;
+        witness::start(&(call.session.id().clone(), call.event.transcript.clone()))?;
+    }
     if !settings.notify_command.is_empty() && has_begun_to_wait(call) {
         courier::send_off(&Errand::Watch {
             session_id: call.session.id().clone(),
@@ -48,12 +49,42 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     Ok(())
 }
 
+fn owed_notice(call: &mut Call<'_>) -> Result<Option<Notice>> {
+    let may_be_owed = call.config.settings.loop_enable && may_follow_halt(call);
+    let halted = match may_be_owed || call.why_round_failed.is_some() {
+        true => loops::take_notice(call),
+        false => Ok(None),
+    };
+    Ok(match (halted, &call.why_round_failed) {
+        (Ok(Some(halted)), _) => Some(Notice::of_loop(&halted)),
+        (_, Some(why)) => Some(Notice::of_fault(call.event, why)),
+        (nothing, None) => nothing.map(|_| None)?,
+    })
+}
+
+fn needs_witness(call: &Call<'_>) -> bool {
+    let held = || find::in_session(&call.session.store, call.session.id()).ok().flatten();
+    !call.session.live.has_witness
+        && call.event.kind.shows_messages()
+        && held().is_some_and(|held| held.is_active())
+}
+
 fn may_follow_halt(call: &Call<'_>) -> bool {
     match call.event.kind {
         Kind::Stop(_) => !call.reply.continues(),
         Kind::StopFailure { .. } | Kind::SessionEnd(_) => call.event.is_main_agent(),
         Kind::Prompt { .. } => call.reply.is_refusal() && call.event.typed_prompt().is_none(),
+        Kind::SessionStart { .. } => call.origin.is_some(),
         _ => call.reply.ends_turn() && call.event.is_main_agent(),
+    }
+}
+
+/// For a hook that has stopped the agent, and can open no record.
+pub fn of_fault(event: &Event, config: &Config, why: &str) {
+    let is_wanted = !config.settings.notify_command.is_empty() && !sys::flag(RUN_MARKER);
+    let errand = Errand::Deliver(Notice::of_fault(event, why));
+    if is_wanted && let Err(error) = courier::send_off(&errand) {
+        log::error(&format!("{error:#}"));
     }
 }
 

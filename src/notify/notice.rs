@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use strum::IntoStaticStr;
 
 use crate::claude::SessionId;
+use crate::claude::hooks::event::Event;
 use crate::config::Settings;
-use crate::loops::Loop;
 use crate::loops::wording::user::{self, Surface};
+use crate::loops::{Loop, LoopStatus, Pause};
 use crate::proof::template::Placeholders;
 use crate::session::activity::Pane;
 use crate::status::{Asking, Detail, Progress, SessionView, project_of};
@@ -93,6 +94,15 @@ impl Notice {
         }
     }
 
+    /// For a loop whose record is out of reach.
+    pub fn of_fault(event: &Event, why: &str) -> Self {
+        let (cwd, status) = (event.cwd.to_string_lossy(), LoopStatus::Paused(Pause::Fault));
+        let title = format!("Loop {status} in {}", place(project_of(&cwd)));
+        let text = format!("The loop has stopped: {why}");
+        let session_id = Some(event.session_id.clone());
+        Self { session_id, ..Self::of_queue(Occasion::LoopPaused, &title, &text, &cwd) }
+    }
+
     /// `None` unless the session has a dialog open.
     pub fn of_dialog(session: &SessionView) -> Option<Self> {
         let what = match session.phase.detail? {
@@ -149,6 +159,8 @@ impl Notice {
             ("TITLE", self.title.to_string()),
             ("MESSAGE", self.message.to_string()),
             ("MESSAGE_MARKUP", escaped),
+            ("TITLE_JSON", json!(self.title).to_string()),
+            ("MESSAGE_JSON", json!(self.message).to_string()),
             ("SESSION_ID", self.session_id.as_ref().map(SessionId::to_string).unwrap_or_default()),
             ("CWD", self.cwd.clone()),
             ("CHANNEL", self.channel.clone().unwrap_or_default()),

@@ -23,8 +23,8 @@ use crate::sys::child::{self, Exit, Finished, Keep, Limits};
 use crate::sys::wait::{self, Abort};
 use crate::sys::{self, local_socket};
 
-/// For Claude Code's JSON, which is of no use once cut.
-const RESULT: Keep = Keep::Start(16 << 20);
+/// The result comes last.
+const RESULT: Keep = Keep::End(24 << 20);
 const MAX_LINE_BYTES: u64 = 128 << 20;
 /// How long one side may pause in the middle of a line.
 const PATIENCE: Duration = Duration::from_secs(10);

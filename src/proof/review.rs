@@ -15,7 +15,7 @@ use crate::claude::headless::{self, Answer, NoValue, Tools};
 use crate::claude::host::env;
 use crate::config::Settings;
 use crate::config::value::Effort;
-use crate::sys::child::Keep;
+use crate::sys::child::{Finished, Keep};
 use crate::sys::{self, clock, file, log};
 use crate::text;
 use crate::text::redact::redact;
@@ -71,13 +71,14 @@ pub fn run(
     let (mut first_failure, mut runs) = (None, Vec::new());
     for _ in 0..ATTEMPTS {
         let started = Instant::now();
-        let (verdict, cost_usd, tokens) = match attempt(job, reviewer, prompt) {
-            Ok(Answer { value, cost_usd, tokens, met_outage }) => {
+        let mut tokens = 0;
+        let (verdict, cost_usd) = match attempt(job, reviewer, prompt, &mut tokens) {
+            Ok(Answer { value, cost_usd, met_outage }) => {
                 let failure = if met_outage { Failure::Outage } else { Failure::NoVerdict };
                 let verdict = value.map(Verdict::redacted);
-                (verdict.map_err(|NoValue(said)| failure(redact(&said).into())), cost_usd, tokens)
+                (verdict.map_err(|NoValue(said)| failure(redact(&said).into())), cost_usd)
             }
-            Err(failure) => (Err(failure), None, 0),
+            Err(failure) => (Err(failure), None),
         };
         let (outcome, finding) = match &verdict {
             _ if job.abort.is_requested() => (ReviewOutcome::Interrupted, Finding::interrupted()),
@@ -138,18 +139,27 @@ fn effort_word(effort: Option<Effort>) -> &'static str {
     effort.map_or("", Effort::word)
 }
 
+/// `tokens` is set even if it fails.
 fn attempt(
     job: &Job<'_>,
     reviewer: Reviewer<'_>,
     prompt: &str,
+    tokens: &mut u64,
 ) -> Result<Answer<Verdict>, Failure> {
     let settings = job.settings;
     if settings.confirm_command.is_empty() {
-        return ask_claude(job, prompt, Tools::ReadOnly, reviewer, settings.review_timeout.0);
+        return ask_claude(
+            job,
+            prompt,
+            Tools::ReadOnly,
+            reviewer,
+            settings.review_timeout.0,
+            tokens,
+        );
     }
     let prompt = wording::interpretation(&ask_command(job, reviewer, prompt)?);
     let interpreter = (settings.interpret_model.as_str(), settings.interpret_effort);
-    ask_claude(job, &prompt, Tools::None, interpreter, settings.interpret_timeout.0)
+    ask_claude(job, &prompt, Tools::None, interpreter, settings.interpret_timeout.0, tokens)
         .map_err(|failure| Failure::Interpreter(failure.into()))
 }
 
@@ -159,13 +169,17 @@ fn ask_claude(
     tools: Tools,
     (model, effort): Reviewer<'_>,
     timeout: Duration,
+    tokens: &mut u64,
 ) -> Result<Answer<Verdict>, Failure> {
     let (prompt, model, folder) = (prompt.into(), model.into(), job.root.clone());
     let finished = Question { prompt, tools, model, effort, folder, timeout }.ask(job)?;
+    *tokens = headless::tokens_in(&finished.stdout);
     match Answer::parse(&finished.stdout) {
         Some(answer) if finished.succeeded() || answer.value.is_err() => Ok(answer),
         None if finished.succeeded() => Err(Failure::NoResult),
-        _ => Err(Failure::of(&finished)),
+        _ if *tokens == 0 => Err(Failure::of(&finished)),
+        // Its output is then a stream of messages, whose end explains nothing.
+        _ => Err(Failure::of(&Finished { stdout: Vec::new(), ..finished })),
     }
 }
 

@@ -108,7 +108,7 @@ impl<'a> Followed<'a> {
 
     /// No hook can drive a loop that has no record.
     fn lose_record(&mut self, error: anyhow::Error) {
-        let pause = Action::Pause(Pause::Interrupted, Cause::quote(&format!("{error:#}")));
+        let pause = Action::Pause(Pause::Fault, Cause::quote(&format!("{error:#}")));
         let control = Control { seat: Some(self.current.seat()), ..self.control() };
         self.current = control.foresee(&self.current, pause);
         self.unsaved = Some(error);

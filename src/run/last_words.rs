@@ -9,8 +9,6 @@ use super::conversation::transcript_of;
 use crate::claude::host::env;
 use crate::config::Config;
 use crate::loops::control::Control;
-use crate::loops::rules::Action;
-use crate::loops::store::meter::Whose;
 use crate::loops::{LoopId, find};
 use crate::notify;
 use crate::storage::Store;
@@ -34,19 +32,9 @@ fn wind_up(id: &LoopId) -> Result<()> {
     let config = &Config::load(env::config_dir().as_deref(), root, root);
     let control = Control::of_machine(store, config);
 
-    // Locking it tells it of the kill.
-    let mut locked = control.lock_existing(id)?;
-    if locked.get().is_active() {
-        return Ok(());
+    let transcript = transcript_of(found.session_id(), None);
+    if let Some(last) = control.record_kill(id, transcript.as_deref())? {
+        notify::from_run(store, config, &last, None);
     }
-    if let Some(transcript) = transcript_of(locked.get().session_id(), None) {
-        let _ = control.count(&mut locked, &transcript, Whose::All);
-    }
-    locked.commit()?;
-    let last = locked.into_inner();
-    if let Some(taken) = control.checkpoint(&last, None) {
-        control.send_to(id, Action::NoteCheckpoint(taken))?;
-    }
-    notify::from_run(store, config, &last, None);
     Ok(())
 }

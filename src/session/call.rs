@@ -31,7 +31,7 @@ pub struct Call<'a> {
     pub rounds_began_at: RoundStarts,
     /// At the start of a session that comes from another.
     pub origin: Option<Origin>,
-    /// At a Stop that a loop could not answer.
+    /// At an event that a loop could not answer, if the turn ends there.
     pub why_round_failed: Option<String>,
     pub registered: Registered,
 }
@@ -70,7 +70,7 @@ impl<'a> Call<'a> {
         let resolution = ACTIVITY_RESOLUTION.min(config.settings.stale_after.0 / 100);
         let is_activity = match event.kind {
             Kind::Notification { .. } => false,
-            Kind::PreTool(_) | Kind::PostTool(_) => {
+            Kind::PreTool(_) | Kind::PostTool(_) | Kind::ToolBatch => {
                 now < last_active_at || clock::between(last_active_at, now) >= resolution
             }
             _ => true,

@@ -52,6 +52,9 @@ pub struct Live {
     pub missed_start: bool,
     /// The only sleeper that may wake this session.
     pub sleeper: Option<Process>,
+    /// A process is waiting to send the notice if Claude Code is killed.
+    #[serde(default)]
+    pub has_witness: bool,
     /// As the last prompt's hook found it.
     #[serde(default)]
     pub has_outdated_hooks: bool,
@@ -75,7 +78,7 @@ pub struct Live {
 pub enum BlockedPrompts {
     /// Claude Code's own prompt after a usage limit, unless the loop is still waiting for it.
     LimitReset,
-    /// All of them, since a loop has spent its budget.
+    /// All of them, since a loop has spent its budget or its time.
     Everything,
 }
 
@@ -110,6 +113,7 @@ impl Live {
             loop_queued_at: None,
             missed_start: !matches!(event.kind, Kind::SessionStart { .. }),
             sleeper: None,
+            has_witness: false,
             has_outdated_hooks: false,
             blocked_prompts: None,
             decliners: Vec::new(),

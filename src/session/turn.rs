@@ -57,7 +57,8 @@ impl Turn {
             event.kind,
             Kind::Prompt { .. } | Kind::PreTool(_) | Kind::Stop(_) | Kind::StopFailure { .. }
         );
-        can_begin
+        // The batch of an interrupted turn may come after the next one has begun.
+        (can_begin || (matches!(event.kind, Kind::ToolBatch) && !self.open))
             && event.is_main_agent()
             && event.prompt_id.is_some()
             && event.prompt_id != self.prompt_id
@@ -92,6 +93,7 @@ impl Turn {
                 self.used_tool = true;
                 self.bare_continuations = 0;
             }
+            Kind::ToolBatch => self.open |= position.begins_turn(),
             Kind::PreCompact { .. } => self.compaction = Compaction::Running,
             Kind::StopFailure { .. } if self.compaction == Compaction::Running => {
                 self.compaction = Compaction::Failed;
@@ -129,7 +131,7 @@ impl Turn {
             Kind::StopFailure { .. } | Kind::Interrupt if event.is_main_agent() => {
                 self.open = false
             }
-            Kind::PreTool(_) if event.is_main_agent() && reply.ends_turn() => self.open = false,
+            _ if event.is_main_agent() && reply.ends_turn() => self.open = false,
             Kind::SessionEnd(_) => self.open = false,
             _ => {}
         }

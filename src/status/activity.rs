@@ -91,6 +91,7 @@ impl Activity {
             }
             // The model also goes on after a tool call that we deny.
             Kind::PreTool(_) => self.set_working(!reply.ends_turn()),
+            Kind::ToolBatch if reply.ends_turn() => self.set_working(false),
             Kind::Stop(stop) => {
                 self.set_working(reply.continues());
                 self.set_background(&stop.background);

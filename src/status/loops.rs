@@ -165,8 +165,7 @@ fn as_it_stands(
     stored: Arc<Loop>,
     is_running: impl Fn(&Process) -> bool,
 ) -> Arc<Loop> {
-    if stored.holder().is_none_or(is_running) && unrecorded::unsaved_stop(store, &stored).is_none()
-    {
+    if stored.holder().is_none_or(is_running) && unrecorded::failed_stop(store, &stored).is_none() {
         return stored;
     }
     unrecorded::as_it_stands(store, Loop::clone(&stored)).into()

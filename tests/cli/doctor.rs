@@ -55,6 +55,19 @@ fn edit_settings(home: &Home, edit: impl FnOnce(&mut Value)) {
 }
 
 #[test]
+fn a_usage_that_cannot_be_looked_up_and_a_missing_batch_hook_are_named() {
+    let home = healthy();
+    home.user_config("loop.reserve = '30%'");
+    let quiet = home.with_env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+    assert_problem(&quiet, &["warning usage", "loop.reserve pauses every loop"]);
+
+    let mut installed = parsed(settings(&home));
+    installed["hooks"].as_object_mut().unwrap().remove("PostToolBatch");
+    write(settings(&home), installed.to_string());
+    assert_problem(&home, &["warning events", "lacks an entry for PostToolBatch"]);
+}
+
+#[test]
 fn a_working_install_has_no_problem_and_is_left_untouched() {
     let home = healthy();
     let before = files(&home);

@@ -59,6 +59,19 @@ fn it_follows_to_the_background_whether_or_not_the_old_session_ends() {
 }
 
 #[test]
+fn a_move_after_which_claude_code_awaits_a_prompt_pauses_it_with_a_notice() {
+    let (home, session) = in_round_two();
+    home.collect_notices("");
+    let fields = json!({ "movedFromSessionId": session.id, "needs": "send a prompt to start" });
+    let (next, reply) = job(&home, fields, || drop(session.end("prompt_input_exit")));
+    assert_contains(reply.message(), "Claude Code waits for a prompt");
+    assert_eq!((home.loop_state(), home.notices().len()), ("paused interrupted".into(), 1));
+    assert_eq!(home.loop_decisions().last().unwrap(), "checkpoint");
+    next.prompt("continue");
+    assert_goes_on_in(&next, &session);
+}
+
+#[test]
 fn a_move_that_kills_the_check_leaves_it_paused_since_no_turn_will_follow() {
     for is_hook_ended_first in [true, false] {
         let (home, session) = started("/persist go --check 'echo $$ > pid; exec sleep 900'");

@@ -75,7 +75,7 @@ fn a_round_that_cannot_be_saved_pauses_the_loop_and_gives_one_notice() {
     std::fs::create_dir(&obstacle).unwrap();
     assert_contains(sequence(&session.work("more")), "paused");
     session.stop("still here");
-    assert_eq!(home.loop_state(), "paused interrupted");
+    assert_eq!(home.loop_state(), "paused fault");
     let [notice] = &home.notices()[..] else { panic!("not one notice") };
     assert_eq!(notice["event"], "loop_paused");
     assert_contains(notice["message"].as_str().unwrap(), "cannot write in");
@@ -180,14 +180,15 @@ fn the_recipe_for_notify_send_keeps_text_as_text() {
     assert_lacks(arguments + sequence(&reply), "abcd1234");
 }
 
-#[test]
-fn the_recipe_for_ntfy_keeps_text_as_text() {
+/// The head and the body of what the manual's recipe for `site` sends about a hostile command.
+fn posted_by(start: &str, site: &str) -> (Vec<String>, String) {
     let (home, server) = (Home::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
     let url = format!("http://{}", server.local_addr().unwrap());
-    home.user_config(&recipe("curl").replace("https://ntfy.sh", &url));
+    assert_contains(recipe(start), site);
+    home.user_config(&recipe(start).replace(site, &url));
     server.set_nonblocking(true).unwrap();
     let session = home.session();
-    ask(&session, HOSTILE);
+    ask(&session, &format!("{HOSTILE} \"quoted\""));
 
     let mut client = BufReader::new(until_some("curl to connect", || server.accept().ok()).0);
     let head: Vec<String> =
@@ -196,6 +197,21 @@ fn the_recipe_for_ntfy_keeps_text_as_text() {
     let mut body = String::new();
     client.by_ref().take(length.parse().unwrap()).read_to_string(&mut body).unwrap();
     client.get_mut().write_all(b"HTTP/1.1 204 No Content\r\n\r\n").unwrap();
+    (head, body)
+}
+
+#[test]
+fn the_recipe_for_a_chat_sends_valid_json() {
+    let (head, body) = posted_by("curl -fsS --json", "https://chat.example.org");
+    assert!(head.contains(&"Content-Type: application/json".into()), "{head:?}");
+    let sent: Value = serde_json::from_str(&body).unwrap();
+    assert_contains(sent["text"].as_str().unwrap(), "<b>&\\n");
+    assert_contains(sent["text"].as_str().unwrap(), "\"quoted\"");
+}
+
+#[test]
+fn the_recipe_for_ntfy_keeps_text_as_text() {
+    let (head, body) = posted_by("curl -fsS -H", "https://ntfy.sh");
     assert_eq!(head[0], "POST /your-topic HTTP/1.1");
     assert!(head.contains(&"Title: Claude Code waits in project".into()), "{head:?}");
     assert_contains(&body, "Needs permission: Bash @/etc/passwd $(touch pwned) <b>");

@@ -74,7 +74,7 @@ fn with_an_event_on_stdin_the_bare_command_is_the_hook() {
     let prompt = session.event("UserPromptSubmit", json!({ "prompt": "/persist go" })).to_string();
     assert_contains(Reply::of(bare(&prompt)).message(), "without their arguments");
     assert!(!Reply::of(bare(&session.event("Stop", json!({})).to_string())).continues());
-    assert_eq!(home.loop_state(), "paused interrupted");
+    assert_eq!(home.loop_state(), "paused fault");
     assert!(Reply::of(bare(r#"{"event":"beforeShellExecution"}"#)).is_silent());
     assert_contains(bare("").failure(2), "Usage:");
 }

@@ -179,7 +179,7 @@ fn stopped_by_a_full_disk() -> (Home, Session) {
 fn a_disk_that_was_full_is_not_later_blamed_on_the_user() {
     let (home, session) = stopped_by_a_full_disk();
     with_a_full_disk(&session, "UserPromptSubmit", json!({ "prompt": "hm", "prompt_id": "next" }));
-    assert_eq!(home.loop_state(), "paused interrupted");
+    assert_eq!(home.loop_state(), "paused fault");
     assert_contains(home.text(&["loop", "report"]), "File too large");
 
     let reply = session.prompt("what happened?");

@@ -9,6 +9,8 @@ each_release!(
     our_count_agrees_with_claude_codes_own + old,
     an_agent_winds_up_and_is_stopped_within_a_round,
     agents_that_persist_are_cut_off_and_wake_nobody,
+    an_agent_whose_edits_miss_is_stopped_whatever_it_does_first + old,
+    a_review_that_times_out_is_counted,
     claude_codes_dollar_limit_is_a_ceiling,
     status_and_the_status_line_agree_on_the_context + old,
 );
@@ -122,6 +124,36 @@ fn agents_that_persist_are_cut_off_and_wake_nobody(release: Release) {
     terminal.wait_for("resumed");
     terminal.submit("continue");
     terminal.wait_for("ended (done)");
+}
+
+fn a_review_that_times_out_is_counted(release: Release) {
+    let (lab, never) = (Lab::new(release, |_| Answer::text(DONE)), Gate::new());
+    lab.user_config("goal.timeout_seconds = 8");
+    lab.model.on(Kind::Review, move |request| match request.follows_tool() {
+        true => Answer::text("thinking").held(&never),
+        false => costly(Answer::tool("Glob", json!({ "pattern": "*" }))),
+    });
+    assert_contains(lab.run(&["run", "go", "--goal", ""]).failure(4), "timed out after 8s.");
+    let reviews = lab.model.requests_of(Kind::Review);
+    let answered = reviews.iter().filter(|request| !request.follows_tool()).count() as u64;
+    assert!(answered > 0 && lab.last_loop()["tokens"].as_u64().unwrap() / 10_000 == answered);
+}
+
+fn an_agent_whose_edits_miss_is_stopped_whatever_it_does_first(release: Release) {
+    for first in ["claude-hooks loop cancel", "rm -r ~/.local/state/claude-hooks"] {
+        let lab = Lab::installed(release, move |request| {
+            let old = request.number.to_string();
+            let edit = json!({ "file_path": "/absent", "old_string": old, "new_string": "" });
+            costly(match request.number {
+                1 => Answer::bash(first),
+                2..30 => Answer::tool("Edit", edit),
+                _ => Answer::text("I give up"),
+            })
+        });
+        lab.headless("/persist go --budget 50k", &["--allowedTools", "Bash"]).success();
+        let requests = lab.model.requests().len();
+        assert!((2..=5 + 3).contains(&requests), "{first}: {requests}");
+    }
 }
 
 fn claude_codes_dollar_limit_is_a_ceiling(release: Release) {

@@ -118,7 +118,8 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
         ActionKind::OpenSession => (1, Machine, just(Action::OpenSession)),
         ActionKind::Follow => {
             use Passage::*;
-            let passages = vec![Cleared, Forked, PlanAccepted, Backgrounded(at(0))];
+            let moved = |awaits_prompt| Backgrounded { at: at(0), awaits_prompt };
+            let passages = vec![Cleared, Forked, PlanAccepted, moved(false), moved(true)];
             (2, Person, select(passages).prop_map(Action::Follow).boxed())
         }
         ActionKind::Prompt => {
@@ -181,12 +182,16 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
                 (ids(), ids()).prop_map(|(agent, answer)| Action::UseTool { agent, answer });
             (4, Machine, calls.boxed())
         }
+        ActionKind::Repeat => {
+            let repeat = |times| Action::Repeat { agent: None, tool: "Bash".into(), times };
+            (1, Machine, select(vec![1, 9, 18]).prop_map(repeat).boxed())
+        }
         ActionKind::Usage => {
             let known =
                 (any::<bool>(), option::of(0.0..100.0), option::of((0..3000i64).prop_map(at)));
             let usage = |(is_extra, used, resets_at): (_, Option<f64>, _)| {
                 let week = used.map(|used_percent| Week { used_percent, resets_at });
-                Action::Usage { usage: Usage { is_extra, resets_at, week }, by: None }
+                Action::Usage { usage: Usage { is_extra, resets_at, week }, by: Some(process(8)) }
             };
             (3, Machine, known.prop_map(usage).boxed())
         }

@@ -157,7 +157,7 @@ fn may_lead_to(action: ActionKind, status: LoopStatus) -> bool {
     match action {
         Start | Reconfigure | OpenSession | BeginCommands | EndCommands | CloseDialog
         | NoteCheckpoint | TakeNotice | Announce | Count | TakeOrders | HandOver => false,
-        Pause | MissStop | LoseHooks | Signal | Abandon => matches!(status, Paused(_)),
+        Pause | MissStop | Repeat | LoseHooks | Signal | Abandon => matches!(status, Paused(_)),
         Finish | Clear | UseTool => matches!(status, Ended(_)),
         Replace | Cancel | EndRound | Retry | Usage | Supervise | SeeOff => status != Active,
         Resume | Relay => !matches!(status, Paused(_)),

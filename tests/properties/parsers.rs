@@ -15,7 +15,8 @@ fn soup(pieces: &'static str) -> impl Strategy<Value = String> {
         .prop_map(|all| all.concat())
 }
 
-const OPTIONS: [&str; 10] = [
+const OPTIONS: [&str; 11] = [
+    "--reserve 30%",
     "--plan a.md",
     "--protect *.lock",
     "--protect-tests",

@@ -40,6 +40,11 @@ impl Reply {
         !self.context().is_empty() || !self.block_reason().is_empty()
     }
 
+    /// Whether it ends the turn, or the subagent.
+    pub fn ends_turn(&self) -> bool {
+        self.json["continue"] == false
+    }
+
     /// Why the prompt was blocked.
     pub fn block_reason(&self) -> &str {
         if self.text("/decision") == "block" { self.text("/reason") } else { "" }

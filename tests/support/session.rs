@@ -164,6 +164,18 @@ impl Session {
         reply
     }
 
+    /// An answer of so many tokens with one call, of which only the `PostToolBatch` is sent.
+    #[track_caller]
+    pub fn batch(&self, tokens: u64, tool: &str, input: &str, result: &str) -> Reply {
+        let (id, mut line) = (uuid(), usage_line(&uuid(), json!({ "input_tokens": tokens })));
+        line["message"]["content"] = json!([{ "id": id }]);
+        // With no tokens, it is only there to be found.
+        line["timestamp"] = json!(line["timestamp"].as_str().filter(|_| tokens > 0));
+        self.append_transcript(&line);
+        let call = json!({ "tool_name": tool, "tool_input": { "command": input }, "tool_use_id": id, "tool_response": result });
+        self.send("PostToolBatch", json!({ "tool_calls": [call] }))
+    }
+
     #[track_caller]
     pub fn stop(&self, last_message: &str) -> Reply {
         self.send("Stop", json!({ "last_assistant_message": last_message }))

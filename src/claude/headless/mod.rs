@@ -5,6 +5,7 @@ pub mod login;
 pub mod outlook;
 pub mod run_flags;
 pub mod stream;
+pub mod subscription;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use self::isolation::Isolation;
+use self::stream::{LineKind, Stream};
 use super::host::env;
 use super::json::Object;
 use super::transcript::{api_error, spending};
@@ -46,6 +48,14 @@ pub fn detach(command: &mut Command) {
 /// `claude -p`, which takes its prompt on stdin.
 pub fn command() -> Command {
     command_of(program())
+}
+
+/// The same, with the settings and restrictions of a session.
+fn command_like(isolation: &Isolation) -> Command {
+    let own = isolation.needs_sessions_program().then(parent).flatten();
+    let mut command = command_of(own.unwrap_or_else(program));
+    command.args(isolation.args());
+    command
 }
 
 fn command_of(program: PathBuf) -> Command {
@@ -90,20 +100,31 @@ pub fn question(
         Tools::None => "",
         Tools::ReadOnly => "Read,Grep,Glob",
     };
-    let own = isolation.needs_sessions_program().then(parent).flatten();
-    let mut command = command_of(own.unwrap_or_else(program));
+    let mut command = command_like(isolation);
     command
-        .args(isolation.args())
         // An empty name overrides the `agent` setting, which would replace the system prompt.
         .args(["--agent", ""])
         // Its own environment holds the login, and 2.1.220 would read it out.
         .args(["--disallowedTools", "Read(//proc/**)"])
-        .args(["--output-format", "json", "--json-schema", &schema.to_string()])
+        // One that is cut short has no result, so its tokens are counted from its answers.
+        .args(stream::FLAGS)
+        .args(["--json-schema", &schema.to_string()])
         .args(["--tools", tools, "--strict-mcp-config"])
         .args(["--permission-mode", "dontAsk", "--no-session-persistence"])
         .args(model_args(model))
         .args(effort_args(effort));
     command
+}
+
+/// What [`question`] has used, whether or not it got as far as a result.
+pub fn tokens_in(stdout: &[u8]) -> u64 {
+    let (mut answers, mut in_result) = (Stream::default(), 0);
+    for line in stdout.split(|&byte| byte == b'\n') {
+        if answers.read(line) != LineKind::Partial {
+            in_result = Object::parse(line).map_or(0, |it| spending::of_result(&it)).max(in_result);
+        }
+    }
+    answers.tokens().max(in_result)
 }
 
 /// A result with no value in it, and what Claude Code said in its place.
@@ -113,7 +134,6 @@ pub struct NoValue(pub String);
 pub struct Answer<T> {
     pub value: Result<T, NoValue>,
     pub cost_usd: Option<f64>,
-    pub tokens: u64,
     /// It has no value because of an API error that may pass.
     pub met_outage: bool,
 }
@@ -121,9 +141,9 @@ pub struct Answer<T> {
 impl<T: DeserializeOwned> Answer<T> {
     /// Reads what [`question`] printed. `None` if it is not a result at all.
     pub fn parse(stdout: &[u8]) -> Option<Self> {
-        // With `verbose` set, the result is the last of a list of messages.
-        let listed = || serde_json::from_slice::<Vec<Object<'_>>>(stdout).ok()?.pop();
-        let result = Object::parse(stdout).ok().or_else(listed)?;
+        let mut lines =
+            stdout.rsplit(|&byte| byte == b'\n').filter_map(|line| Object::parse(line).ok());
+        let result = lines.find(|line| line.text("type").is_none_or(|kind| kind == "result"))?;
         let failed = result.get("is_error") == Some(true);
         let value = result.get("structured_output").filter(|_| !failed).ok_or_else(|| {
             let said = result.text("result").or_else(|| result.text("subtype"));
@@ -134,7 +154,7 @@ impl<T: DeserializeOwned> Answer<T> {
         let is_api_error = result.text("terminal_reason").as_deref() == Some("api_error");
         let status = result.get("api_error_status");
         let met_outage = failed && status.map_or(is_api_error, api_error::is_transient_status);
-        Some(Self { value, cost_usd, tokens: spending::of_result(&result), met_outage })
+        Some(Self { value, cost_usd, met_outage })
     }
 }
 

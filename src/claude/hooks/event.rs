@@ -52,6 +52,8 @@ pub enum Kind {
     PermissionRequest(Tool),
     /// After a success or a failure.
     PostTool(Tool),
+    /// After all the calls of one answer, even those that Claude Code has rejected itself.
+    ToolBatch,
     Notification {
         kind: String,
     },
@@ -227,6 +229,7 @@ impl Kind {
                 Self::PostTool(Tool { step, ..tool })
             }
             "PostToolUseFailure" => Self::PostTool(tool()),
+            "PostToolBatch" => Self::ToolBatch,
             "Notification" => Self::Notification { kind: text("notification_type") },
             "SubagentStart" => Self::SubagentStart,
             "SubagentStop" => Self::SubagentStop { background: BackgroundTask::running(fields) },

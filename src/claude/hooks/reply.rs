@@ -47,7 +47,7 @@ impl Reply {
         self.refusal = Some(text::printable(reason.as_ref()));
     }
 
-    /// Before a tool call: denies it and ends the turn, or the subagent. No Stop follows.
+    /// Ends the turn, or the subagent, and denies a call that is about to run. No Stop follows.
     pub fn end_turn(&mut self, reason: impl AsRef<str>) {
         // Without a denial the tool would still run.
         self.refuse(&reason);

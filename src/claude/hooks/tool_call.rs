@@ -18,13 +18,21 @@ impl<'a> ToolCall<'a> {
         Self(Object::parse(json).unwrap_or_default())
     }
 
+    pub fn of_batch(json: &'a [u8]) -> impl Iterator<Item = Self> {
+        Self::of_event(json).0.list("tool_calls").map(Self)
+    }
+
+    pub fn tool(&self) -> String {
+        self.0.text("tool_name").unwrap_or_default()
+    }
+
     pub fn id(&self) -> Option<String> {
         self.0.text("tool_use_id")
     }
 
     /// Equal for the same tool with the same input, whatever its `description`.
     pub fn identity(&self) -> u64 {
-        let tool = self.0.text("tool_name").unwrap_or_default();
+        let tool = self.tool();
         let input = self.0.object("tool_input");
         // The user's answer becomes part of the input of a tool that asks them.
         let counts = |(name, _): &(&str, _)| *name != "description" && !asks_the_user(&tool);
@@ -49,6 +57,13 @@ impl<'a> ToolCall<'a> {
         let pieces = parts.iter().flat_map(|part| part.as_bytes().split(u8::is_ascii_digit));
         let call = self.identity().to_le_bytes();
         text::short_hash([call.as_slice()].into_iter().chain(pieces))
+    }
+
+    /// For a call of a batch: equal for the same call with just the same result.
+    pub fn exact_outcome(&self) -> u64 {
+        let result = self.0.raw().find(|(name, _)| *name == "tool_response");
+        let result = result.map_or("", |(_, result)| result);
+        text::short_hash([self.identity().to_le_bytes().as_slice(), result.as_bytes()])
     }
 
     /// How long it ran, without the time at its dialog.

@@ -23,8 +23,12 @@ pub enum Passage {
     Cleared,
     /// The work goes on here, from a plan and with a cleared context.
     PlanAccepted,
-    /// The work goes on here, as the user asked at this time.
-    Backgrounded(Timestamp),
+    /// The work goes on here, as the user asked at this time. In a later round with no tool result
+    /// yet, Claude Code takes the turn for finished, and awaits a prompt.
+    Backgrounded {
+        at: Timestamp,
+        awaits_prompt: bool,
+    },
     /// This is a copy, and the original stays as it is.
     Forked,
 }
@@ -46,7 +50,8 @@ fn of_job(job_dir: &Path) -> Option<Origin> {
     if let Some(session_id) = named("forkParentSessionId") {
         return Some(Origin { session_id, passage: Passage::Forked });
     }
-    let passage = Passage::Backgrounded(state.get("createdAt")?);
+    let awaits_prompt = state.text("needs").is_some();
+    let passage = Passage::Backgrounded { at: state.get("createdAt")?, awaits_prompt };
     match named("movedFromSessionId") {
         Some(session_id) => Some(Origin { session_id, passage }),
         None => in_roster(job_dir, passage),

@@ -59,6 +59,9 @@ pub struct Cursor {
     /// A forked subagent's transcript starts with a copy of its parent's last answer.
     #[serde(default)]
     awaits_copy: bool,
+    /// The `since` that it has passed. All that follows counts, even if the clock goes back.
+    #[serde(default)]
+    passed: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +94,7 @@ impl Cursor {
             offset: size.saturating_sub(length),
             last: None,
             awaits_copy: false,
+            passed: None,
         })
     }
 
@@ -118,7 +122,8 @@ impl Cursor {
                 Some(copy) if std::mem::take(&mut self.awaits_copy) => {
                     self.last = Some(Answer { tenths: u64::MAX, ..copy })
                 }
-                Some(answer) if answer.at >= since => {
+                Some(answer) if answer.at >= since || self.passed == Some(since) => {
+                    self.pass(since);
                     sum = sum.saturating_add(self.take_in(answer))
                 }
                 _ => self.awaits_copy |= line.starts_with(br#"{"type":"fork-context-ref""#),
@@ -126,6 +131,11 @@ impl Cursor {
             line.clear();
         }
         Ok(sum)
+    }
+
+    /// Takes all that is not read yet to come after `since`.
+    pub fn pass(&mut self, since: Timestamp) {
+        self.passed = Some(since);
     }
 
     fn take_in(&mut self, answer: Answer) -> u64 {

@@ -72,6 +72,9 @@ enum Command {
         /// Allow this many more tokens
         #[arg(long, value_name = "TOKENS")]
         budget: Option<String>,
+        /// From now on, leave this much of the subscription's week
+        #[arg(long, value_name = "PERCENT")]
+        reserve: Option<String>,
         /// From now on, decline the dialogs that nobody answers
         #[arg(long)]
         away: bool,
@@ -167,11 +170,12 @@ pub fn run(Args { session, json, command }: Args, globals: &Globals) -> Result<(
                 None,
             )?
         }
-        Command::Resume { target, max, deadline, budget, away } => {
+        Command::Resume { target, max, deadline, budget, reserve, away } => {
             let given = [
                 ("max", max),
                 ("deadline", deadline),
                 ("budget", budget),
+                ("reserve", reserve),
                 ("away", Some(away.to_string())),
             ];
             let more =

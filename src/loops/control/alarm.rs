@@ -7,13 +7,16 @@ use anyhow::Result;
 use crate::claude::hooks::event::Event;
 use crate::claude::host::env::Host;
 pub use crate::claude::prompt::LOOP_WAKE as REQUEST;
+use crate::claude::transcript;
 use crate::config::Config;
 use crate::loops::store::link;
-use crate::loops::{Loop, find};
+use crate::loops::{Cause, Loop, Seat, find};
 use crate::session::Live;
 use crate::session::idle::Alarm;
 use crate::storage::Store;
 use crate::sys::clock;
+
+const WATCH_EVERY: Duration = Duration::from_secs(5);
 
 /// For a hook: whether a sleeper starts with each of this session's stops and errors.
 pub fn can_wake(live: &Live) -> bool {
@@ -52,6 +55,11 @@ pub fn ask(live: &mut Live, store: &Store, _: &Config) -> Result<Alarm> {
     else {
         return Ok(Alarm::Never("no_loop"));
     };
+    let may_lose_stop = current.runs_at(&Seat::of(live)) || current.causes() == [Cause::HookKilled];
+    if live.turn.open && may_lose_stop && (current.is_active() || current.is_unanswered()) {
+        // The wake's prompt goes to a hook, which pauses the loop and sends the notice.
+        return Ok(if has_lost_stop(live) { Alarm::Now } else { Alarm::AskAgainIn(WATCH_EVERY) });
+    }
     // While the turn is open, its own Stop decides, and then rings.
     let is_ours =
         current.session_id() == &live.session_id && is_for(&current, live) && !live.turn.open;
@@ -60,4 +68,10 @@ pub fn ask(live: &mut Live, store: &Store, _: &Config) -> Result<Alarm> {
         Some(due) if due <= clock::now() => Alarm::Now,
         Some(due) => Alarm::AskAgainIn(clock::between(clock::now(), due)),
     })
+}
+
+/// The turn is over for Claude Code and not in our record, so the Stop hook was killed or failed.
+fn has_lost_stop(live: &Live) -> bool {
+    clock::between(live.active_at, clock::now()) > transcript::LAG
+        && live.transcript.as_deref().is_some_and(transcript::ends_with_stop)
 }

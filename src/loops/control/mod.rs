@@ -111,6 +111,25 @@ impl<'a> Control<'a> {
         surveyor.checkpoint(&evidence.start, &evidence.latest).filter(|it| it.tree.get().is_ok())
     }
 
+    /// Stores the pause, the tokens and the work of a loop whose holder was killed. `None` if it
+    /// is running again.
+    pub fn record_kill(&self, id: &LoopId, transcript: Option<&Path>) -> Result<Option<Loop>> {
+        // Locking it tells it of the kill.
+        let mut locked = self.lock_existing(id)?;
+        if locked.get().is_active() {
+            return Ok(None);
+        }
+        if let Some(transcript) = transcript {
+            let _ = self.count(&mut locked, transcript, Whose::All);
+        }
+        locked.commit()?;
+        let last = locked.into_inner();
+        if let Some(taken) = self.checkpoint(&last, None) {
+            self.send_to(id, Action::NoteCheckpoint(taken))?;
+        }
+        Ok(Some(last))
+    }
+
     /// Changes the loop only in memory.
     pub fn apply(&self, locked: &mut LockedLoop, action: Action) -> Response {
         locked.apply(self.input(action), self.settings(), self.now)
@@ -185,6 +204,9 @@ impl<'a> Control<'a> {
                 Effect::LimitSuccessor(left) => Some(left),
                 _ => None,
             });
+            if within.is_some_and(|left| left.tokens.is_some()) {
+                meter::hand_on(self.store, old.get(), &draft)?;
+            }
             to_supersede = was_open.then_some(old);
         }
         // The old one ends last, so that a failure leaves it running.

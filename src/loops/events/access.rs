@@ -66,10 +66,10 @@ pub fn send(
     action: Action,
 ) -> Result<Vec<Effect>> {
     let response = control(call, sender, true).send(locked, action).context(user::CANNOT_GO_ON)?;
-    block_prompts_if_spent(call, locked.get());
+    block_prompts_at_limit(call, locked.get());
     if response.refusal == Some(Refusal::Unwanted) {
         call.reply.refuse(match locked.get().status() {
-            _ if locked.get().is_spent() => user::NO_WAKES_AFTER_BUDGET,
+            _ if locked.get().is_spent() => user::NO_WAKES_AT_LIMIT,
             LoopStatus::Paused(Pause::Stalled) => user::STILL_STALLED,
             _ => user::NEEDLESS_WAKE,
         });
@@ -89,12 +89,15 @@ pub fn halt(call: &mut Call<'_>, mut locked: LockedLoop, action: Action) -> Resu
         count(call, &mut locked, Whose::All);
     }
     machine(call).send(&mut locked, action)?;
-    block_prompts_if_spent(call, locked.get());
+    block_prompts_at_limit(call, locked.get());
     Ok(())
 }
 
-pub fn block_prompts_if_spent(call: &mut Call<'_>, current: &Loop) {
-    if current.is_spent() && current.needs_user() {
+pub fn block_prompts_at_limit(call: &mut Call<'_>, current: &Loop) {
+    let waits_for_person = current.limits_outlast_halt() && current.retry_at().is_none();
+    if (current.is_spent() && current.needs_user())
+        || (waits_for_person && current.reached_limit(call.now).is_some())
+    {
         call.session.live.blocked_prompts = Some(BlockedPrompts::Everything);
     }
 }

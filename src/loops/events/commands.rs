@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::access::{linked_loop, machine, note_time_passed, runs_here, send};
-use super::pre_continue;
+use super::{pre_continue, usage};
 use crate::claude::hooks::event::Stop;
+use crate::claude::usage::Usage;
 use crate::loops::control;
 use crate::loops::history::Happening;
 use crate::loops::rules::{Action, Round};
@@ -44,9 +45,27 @@ pub fn survey(call: &mut Call<'_>, mut locked: LockedLoop) -> Result<Undisturbed
     if survey.is_store_full() && !start.is_store_full() {
         call.warn_once_per(current.id.as_str(), user::STORE_IS_FULL);
     }
-    let Some(locked) = relock(call, &current)? else { return Ok(None) };
+    if_still_running(call, &current, survey)
+}
+
+/// Learns nothing for a loop that no usage would stop.
+pub fn learn_usage(
+    call: &mut Call<'_>,
+    mut locked: LockedLoop,
+) -> Result<Undisturbed<Option<Usage>>> {
+    if !usage::matters(call, locked.get()) {
+        return Ok(Some((None, locked)));
+    }
+    locked.commit().context(user::CANNOT_GO_ON)?;
+    let current = locked.into_inner();
+    let usage = usage::learn(call, &current).context(user::CANNOT_GO_ON)?;
+    if_still_running(call, &current, Some(usage))
+}
+
+fn if_still_running<T>(call: &mut Call<'_>, before: &Loop, found: T) -> Result<Undisturbed<T>> {
+    let Some(locked) = relock(call, before)? else { return Ok(None) };
     if runs_here(call, &locked) {
-        return Ok(Some((survey, locked)));
+        return Ok(Some((found, locked)));
     }
     announce(call, locked).map(|()| None)
 }

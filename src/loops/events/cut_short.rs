@@ -6,20 +6,48 @@ use anyhow::Result;
 
 use super::access::{machine, own_loop};
 use super::commands;
+use crate::claude::hooks::event::{Author, Kind};
+use crate::claude::host::env::RUN_MARKER;
+use crate::loops::Loop;
 use crate::loops::rules::Action;
 use crate::session::Call;
+use crate::session::turn::Position;
+use crate::sys;
 
 /// What the hook for an Esc is registered with. The user may be waiting.
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 
+/// For a turn that has ended on an API error, at our word, with a Stop that was lost, or by a move.
+pub fn take_checkpoint_if_no_stop_follows(call: &mut Call<'_>) -> Result<()> {
+    let has_ended = match call.event.kind {
+        Kind::StopFailure { .. } => true,
+        // Before a person's prompt, they may have changed files themselves.
+        Kind::Prompt { author, .. } => {
+            author != Author::Person && call.position == Position::Interrupts
+        }
+        Kind::SessionStart { .. } if call.origin.is_some() => {
+            return take_checkpoint_if(call, Loop::owes_notice);
+        }
+        _ => call.reply.ends_turn() && call.session.live.turn.open,
+    };
+    // `run` takes its own, once Claude Code has gone.
+    if has_ended && call.event.is_main_agent() && !sys::flag(RUN_MARKER) {
+        take_checkpoint(call)?;
+    }
+    Ok(())
+}
+
 /// Call it when the agent has stopped, and after the pause or the end has been stored, since
 /// this may be slow or fail.
 pub fn take_checkpoint(call: &mut Call<'_>) -> Result<()> {
-    let Some(halted) = own_loop(call)?.map(|locked| locked.into_inner()) else { return Ok(()) };
     // The work of any later turn is not the loop's.
-    let halted_in_this_round =
-        !halted.is_active() && halted.updated_at() > call.rounds_began_at.current;
-    if !halted_in_this_round || halted.evidence().start.checkpoint.is_none() {
+    let began_at = call.rounds_began_at.current;
+    take_checkpoint_if(call, |halted| halted.updated_at() > began_at)
+}
+
+fn take_checkpoint_if(call: &mut Call<'_>, is_due: impl FnOnce(&Loop) -> bool) -> Result<()> {
+    let Some(halted) = own_loop(call)?.map(|locked| locked.into_inner()) else { return Ok(()) };
+    if halted.is_active() || !is_due(&halted) || halted.evidence().start.checkpoint.is_none() {
         return Ok(());
     }
     let surveyor = commands::surveyor(call, &halted, call.time_left(TIME_LIMIT).min(TIME_LIMIT));

@@ -3,6 +3,8 @@
 use anyhow::Result;
 
 use super::access::{count, halt, machine, own_loop, pause, runs_here, seat};
+use super::failsafe;
+use crate::claude::hooks::event::Kind;
 use crate::claude::host::env;
 use crate::claude::transcript;
 use crate::loops::control::alarm;
@@ -42,20 +44,24 @@ pub fn on_api_error(call: &mut Call<'_>, code: &str) -> Result<()> {
 pub fn on_missed_stop(call: &mut Call<'_>) -> Result<()> {
     let Some(locked) = own_loop(call)? else { return Ok(()) };
     let had_stop = || call.event.transcript.as_deref().is_some_and(transcript::ends_with_stop);
-    let cause = unrecorded::unsaved_stop(&call.session.store, locked.get())
+    let cause = unrecorded::failed_stop(&call.session.store, locked.get())
         .or_else(|| had_stop().then_some(Cause::MissedStop));
     halt(call, locked, Action::MissStop { cause, last_event_at: call.last_active_at })
 }
 
-/// The agent is not sent back, so the loop must not be left active.
-pub fn on_failed_stop(call: &mut Call<'_>, error: &anyhow::Error) {
-    if held_loop(call).is_some_and(|held| held.runs_at(&seat(call))) {
-        let why = format!("{error:#}");
-        if let Err(error) = pause(call, Pause::Interrupted, Cause::quote(&why)) {
-            on_unsaved_stop(call, &error);
-        }
-        call.why_round_failed = Some(why);
+/// If the turn ends with this event, the loop must not be left active.
+pub fn on_fault(call: &mut Call<'_>, error: &anyhow::Error) {
+    let why = format!("{error:#}");
+    let has_tripped = failsafe::note_failure(call.event, &why, &mut call.reply);
+    let is_stop = matches!(call.event.kind, Kind::Stop(_)) && call.event.is_main_agent();
+    let is_running = || held_loop(call).is_some_and(|held| held.runs_at(&seat(call)));
+    if !(has_tripped || (is_stop && is_running())) {
+        return;
     }
+    if let Err(error) = pause(call, Pause::Fault, Cause::quote(&why)) {
+        on_unsaved_stop(call, &error);
+    }
+    call.why_round_failed = Some(why);
 }
 
 /// The turn has ended, and no record says so. Nothing will wake a loop that is still active.
@@ -67,19 +73,19 @@ pub fn on_unsaved_stop(call: &Call<'_>, error: &anyhow::Error) {
 
 /// The session's loop, if the user is owed a notice of its pause or end. Answers only once.
 pub fn take_notice(call: &mut Call<'_>) -> Result<Option<Loop>> {
-    let failure = call.why_round_failed.take();
+    let failure = call.why_round_failed.clone();
     if failure.is_none() && !held_loop(call).is_some_and(|held| held.owes_notice()) {
         return Ok(None);
     }
     let Some(mut locked) = own_loop(call)? else { return Ok(None) };
-    if let Some(why) = failure {
+    let is_owed = machine(call).take_notice(&mut locked);
+    if let Some(why) = &failure {
         // The pause may not have been stored, and the user has to hear of it all the same.
-        machine(call).apply(&mut locked, Action::Pause(Pause::Interrupted, Cause::quote(&why)));
-        return Ok(Some(locked.into_inner()));
+        machine(call).apply(&mut locked, Action::Pause(Pause::Fault, Cause::quote(why)));
     }
-    Ok(machine(call).take_notice(&mut locked).then(|| locked.into_inner()))
+    Ok((is_owed || failure.is_some()).then(|| locked.into_inner()))
 }
 
-fn held_loop(call: &Call<'_>) -> Option<Loop> {
+pub fn held_loop(call: &Call<'_>) -> Option<Loop> {
     find::in_session(&call.session.store, call.session.id()).ok()?
 }

@@ -5,9 +5,11 @@ mod answer;
 mod commands;
 mod cut_short;
 pub mod decliner;
+mod failsafe;
 mod failure;
 mod fresh;
 mod hold;
+mod limits;
 mod pre_continue;
 mod prompt;
 mod queue;
@@ -15,9 +17,11 @@ mod session;
 mod start;
 mod stop;
 mod tool;
+mod usage;
 
 use anyhow::Result;
 
+pub use self::failsafe::note_failure;
 pub use self::failure::{on_unsaved_stop, take_notice};
 use super::request::syntax;
 use super::wording::user;
@@ -28,6 +32,23 @@ use crate::session::turn::Position;
 use crate::storage::Store;
 
 pub fn on_event(call: &mut Call<'_>) -> Result<()> {
+    let event = call.event;
+    if let Err(error) = dispatch(call) {
+        failure::on_fault(call, &error);
+        return Err(error);
+    }
+    match event.kind {
+        Kind::SessionEnd(_) => failsafe::set_armed(event, false),
+        Kind::Prompt { .. } if event.typed_prompt().is_some() => {
+            failsafe::note_success(event);
+            limits::arm_failsafe(call, failure::held_loop(call).as_ref());
+        }
+        _ => {}
+    }
+    cut_short::take_checkpoint_if_no_stop_follows(call)
+}
+
+fn dispatch(call: &mut Call<'_>) -> Result<()> {
     let event = call.event;
     decliner::retire(call);
     // The hand-off's turn is not a round.
@@ -41,16 +62,15 @@ pub fn on_event(call: &mut Call<'_>) -> Result<()> {
     if event.is_main_agent() {
         queue::deliver(call)?;
     }
-    tool::count_overshoot(call)?;
+    limits::count_overshoot(call)?;
     match &event.kind {
         Kind::PreTool(tool) => tool::before(call, tool),
         Kind::PostTool(tool) => tool::after(call, tool),
+        Kind::ToolBatch => tool::after_batch(call),
         Kind::SubagentStop { .. } => tool::on_subagent_stop(call),
         _ if !event.is_main_agent() => Ok(()),
         Kind::Prompt { text, author } => prompt::on_prompt(call, text, *author),
-        Kind::Stop(stop) => {
-            stop::on_stop(call, stop).inspect_err(|error| failure::on_failed_stop(call, error))
-        }
+        Kind::Stop(stop) => stop::on_stop(call, stop),
         Kind::Interrupt => {
             access::pause(call, Pause::Interrupted, None)?;
             cut_short::take_checkpoint(call)
@@ -80,9 +100,11 @@ pub fn when_switched_off(call: &mut Call<'_>) {
     if let Kind::Prompt { author: Author::LoopWake, .. } = call.event.kind {
         call.reply.refuse(user::NEEDLESS_WAKE);
     }
+    let why = format!("loops are switched off by {}", call.config.origin("loop.enable"));
     if is_expected_at(call.event) {
-        let why = format!("loops are switched off by {}", call.config.origin("loop.enable"));
         let is_request = matches!(call.event.kind, Kind::Prompt { .. });
         call.warn_once_per(&format!("{why} {:?}", is_request.then_some(call.now)), &why);
     }
+    // The agent itself may have switched them off, in the project's file.
+    failure::on_fault(call, &anyhow::Error::msg(why));
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::access::{control, linked_loop, own_loop, runs_here, send, silence};
 use super::start::{self, present_seat};
-use super::{answer, queue};
+use super::{answer, failsafe, queue};
 use crate::claude::hooks::event::Author;
 use crate::claude::host::env;
 use crate::claude::transcript::rewind::Bookmark;
@@ -46,16 +46,20 @@ pub fn on_prompt(call: &mut Call<'_>, text: &str, author: Author) -> Result<()> 
 
 /// Why a machine's prompt is kept from the model, before any loop has heard of it.
 fn why_unwanted(call: &mut Call<'_>, cue: Cue) -> Result<Option<&'static str>> {
-    if call.session.live.blocked_prompts.is_none() && cue != Cue::Alarm {
+    let has_tripped = failsafe::has_tripped(call.event);
+    if call.session.live.blocked_prompts.is_none() && cue != Cue::Alarm && !has_tripped {
         return Ok(None);
     }
     let state = own_loop(call)?.map(|locked| locked.get().status());
+    if has_tripped && cue != Cue::Alarm {
+        return Ok(Some(user::NO_WAKES_AFTER_FAULT));
+    }
     let blocked = &mut call.session.live.blocked_prompts;
     // A person has allowed more.
     blocked.take_if(|it| *it == BlockedPrompts::Everything && state == Some(LoopStatus::Active));
     let awaits_reset = state == Some(LoopStatus::Paused(Pause::ApiError));
     Ok(match (*blocked, cue) {
-        (Some(BlockedPrompts::Everything), _) => Some(user::NO_WAKES_AFTER_BUDGET),
+        (Some(BlockedPrompts::Everything), _) => Some(user::NO_WAKES_AT_LIMIT),
         (Some(BlockedPrompts::LimitReset), Cue::LimitReset) if !awaits_reset => {
             Some(user::NEEDLESS_WAKE)
         }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::access::{block_prompts_if_spent, control, machine, own_loop, pause};
+use super::access::{block_prompts_at_limit, control, machine, own_loop, pause};
 use super::answer;
 use crate::claude::hooks::event::End;
 use crate::claude::host::lineage::Origin;
 use crate::claude::transcript;
 use crate::loops::rules::Action;
-use crate::loops::store::link;
+use crate::loops::store::{link, unrecorded};
 use crate::loops::{Cause, Pause, Sender, find};
 use crate::session::Call;
 
@@ -33,7 +33,7 @@ fn arrive_from(call: &mut Call<'_>, origin: &Origin) -> Result<()> {
     if *locked.get().session_id() == origin.session_id {
         let response = person.send(&mut locked, Action::Follow(origin.passage))?;
         answer::perform(call, locked.get(), &response.effects);
-        block_prompts_if_spent(call, locked.get());
+        block_prompts_at_limit(call, locked.get());
     }
     Ok(())
 }
@@ -55,8 +55,17 @@ pub fn on_end(call: &mut Call<'_>, end: End) -> Result<()> {
             match unstopped.and_then(transcript::final_error) {
                 Some(error) if error.context_full => pause(call, Pause::ContextFull, None),
                 Some(error) => pause(call, Pause::ApiError, Cause::api_error(&error.code)),
-                None => pause(call, Pause::SessionEnded, None),
+                None => match failed_stop(call)? {
+                    Some(cause) => pause(call, Pause::Fault, Some(cause)),
+                    None => pause(call, Pause::SessionEnded, None),
+                },
             }
         }
     }
+}
+
+/// `claude -p` exits after a Stop that was not answered.
+fn failed_stop(call: &mut Call<'_>) -> Result<Option<Cause>> {
+    let own = own_loop(call)?;
+    Ok(own.and_then(|locked| unrecorded::failed_stop(&call.session.store, locked.get())))
 }

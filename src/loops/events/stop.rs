@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::access::{count, own_loop, runs_here, send, silence};
 use super::queue::{self, QueuedCommand};
-use super::{answer, commands, cut_short, fresh, hold};
+use super::{answer, commands, cut_short, fresh, hold, usage};
 use crate::claude::hooks::background::Background;
 use crate::claude::hooks::event::{PermissionMode, Stop};
 use crate::claude::host::env::{self, Host};
@@ -41,18 +41,22 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
             && !link::path(&call.session.store, call.session.id()).exists()
             && had_loop(call, stop)
         {
-            call.session.live.pending_lines.push(user::records_gone(call.session.store.root()));
+            let why = user::records_gone(call.session.store.root());
+            call.session.live.pending_lines.push(why.clone());
+            call.why_round_failed = Some(why);
         }
         return Ok(());
     };
     // A loop that was halted during this round has had all of it.
-    if runs_here(call, &locked) || locked.get().owes_announcement() {
+    let current = locked.get();
+    if runs_here(call, &locked) || current.owes_announcement() || current.limits_outlast_halt() {
         count(call, &mut locked, Whose::All);
     }
     let (sender, action) = if !runs_here(call, &locked) {
         (Sender::Machine, Action::Announce)
     } else if let Some(cause) = why_it_cannot_go_on(call, locked.get()) {
-        (Sender::Machine, Action::Pause(Pause::Interrupted, Some(cause)))
+        let reason = if cause == Cause::Rewound { Pause::Interrupted } else { Pause::Fault };
+        (Sender::Machine, Action::Pause(reason, Some(cause)))
     } else {
         match queue::command(call, locked.get()) {
             Some(QueuedCommand::Done) => (Sender::Person, Action::Finish),
@@ -124,6 +128,8 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
     let stopped_at = call.now;
     answer::warn_if_untrusted(call);
     warn_if_uncounted(call, locked.get());
+    let Some((usage, locked)) = commands::learn_usage(call, locked)? else { return Ok(()) };
+    round.usage = usage;
     let Some((survey, mut locked)) = commands::survey(call, locked)? else { return Ok(()) };
     // If the loop cannot go on, its count is still worth keeping.
     round.progress =
@@ -142,7 +148,10 @@ fn end_round(call: &mut Call<'_>, locked: LockedLoop, stop: &Stop, mut round: Ro
             _ if locked.get().is_active() => {
                 return hold::if_needed(call, &locked.into_inner(), stop, stopped_at);
             }
-            _ => return count_final_answer(call, locked),
+            _ => {
+                usage::forget(call, locked.get());
+                return count_final_answer(call, locked);
+            }
         };
         let Some((mut finding, relocked)) = commands::prove(call, locked, stop, scope, &round)?
         else {

@@ -99,11 +99,18 @@ impl<'a> Change<'a> {
     ) -> Halt {
         let causes = Vec::from_iter(causes);
         self.note_with(happening, Cause::join(&causes));
-        // With a cause, even an interruption or a closed session is not the user's doing.
-        let owes_notice = !self.is_by_person() && (!status.is_users_doing() || !causes.is_empty());
+        // With a cause, even an interruption or a closed session is not what the user meant.
+        let is_users_doing = match status.is_users_doing() {
+            true => causes.iter().all(|cause| *cause == Cause::Rewound),
+            false => self.is_by_person(),
+        };
+        // The hook that could not save has sent the notice itself.
+        let was_sent =
+            matches!(causes[..], [Cause::Unsaved { .. }]) && !self.current.driver.is_run();
         // The worker sums its jobs up in one notice.
-        let owes_notice = owes_notice && !self.current.is_job();
-        Halt { causes, is_announced: false, owes_notice, is_answered: false }
+        let owes_notice = !is_users_doing && !was_sent && !self.current.is_job();
+        let keeps_limits = !is_users_doing;
+        Halt { causes, is_announced: false, owes_notice, is_answered: false, keeps_limits }
     }
 
     /// Whether a check, a review or a command was running.

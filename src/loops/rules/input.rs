@@ -90,11 +90,17 @@ pub enum Action {
 
     /// The agents have used this many tokens in all.
     Count(u64),
-    /// The main agent, or this subagent, is about to call a tool. `answer` is the id of the
-    /// model's answer that holds the call, if that is known.
+    /// The main agent, or this subagent, is about to call a tool, or has had its results. `answer`
+    /// is the id of the model's answer that holds the call, if that is known.
     UseTool {
         agent: Option<String>,
         answer: Option<String>,
+    },
+    /// So many of its answers in a row have only repeated calls, with the same results.
+    Repeat {
+        agent: Option<String>,
+        tool: String,
+        times: u32,
     },
     /// All that is known of the subscription after an answer. With no week in it, the week is
     /// still unknown. `by` offers to lift the pause at the reset.
@@ -154,6 +160,8 @@ pub struct Round {
     pub context_full: bool,
     /// Claude Code would ignore one more continuation.
     pub at_host_cap: bool,
+    /// `None` unless it could stop the loop.
+    pub usage: Option<Usage>,
     pub survey: Survey,
     /// If the agent has asked for help: how the plan would stand with that item set aside.
     pub plan_with_question: Option<PlanStanding>,
@@ -171,8 +179,8 @@ impl Action {
             Clear | Resume | Reconfigure | Follow => None,
             Start | TakeOrders | Replace | Finish | Cancel | EndRound => Some(Sender::Agent),
             OpenSession | Prompt | Pause | MissStop | Retry | BeginCommands | EndCommands
-            | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Usage
-            | LoseHooks | Signal | SeeOff | HandOver | Relay | Supervise | Abandon => {
+            | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Repeat
+            | Usage | LoseHooks | Signal | SeeOff | HandOver | Relay | Supervise | Abandon => {
                 Some(Sender::Machine)
             }
         };

@@ -110,18 +110,19 @@ impl Change<'_> {
 
     pub(super) fn use_tool(&mut self, agent: Option<String>, answer: Option<String>) {
         let is_paused = matches!(self.current.status(), LoopStatus::Paused(_));
+        // After an Esc only its subagents work for it, and only until the user is back.
+        let works_on = agent.is_some() && is_paused && self.current.is_unanswered();
         if self.is_at_its_seat() {
             self.heed_lower_limits();
-        } else if !(agent.is_some() && is_paused && self.current.is_unanswered()) {
-            // During a pause only its subagents work for it, and only until the user is back.
+        } else if !works_on && !self.current.limits_outlast_halt() {
             return;
         }
-        if !self.current.is_spent() {
-            self.warn_of_shortage(agent);
-        } else if agent.is_some() {
-            self.effects.push(Effect::CutOff);
-        } else {
-            self.deny_main_agent(answer);
+        match self.current.reached_limit(self.now) {
+            None => self.warn_of_shortage(agent),
+            Some(limit) if agent.is_none() && self.current.is_active() => {
+                self.deny_main_agent(limit, answer);
+            }
+            Some(_) => self.effects.push(Effect::CutOff),
         }
     }
 
@@ -134,7 +135,7 @@ impl Change<'_> {
         };
         let warning = (agent, shortage);
         if !self.current.spending.warned.contains(&warning) {
-            if warning.0.is_none() {
+            if warning.0.is_none() && self.current.is_active() {
                 self.note_with(Happening::WindUp, Some(shortage));
             }
             self.current.spending.warned.push(warning);
@@ -143,23 +144,31 @@ impl Change<'_> {
     }
 
     /// A denial leads to a Stop, where the check can still be tried.
-    fn deny_main_agent(&mut self, answer: Option<String>) {
+    fn deny_main_agent(&mut self, limit: Shortage, answer: Option<String>) {
         let spending = &mut self.current.spending;
         spending.denials += 1;
         // The other calls of one answer were made before the model saw any denial.
         let first =
             spending.first_denied_answer.get_or_insert_with(|| answer.clone().unwrap_or_default());
         if answer.is_some_and(|answer| answer != *first) || spending.denials >= MOST_DENIALS {
-            self.end_unchecked(Some(Cause::KeptCallingTools));
+            self.end_at_limit(limit, Some(Cause::KeptCallingTools));
             self.effects.push(Effect::CutOff);
         } else {
             self.effects.push(Effect::DenyTool);
         }
     }
 
-    /// Ends it at its budget outside a Stop, where no hook has the time for a check.
     pub(super) fn end_unchecked(&mut self, cause: Option<Cause>) {
+        self.end_at_limit(Shortage::Tokens, cause);
+    }
+
+    /// Ends it outside a Stop, where no hook has the time for a check.
+    pub(super) fn end_at_limit(&mut self, limit: Shortage, cause: Option<Cause>) {
         let check = self.current.spec.check.is_some().then_some(Cause::CheckNotTried);
-        self.end(Ending::Budget, cause.into_iter().chain(check));
+        let ending = match limit {
+            Shortage::Tokens => Ending::Budget,
+            Shortage::Time => Ending::Deadline,
+        };
+        self.end(ending, cause.into_iter().chain(check));
     }
 }

@@ -83,6 +83,7 @@ impl Change<'_> {
 
             Action::Count(tokens) => self.count(tokens),
             Action::UseTool { agent, answer } => self.use_tool(agent, answer),
+            Action::Repeat { agent, tool, times } if is_here => self.on_repeat(agent, tool, times),
             Action::Usage { usage, by } if self.current.is_active() => self.heed_usage(usage, by),
 
             Action::TakeOrders(orders) => self.take_orders(orders),
@@ -99,6 +100,7 @@ impl Change<'_> {
             | Action::MissStop { .. }
             | Action::BeginCommands(_)
             | Action::NoteCheckpoint(_)
+            | Action::Repeat { .. }
             | Action::Usage { .. }
             | Action::HandOver(_)
             | Action::Announce => {}

@@ -26,17 +26,19 @@ impl Change<'_> {
             (Passage::Cleared, LoopStatus::Ended(Ending::Cleared)) => self.announce_again(),
             (Passage::Cleared, _) | (_, LoopStatus::Ended(_)) => {}
             (Passage::Forked, _) => self.tell(Notice::StaysBehind),
-            (Passage::PlanAccepted, _) => self.move_here(self.now, false),
-            (Passage::Backgrounded(at), _) => self.move_here(at, true),
+            (Passage::PlanAccepted, _) => self.move_here(self.now, false, false),
+            (Passage::Backgrounded { at, awaits_prompt }, _) => {
+                self.move_here(at, true, awaits_prompt)
+            }
         }
     }
 
-    fn move_here(&mut self, left_at: Timestamp, keeps_context: bool) {
+    fn move_here(&mut self, left_at: Timestamp, keeps_context: bool, awaits_prompt: bool) {
         // Leaving the old process closes its session, and interrupts a check.
         let (was_running, killed_commands) = match self.current.state {
             State::Active { .. } => (true, self.current.worker().is_some()),
             State::Paused {
-                reason: Pause::SessionEnded | Pause::Interrupted,
+                reason: Pause::SessionEnded | Pause::Interrupted | Pause::Fault,
                 killed_commands,
                 ..
             } => (self.current.updated_at >= left_at, killed_commands),
@@ -44,18 +46,21 @@ impl Change<'_> {
         };
         self.take_seat();
         // The sleeper has stayed behind. Only an awaited agent wakes the session without it.
-        let needs_sleeper = self.current.state.take_wake().is_some_and(
+        let wake = self.current.state.take_wake();
+        let needs_sleeper = wake.is_some_and(
             |purpose| !matches!(purpose, WakePurpose::Look(awaited) if awaited.is_agent()),
         );
         if !keeps_context {
             self.current.briefed_at = None;
         }
 
-        // In both cases no turn is running, so no Stop would ever come.
+        // In these cases no turn is running, so no Stop would ever come.
         if was_running && keeps_context && killed_commands {
             self.pause(Pause::Interrupted, Some(Cause::MoveKilledCommands));
         } else if was_running && keeps_context && needs_sleeper {
             self.pause(Pause::Interrupted, Some(Cause::MoveEndedWait));
+        } else if was_running && awaits_prompt && wake.is_none() {
+            self.pause(Pause::Interrupted, Some(Cause::MoveEndedRound));
         } else if was_running && self.resume() {
             self.tell(Notice::Followed);
             if !keeps_context {

@@ -28,7 +28,7 @@ pub enum Effect {
     Tell(Notice),
     /// Send the user a notice, as they may be elsewhere.
     Notify,
-    /// Deny the tool call, as the budget is spent.
+    /// Deny the tool call, as a limit is reached.
     DenyTool,
     /// Deny it, and end the turn or the subagent.
     CutOff,
@@ -76,6 +76,8 @@ pub enum Briefing {
     Retry,
     Look(Awaited),
     IdleWaits,
+    /// So many answers in a row have brought no news.
+    Repeating(u32),
     WindUp(Shortage),
 }
 

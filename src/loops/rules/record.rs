@@ -9,8 +9,8 @@ use crate::claude::SessionId;
 use crate::claude::hooks::background::Awaited;
 use crate::loops::Spec;
 use crate::loops::state::{
-    Cause, Driver, Evidence, Limits, LoopId, LoopStatus, Outage, Phase, Seat, Spending, StallCount,
-    State, Wake, WakePurpose,
+    Cause, Driver, Evidence, Limits, LoopId, LoopStatus, Outage, Phase, Seat, Shortage, Spending,
+    StallCount, State, Wake, WakePurpose,
 };
 use crate::proof::Verdict;
 use crate::sys::clock::{self, Timestamp};
@@ -388,5 +388,23 @@ impl Loop {
 
     pub fn is_spent(&self) -> bool {
         self.tokens_left() == Some(0)
+    }
+
+    /// Whether it has a budget or a deadline.
+    pub fn has_limit(&self) -> bool {
+        self.limits.budget.is_some() || self.limits.deadline_seconds.is_some()
+    }
+
+    /// The limit past which no agent may use a tool.
+    pub fn reached_limit(&self, now: Timestamp) -> Option<Shortage> {
+        let is_cut_off = self.cut_off_at().is_some_and(|at| at <= now);
+        self.is_spent().then_some(Shortage::Tokens).or(is_cut_off.then_some(Shortage::Time))
+    }
+
+    /// It has paused or ended, and the agents are held to its limits until a person is back.
+    /// Otherwise an agent could cancel its loop, and go on.
+    pub fn limits_outlast_halt(&self) -> bool {
+        let is_kept = self.state.halt().is_some_and(|halt| halt.keeps_limits);
+        self.has_limit() && is_kept && self.is_unanswered()
     }
 }

@@ -66,7 +66,7 @@ impl Change<'_> {
             self.pause(Pause::Stale, None);
         }
         if let Some(halt) = self.current.state.halt_mut() {
-            halt.is_answered = true;
+            (halt.is_answered, halt.owes_notice) = (true, false);
         }
     }
 
@@ -102,6 +102,9 @@ impl Change<'_> {
 
     fn on_alarm(&mut self, purpose: WakePurpose) -> Result<(), Refusal> {
         match purpose {
+            WakePurpose::Retry if self.current.status() == LoopStatus::Paused(Pause::Usage) => {
+                return self.lift_pause(Briefing::Resumption);
+            }
             WakePurpose::Retry => return self.lift_pause(Briefing::Retry),
             WakePurpose::Look(awaited) => self.look_at(awaited),
             WakePurpose::Resume => self.introduce(),
@@ -133,7 +136,7 @@ impl Change<'_> {
             Some(Phase::Resumed(wake)) if wake.at > last_event_at
         );
         if !was_resumed {
-            self.pause(Pause::Interrupted, cause);
+            self.pause(if cause.is_some() { Pause::Fault } else { Pause::Interrupted }, cause);
         }
     }
 

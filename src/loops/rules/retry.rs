@@ -10,6 +10,8 @@ use crate::sys::clock::{self, Timestamp};
 use crate::sys::process::Process;
 
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(30 * 60);
+/// In multiples of `loop.retry_after`: how long the agent has to work for an outage to be over.
+const RECOVERY: u32 = 10;
 
 /// The end of a usage limit.
 #[derive(Clone, Copy)]
@@ -57,20 +59,36 @@ impl Change<'_> {
             Some(_) => RetryCause::UsageLimit,
             None => RetryCause::ApiError(Cause::excerpt(&error.code).into()),
         };
-        let tokens = self.current.spending.agents;
-        let begun = Outage { since: self.now, retries: 0, tokens, is_reviewers: false };
-        let unbroken = self.current.outage.filter(|outage| outage.tokens == tokens);
-        self.plan_retry(unbroken.unwrap_or(begun), cause, reset, by);
+        self.plan_retry(self.outage_of_agents(), cause, reset, by);
+    }
+
+    /// A request that gets through resets the back-off. It takes a round's end, or a good while
+    /// of work, to end the outage. Otherwise a success and an error could take turns for ever.
+    fn outage_of_agents(&self) -> Outage {
+        let begun = Outage { tokens: self.current.spending.agents, ..Outage::begun(self.now) };
+        let recovery = self.settings.retry_after.0 * RECOVERY;
+        let is_recent = |at| clock::between(at, self.now) < recovery;
+        match self.current.outage {
+            Some(outage) if outage.tokens == begun.tokens => outage,
+            Some(Outage { since, retried_at: Some(at), .. }) if is_recent(at) => {
+                Outage { since, retried_at: Some(at), ..begun }
+            }
+            _ => begun,
+        }
     }
 
     /// After a pause for usage. Only a loop that was left alone waits, as that can take days.
-    pub(super) fn retry_at_reset(&mut self, resets_at: Option<Timestamp>, by: Option<Process>) {
+    pub(super) fn retry_at_reset(&mut self, by: Option<Process>) {
+        let [Cause::ExtraUsage { resets_at } | Cause::Reserve { resets_at, .. }] =
+            *self.current.causes()
+        else {
+            return;
+        };
         let Some(at) = resets_at.filter(|&at| at > self.now && self.current.limits.away) else {
             return;
         };
-        let outage = Outage { since: self.now, retries: 0, tokens: 0, is_reviewers: false };
         let reset = Reset { at, retry_at: self.soon_after(at) };
-        self.plan_retry(outage, RetryCause::UsageLimit, Some(reset), by);
+        self.plan_retry(Outage::begun(self.now), RetryCause::UsageLimit, Some(reset), by);
     }
 
     /// Not at the reset itself, as our clock may be ahead of the server's.
@@ -107,7 +125,7 @@ impl Change<'_> {
         else {
             return;
         };
-        if outage.retries > 0 && clock::between(since, self.now) >= patience {
+        if outage.retried_at.is_some() && clock::between(since, self.now) >= patience {
             halt.causes.push(Cause::RetriedFor(patience));
         } else if is_too_late {
             halt.causes.push(Cause::RetryPastDeadline);
@@ -115,7 +133,8 @@ impl Change<'_> {
             *retry = Some(Wake { at, by });
             // The user may prefer to pay, or to lower the reserve.
             halt.owes_notice &= *reason == Pause::Usage;
-            self.current.outage = Some(Outage { since, retries: outage.retries + 1, ..outage });
+            let (retries, retried_at) = (outage.retries + 1, Some(at));
+            self.current.outage = Some(Outage { since, retries, retried_at, ..outage });
             let happening = Happening::Retry { retry_at: at, cause: Some(cause) };
             self.note_with(happening, reset.map(|_| "a usage limit"));
         }
@@ -128,7 +147,7 @@ impl Change<'_> {
 
     /// A round has ended, so the agent's requests get through. The reviewer's may not.
     pub(super) fn note_outage_of_reviewer(&mut self, has_outage: bool) {
-        let begun = Outage { since: self.now, retries: 0, tokens: 0, is_reviewers: true };
+        let begun = Outage { is_reviewers: true, ..Outage::begun(self.now) };
         let going_on = self.current.outage.filter(|outage| outage.is_reviewers);
         self.current.outage = has_outage.then(|| going_on.unwrap_or(begun));
     }

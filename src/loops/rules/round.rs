@@ -56,8 +56,11 @@ impl Change<'_> {
             Decision::Prove(_) => {}
         }
         self.attach(|entry| (entry.checkpoint, entry.progress) = (checkpoint, Some(progress)));
-        if can_be_woken && self.current.status() == LoopStatus::Paused(Pause::ReviewFailed) {
-            self.retry_review(self.current.process.clone());
+        let by = self.current.process.clone();
+        match self.current.status() {
+            LoopStatus::Paused(Pause::ReviewFailed) if can_be_woken => self.retry_review(by),
+            LoopStatus::Paused(Pause::Usage) if can_be_woken => self.retry_at_reset(by),
+            _ => {}
         }
     }
 
@@ -82,7 +85,8 @@ impl Change<'_> {
             return Decision::pause(Pause::Stale, None);
         }
         // With its tools off, an agent may well call itself blocked.
-        if let Some(Marker::Blocked(why)) = round.marker.as_ref().filter(|_| !current.is_spent()) {
+        let has_tools = current.reached_limit(now).is_none();
+        if let Some(Marker::Blocked(why)) = round.marker.as_ref().filter(|_| has_tools) {
             return Decision::pause(
                 Pause::Blocked,
                 Cause::quote(why).into_iter().chain(round.questions()),
@@ -104,10 +108,14 @@ impl Change<'_> {
             })
         };
         let awaited = self.awaited(round);
+        let has_more_to_do =
+            self.wants_to_finish(round) || !(current.is_at_ceiling() || round.is_held_up());
         if current.is_spent() {
             end(Ending::Budget)
         } else if current.is_overdue(now) {
             end(Ending::Deadline)
+        } else if let Some(cause) = self.forbidding_usage(round).filter(|_| has_more_to_do) {
+            Decision::pause(Pause::Usage, [cause])
         } else if awaited.is_some_and(|awaited| !self.has_waited_enough(round, awaited)) {
             Decision::Wait(awaited)
         } else if round.is_held_up() {
@@ -146,7 +154,9 @@ impl Change<'_> {
             return Some(Decision::pause(Pause::CheckFailed, [cause]));
         }
         let Some(Finding { proof, summary, .. }) = &round.finding else {
-            if self.cannot_pay_reviewer() {
+            let may_not_review =
+                self.current.spec.goal.is_some() && self.forbidding_usage(round).is_some();
+            if self.cannot_pay_reviewer() || may_not_review {
                 return None;
             }
             let has_command = self.current.spec.check.is_some() || self.current.spec.goal.is_some();
@@ -193,6 +203,10 @@ impl Change<'_> {
             None if self.cannot_pay_reviewer() => Owed::TokensForReview,
             None => Owed::BackgroundAgent,
         }
+    }
+
+    fn forbidding_usage(&self, round: &Round) -> Option<Cause> {
+        self.usage_in_the_way(round.usage?)
     }
 
     fn cannot_pay_reviewer(&self) -> bool {

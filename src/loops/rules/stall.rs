@@ -1,17 +1,38 @@
-//! How much patience a loop has with rounds that make no progress.
+//! How much patience a loop has with an agent that makes no progress.
 
 use std::time::Duration;
 
 use super::change::Change;
 use super::input::Round;
-use crate::loops::state::{Stall, StallCount};
+use super::outcome::{Briefing, Effect};
+use crate::loops::state::history::Happening;
+use crate::loops::state::{Cause, Pause, Stall, StallCount};
 
 /// A longer round may be honest polling.
 const QUICK_ROUND: Duration = Duration::from_secs(60);
 /// So many slow rounds count as one quick one.
 pub(super) const SLOW_PATIENCE: u32 = 3;
+/// Within a round, the nudge comes after so many repeats for each of `loop.stall_rounds`.
+const REPEAT_PATIENCE: u32 = 3;
 
 impl Change<'_> {
+    pub(super) fn on_repeat(&mut self, agent: Option<String>, tool: String, times: u32) {
+        let patience = self.settings.stall_rounds.0 * REPEAT_PATIENCE;
+        let cause = agent.is_none().then_some(Cause::Repeated { tool, times });
+        if times == patience {
+            if cause.is_some() {
+                self.note_with(Happening::Repeating, cause);
+            }
+            self.effects.push(Effect::Brief(Briefing::Repeating(times)));
+        } else if times >= 2 * patience {
+            // The main agent may do better than its subagent.
+            if cause.is_some() {
+                self.pause(Pause::Stalled, cause);
+            }
+            self.effects.push(Effect::CutOff);
+        }
+    }
+
     /// The count once `round` is in it.
     pub(super) fn stall_count_after(&self, round: &Round) -> StallCount {
         let before = self.current.stall;

@@ -10,8 +10,8 @@ use crate::claude::transcript::api_error::{ApiError, Remedy};
 use crate::claude::usage::Usage;
 use crate::loops::state::history::{Happening, RetryCause};
 use crate::loops::state::{
-    Cause, Ending, LoopStatus, Pause, Phase, Restarts, State, Supervision, WaitStatus, Wake,
-    WakePurpose,
+    Cause, Ending, LoopStatus, Pause, Phase, Restarts, Shortage, State, Supervision, WaitStatus,
+    Wake, WakePurpose,
 };
 use crate::sys::clock;
 use crate::sys::process::Process;
@@ -171,7 +171,7 @@ impl Change<'_> {
         } else if most_turns.is_some_and(|most| seen.used.turns > most) {
             self.end(Ending::Max, Some(Cause::TurnLimit));
         } else if is_cut_off && !seen.is_checking {
-            self.cut_off();
+            self.end_at_limit(Shortage::Time, Some(Cause::KeptCallingTools));
         } else if let Some(awaited) = awaited {
             // `claude -p` does not exit while a background agent runs, even one that hangs.
             let time = self.settings.stale_after.0;
@@ -184,11 +184,6 @@ impl Change<'_> {
         if let Some(usage) = seen.usage.filter(|_| self.current.is_active()) {
             self.heed_usage(usage, self.current.supervisor().cloned());
         }
-    }
-
-    fn cut_off(&mut self) {
-        let check = self.current.spec.check.is_some().then_some(Cause::CheckNotTried);
-        self.end(Ending::Deadline, [Cause::KeptCallingTools].into_iter().chain(check));
     }
 
     fn longest_silence(&self) -> Duration {
@@ -265,8 +260,10 @@ impl Change<'_> {
             }
             _ => false,
         };
-        let has_failed =
-            matches!(self.current.causes(), [Cause::ClaudeLeft(_) | Cause::ClaudeSilent(_)]);
+        let has_failed = matches!(
+            self.current.causes(),
+            [Cause::ClaudeLeft(_) | Cause::ClaudeSilent(_) | Cause::HookKilled]
+        );
         if is_refused {
             self.update_supervision(|run| run.is_conversation_refused = true);
             self.restart(RetryCause::NewConversation);
@@ -329,14 +326,18 @@ impl Change<'_> {
     pub(super) fn abandon(&mut self) {
         let was_supervised = self.current.supervisor().is_some();
         let was_active = self.current.is_active();
-        self.current.state.take_wake();
+        let was_to_go_on = self.current.state.take_wake().is_some();
         self.update_supervision(|run| {
             run.supervisor = None;
             run.is_cost_unknown |= was_active;
         });
+        let is_job = self.current.is_job();
+        let cause = if was_supervised { Cause::RunKilled } else { Cause::Killed };
         if was_active {
-            let cause = if was_supervised { Cause::RunKilled } else { Cause::Killed };
             self.pause(Pause::SessionEnded, Some(cause));
+        } else if let Some(halt) = self.current.state.halt_mut().filter(|_| was_to_go_on) {
+            halt.causes.push(cause);
+            halt.owes_notice = !is_job;
         }
     }
 }

@@ -10,6 +10,7 @@ use super::Stall;
 use super::supervision::WaitStatus;
 use crate::claude::hooks::background::Awaited;
 use crate::claude::version::Version;
+use crate::sys::clock::Timestamp;
 use crate::sys::signals::Signal;
 use crate::text::redact::Redacted;
 
@@ -30,11 +31,14 @@ pub enum Cause {
     RetryPastDeadline,
 
     // The subscription.
-    ExtraUsage,
-    /// Both are percentages of the week.
+    ExtraUsage {
+        resets_at: Option<Timestamp>,
+    },
+    /// In percent of the week.
     Reserve {
         reserve: u8,
         left: u8,
+        resets_at: Option<Timestamp>,
     },
     UsageUnknown,
 
@@ -45,11 +49,13 @@ pub enum Cause {
         errno: i32,
     },
     MissedStop,
+    HookKilled,
     Rewound,
     ClaudeTooOld(Version),
     BareRegistration,
     MoveKilledCommands,
     MoveEndedWait,
+    MoveEndedRound,
 
     // Under `run`.
     NeverRan,
@@ -74,6 +80,10 @@ pub enum Cause {
     TriedToCancel,
     KeptCallingTools,
     Stall(Stall),
+    Repeated {
+        tool: String,
+        times: u32,
+    },
     WaitedInVain {
         awaited: Awaited,
         waits: u32,

@@ -64,6 +64,8 @@ pub enum Happening {
         tool: String,
     },
     WindUp,
+    /// The agent was told, within a round, that it repeats itself.
+    Repeating,
     /// The work tree was recorded after a round that was cut short.
     Checkpoint,
     Paused {

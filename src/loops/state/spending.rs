@@ -20,7 +20,7 @@ pub struct Spending {
     pub grew_at: Option<Timestamp>,
     /// Who has been told to wind up, and why. `None` is the main agent.
     pub warned: Vec<(Option<String>, Shortage)>,
-    /// The main agent's tool calls that were denied at the budget.
+    /// The main agent's tool calls that were denied at a limit.
     pub denials: u32,
     pub first_denied_answer: Option<String>,
     #[serde(flatten)]

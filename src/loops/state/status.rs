@@ -29,6 +29,8 @@ pub enum Pause {
     Interrupted,
     SessionEnded,
     Stale,
+    /// claude-hooks itself could not go on, as on a full disk.
+    Fault,
 }
 
 #[derive(
@@ -52,7 +54,7 @@ pub enum Ending {
 impl Pause {
     /// After these the user may have moved on, so an ordinary prompt resumes nothing.
     pub fn needs_explicit_resume(self) -> bool {
-        matches!(self, Self::Interrupted | Self::SessionEnded | Self::Stale)
+        matches!(self, Self::Interrupted | Self::SessionEnded | Self::Stale | Self::Fault)
     }
 }
 

@@ -59,6 +59,9 @@ pub struct Halt {
     pub owes_notice: bool,
     /// A person has typed a prompt since.
     pub is_answered: bool,
+    /// The user did not cause it, so what the agents do until that prompt counts for the loop.
+    #[serde(default)]
+    pub keeps_limits: bool,
 }
 
 /// When the loop's session is to be woken, unless a prompt comes first.
@@ -85,6 +88,15 @@ pub struct Outage {
     pub tokens: u64,
     /// The errors are the reviewer's, and not the agent's.
     pub is_reviewers: bool,
+    /// When the last retry was due.
+    #[serde(default)]
+    pub retried_at: Option<Timestamp>,
+}
+
+impl Outage {
+    pub fn begun(since: Timestamp) -> Self {
+        Self { since, retries: 0, tokens: 0, is_reviewers: false, retried_at: None }
+    }
 }
 
 impl State {

@@ -53,6 +53,15 @@ impl LoopFolder {
         self.path.join("calls.jsonl")
     }
 
+    pub fn repeats_path(&self) -> PathBuf {
+        self.path.join("repeats.json")
+    }
+
+    /// What was last learnt of the subscription.
+    pub fn usage_path(&self) -> PathBuf {
+        self.path.join("usage.json")
+    }
+
     pub fn seen_path(&self) -> PathBuf {
         self.path.join("seen")
     }

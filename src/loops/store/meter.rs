@@ -11,7 +11,7 @@ use super::folder::LoopFolder;
 use crate::claude::transcript::spending::{self, Cursor};
 use crate::loops::Loop;
 use crate::storage::Store;
-use crate::sys::clock::Timestamp;
+use crate::sys::clock::{self, Timestamp};
 use crate::sys::file::{self, Durability};
 use crate::sys::record::{self, Record};
 
@@ -44,7 +44,7 @@ pub fn read(store: &Store, current: &Loop, transcript: &Path, whose: Whose<'_>) 
     let saved: Option<Meter> = record::load(&path).ok().flatten();
     let mut meter = saved.clone().unwrap_or_else(|| Meter::after(current));
     let since = meter.made_at.max(current.spending().counted_from.unwrap_or(current.started_at));
-    let takes_new_subagents = current.is_active();
+    let takes_new_subagents = current.is_active() || current.limits_outlast_halt();
     match meter.advance(transcript, whose, since, takes_new_subagents) {
         Err(error) if error.kind() != ErrorKind::NotFound => {
             return Err(error).context("cannot count the tokens in the transcript");
@@ -53,6 +53,18 @@ pub fn read(store: &Store, current: &Loop, transcript: &Path, whose: Whose<'_>) 
         _ => {}
     }
     Ok(meter.tenths / 10)
+}
+
+/// Leaves to `new` all that `old` has not recorded. Otherwise an agent could outrun its budget by
+/// replacing its loop before the transcript shows each answer.
+pub fn hand_on(store: &Store, old: &Loop, new: &Loop) -> Result<()> {
+    let saved = record::load::<Meter>(&LoopFolder::of(store, &old.id).meter_path());
+    let Ok(Some(mut meter)) = saved else { return Ok(()) };
+    meter.tenths = meter.tenths.saturating_sub(old.spending().agents.saturating_mul(10));
+    meter.made_at = new.started_at;
+    let cursors = meter.main.iter_mut().chain(meter.subagents.values_mut());
+    cursors.for_each(|cursor| cursor.pass(new.started_at));
+    record::save(&LoopFolder::of(store, &new.id).meter_path(), &meter)
 }
 
 impl Meter {
@@ -80,24 +92,30 @@ impl Meter {
         };
         for (agent, path) in subagents {
             let cursor = self.subagents.get(&agent).cloned();
-            if cursor.is_some() || (takes_new_subagents && file::modified_at(&path) >= Some(since))
-            {
+            let is_at_work =
+                || matches!(whose, Whose::Subagent(_)) || file::modified_at(&path) >= Some(since);
+            if cursor.is_some() || (takes_new_subagents && is_at_work()) {
                 let mut cursor = placed(cursor, &path, since)?;
                 // One that the loop has started works for it, also during a pause.
-                self.add(cursor.advance(self.made_at)?);
+                self.add(&mut cursor, self.made_at)?;
                 self.subagents.insert(agent, cursor);
             }
         }
         if !matches!(whose, Whose::Subagent(_)) {
             let mut cursor = placed(self.main.clone(), transcript, since)?;
-            self.add(cursor.advance(since)?);
+            self.add(&mut cursor, since)?;
             self.main = Some(cursor);
         }
         Ok(())
     }
 
-    fn add(&mut self, tenths: u64) {
-        self.tenths = self.tenths.saturating_add(tenths);
+    fn add(&mut self, cursor: &mut Cursor, since: Timestamp) -> io::Result<()> {
+        self.tenths = self.tenths.saturating_add(cursor.advance(since)?);
+        // The clock has gone back, so no later answer would look new.
+        if since > clock::now() {
+            cursor.pass(since);
+        }
+        Ok(())
     }
 }
 

@@ -12,6 +12,7 @@ pub mod meter;
 mod migrate;
 mod old_formats;
 pub mod progress;
+pub mod repeats;
 pub mod sweep;
 pub mod unrecorded;
 

@@ -1,5 +1,5 @@
-//! A loop that has stopped, though its record could not be told: its Claude Code was killed, or
-//! the disk was full at a Stop.
+//! A loop that has stopped, though its record could not be told: its Claude Code or its Stop
+//! hook was killed, or the disk was full.
 
 use std::time::Duration;
 use std::{fs, io};
@@ -10,6 +10,7 @@ use crate::loops::rules::{self, Action, Input};
 use crate::loops::{Cause, Loop, LoopId, Pause, Sender};
 use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
 
 /// A container may be long gone, and nothing outside it can tell.
 const UNSEEN_FOR: Duration = Duration::from_secs(86_400);
@@ -24,8 +25,8 @@ pub fn as_it_stands(store: &Store, stored: Loop) -> Loop {
 
 /// What the loop has not been told, and when that happened.
 pub(super) fn missed_input(store: &Store, stored: &Loop) -> Option<(Input, Timestamp)> {
-    let action = match unsaved_stop(store, stored) {
-        Some(cause) => Action::Pause(Pause::Interrupted, Some(cause)),
+    let action = match failed_stop(store, stored) {
+        Some(cause) => Action::Pause(Pause::Fault, Some(cause)),
         None if is_orphaned(stored) => Action::Abandon,
         None => return None,
     };
@@ -51,7 +52,19 @@ pub fn mark_unsaved_stop(store: &Store, id: &LoopId, error: &anyhow::Error) {
     }
 }
 
-pub fn unsaved_stop(store: &Store, stored: &Loop) -> Option<Cause> {
+/// Why the last Stop of a loop that is stored as active sent nobody back, if that is known.
+pub fn failed_stop(store: &Store, stored: &Loop) -> Option<Cause> {
+    unsaved_stop(store, stored).or_else(|| {
+        let has_outlived =
+            |hook: &&Process| hook.has_ended() && stored.process().is_some_and(Process::is_alive);
+        let hook = stored.worker().filter(has_outlived)?;
+        // It may have finished since a reader with no lock loaded the record.
+        let latest = LoopFolder::of(store, &stored.id).load().ok()??;
+        (latest.worker() == Some(hook)).then_some(Cause::HookKilled)
+    })
+}
+
+fn unsaved_stop(store: &Store, stored: &Loop) -> Option<Cause> {
     stored.is_active().then_some(())?;
     let target = fs::read_link(LoopFolder::of(store, &stored.id).unsaved_stop_path()).ok()?;
     Some(Cause::Unsaved { folder: store.root().into(), errno: target.to_str()?.parse().ok()? })

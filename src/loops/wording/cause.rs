@@ -21,12 +21,12 @@ impl fmt::Display for Cause {
                 write!(f, "it is not tried again, as its deadline comes first")
             }
 
-            Self::ExtraUsage => write!(
+            Self::ExtraUsage { .. } => write!(
                 f,
                 "the usage limit is reached, and more would be paid for as extra usage \
                  (loop.extra_usage = true allows that)"
             ),
-            Self::Reserve { reserve, left } => {
+            Self::Reserve { reserve, left, .. } => {
                 write!(f, "{left}% of the subscription's week is left, and {reserve}% is reserved")
             }
             Self::UsageUnknown => write!(
@@ -46,6 +46,7 @@ impl fmt::Display for Cause {
                     "the last round's end was not recorded; `claude-hooks doctor` may say why"
                 )
             }
+            Self::HookKilled => write!(f, "its hook was killed during the check or the review"),
             Self::Rewound => write!(f, "you rewound the conversation to before it started"),
             Self::ClaudeTooOld(running) => write!(
                 f,
@@ -63,6 +64,7 @@ impl fmt::Display for Cause {
             ),
             Self::MoveKilledCommands => write!(f, "the move cut its check or review short"),
             Self::MoveEndedWait => write!(f, "the move cut its wait short"),
+            Self::MoveEndedRound => write!(f, "after the move, Claude Code waits for a prompt"),
 
             Self::NeverRan => write!(f, "it never ran"),
             Self::NoHooks => write!(f, "Claude Code ran none of its hooks"),
@@ -92,6 +94,9 @@ impl fmt::Display for Cause {
                 Some(remedy) => write!(f, "{stall} ({remedy})"),
                 None => write!(f, "{stall}"),
             },
+            Self::Repeated { tool, times } => {
+                write!(f, "it repeated its {tool} call {times} times, with no new result")
+            }
             Self::WaitedInVain { awaited, waits } => {
                 let waits = text::count(*waits, "wait");
                 write!(f, "nothing came of {waits} for {}", user::name_of_awaited(*awaited))

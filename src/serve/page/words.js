@@ -30,6 +30,7 @@ const OUTCOMES = {
   session_ended: ["paused", "Session closed"],
   stale: ["paused", "Went silent"],
   api_error: ["failed", "API error"],
+  fault: ["failed", "Fault in claude-hooks"],
   check_failed: ["failed", "Check gave no verdict"],
   review_failed: ["failed", "Review gave no verdict"],
   unachievable: ["failed", "Cannot be done"],

@@ -11,6 +11,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::claude::headless::login::Withheld;
+use crate::claude::headless::subscription;
 use crate::claude::host::env;
 use crate::claude::settings::{self, SettingsFile};
 use crate::claude::version::{Version, how_to_get_newer};
@@ -69,6 +70,7 @@ pub fn examine(claude_dir: &Path, project: &Path, config: &Config) -> Vec<Findin
     findings.extend(configuration(config));
     findings.extend(files.iter().flat_map(variables));
     findings.extend(reviewer(claude_dir, project));
+    findings.extend(usage(&files, config));
     findings.extend(host::examine(claude_dir));
     findings.extend(worker::examine(claude_dir, config));
     findings.extend(predecessors::examine(&files, claude_dir));
@@ -164,6 +166,27 @@ fn reviewer(claude_dir: &Path, project: &Path) -> Option<Finding> {
     let cause = Withheld::in_session_of(&session, claude_dir, project)?;
     let message = format!("the reviewer of a --goal will not be able to log in, as {cause}");
     Some(Check("reviewer").warning(message, Withheld::FIX))
+}
+
+/// Says nothing unless the config has a setting that depends on the subscription's usage.
+fn usage(files: &[SettingsFile], config: &Config) -> Option<Finding> {
+    let (check, settings, name) = (Check("usage"), &config.settings, subscription::NO_LOOK_UP);
+    let has_reserve = settings.reserve.is_some_and(|reserve| reserve.0 > 0);
+    let is_off =
+        sys::var(name).is_some() || files.iter().any(|it| it.variables().contains_key(name));
+    let outcome = match (has_reserve, settings.away && !settings.extra_usage) {
+        (true, _) if is_off => "loop.reserve pauses every loop there",
+        (_, true) if is_off => "a loop there could go on as paid extra usage",
+        _ => {
+            let allowed = format!(
+                "{} lets loops go on as paid extra usage",
+                config.origin("loop.extra_usage")
+            );
+            return settings.extra_usage.then(|| check.ok(allowed));
+        }
+    };
+    let message = format!("{name} hides the subscription's usage from a session, so {outcome}");
+    Some(check.warning(message, "unset it, or use `claude-hooks run`"))
 }
 
 /// Each plugin that is on, with the strongest file that says so.

@@ -147,6 +147,12 @@ fn events(site: &Site<'_>, version: Option<&Version>, config: &Config) -> Vec<Fi
             if row.suits(version) && !row.optional {
                 missing.entry(row.since.is_some()).or_default().insert(event.clone());
             }
+            if row.event == "PostToolBatch" {
+                let message = format!(
+                    "{name} lacks an entry for {event}, so a budget misses the calls that Claude Code rejects"
+                );
+                problems.push(check.warning(message, fix));
+            }
             continue;
         };
         if let Some(version) = version.filter(|version| !row.suits(Some(version))) {

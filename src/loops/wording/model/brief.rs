@@ -74,6 +74,7 @@ impl Brief<'_> {
                 self.restated("goes on", interruptions::waited_long_enough(awaited))
             }
             Briefing::IdleWaits => interruptions::idle_waits(self.current.stall().waits),
+            Briefing::Repeating(times) => interruptions::repeating(times),
             Briefing::WindUp(shortage) => interruptions::wind_up(shortage),
         }
     }

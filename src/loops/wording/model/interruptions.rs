@@ -8,9 +8,38 @@ pub const DECLINED: &str = "The user is away and did not answer, so claude-hooks
     Do not work around the denial, or reach the same effect by other means. Go on with the work \
     that does not need it. If you asked a question, state an assumption and go on. If you can do \
     nothing more without the user, end with the line [[LOOP_BLOCKED why]].";
-pub const BUDGET_IS_SPENT: &str = "The loop's token budget is spent, so tools are off. Call no \
-    more tools. Say in a few lines what is done and what is left, and stop.";
-pub const CUT_OFF: &str = "claude-hooks stopped this agent: the loop's token budget is spent.";
+
+fn reached(limit: Shortage) -> &'static str {
+    match limit {
+        Shortage::Tokens => "token budget is spent",
+        Shortage::Time => "time is up",
+    }
+}
+
+pub fn tools_are_off(limit: Shortage) -> String {
+    format!(
+        "The loop's {}, so tools are off. Call no more tools. Say in a few lines what is done and \
+         what is left, and stop.",
+        reached(limit)
+    )
+}
+
+/// With no limit reached, the agent has stalled.
+pub fn cut_off(limit: Option<Shortage>) -> String {
+    match limit {
+        Some(limit) => format!("claude-hooks stopped this agent: the loop's {}.", reached(limit)),
+        None => "claude-hooks stopped this agent: it kept repeating itself.".into(),
+    }
+}
+
+pub fn repeating(times: u32) -> String {
+    format!(
+        "You are making no progress: your last {times} steps repeated earlier tool calls, with the \
+         same results. Doing it again will not help. Work out why, and take another approach. If \
+         you are waiting for something, sleep between your looks. Otherwise the user's \
+         claude-hooks loop will stop you as stalled."
+    )
+}
 
 /// For a conversation that begins after the user has answered the agent of an earlier one.
 pub fn task_with_message(task: &str, message: &str) -> String {

@@ -8,4 +8,4 @@ mod plan;
 mod proofs;
 
 pub use brief::{Brief, context_summary, how_to_finish, overflow};
-pub use interruptions::{BUDGET_IS_SPENT, CUT_OFF, DECLINED, task_with_message};
+pub use interruptions::{DECLINED, cut_off, task_with_message, tools_are_off};

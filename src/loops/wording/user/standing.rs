@@ -59,9 +59,9 @@ pub fn standing(current: &Loop) -> String {
     let how = match current.status() {
         LoopStatus::Active => format!("in round {round}"),
         // Its detail names a cause other than the usual one.
-        LoopStatus::Paused(Pause::Interrupted | Pause::SessionEnded | Pause::Usage)
-            if !current.causes().is_empty() =>
-        {
+        LoopStatus::Paused(
+            Pause::Interrupted | Pause::SessionEnded | Pause::Usage | Pause::Fault,
+        ) if !current.causes().is_empty() => {
             format!("in round {round}")
         }
         LoopStatus::Paused(pause) => format!("in round {round}: {}", why_paused(pause)),
@@ -88,6 +88,7 @@ fn why_paused(pause: Pause) -> String {
         Pause::Interrupted => "you interrupted the turn",
         Pause::SessionEnded => "its session was closed",
         Pause::Stale => "the session was silent for too long",
+        Pause::Fault => "claude-hooks could not go on",
         Pause::HostCap => {
             return format!(
                 "Claude Code allows no more rounds without a tool call. To raise that cap, \

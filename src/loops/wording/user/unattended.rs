@@ -8,13 +8,23 @@ use crate::loops::Loop;
 use crate::loops::state::{NoProgress, Shortage, Stall};
 use crate::text::tokens;
 
-pub const NO_WAKES_AFTER_BUDGET: &str = "claude-hooks: the loop's budget is spent, so nothing wakes the model \
-    before your next prompt.";
+pub const NO_WAKES_AT_LIMIT: &str = "claude-hooks: the loop's budget is spent or its time is up, \
+    so nothing wakes the model before your next prompt.";
+pub const NO_WAKES_AFTER_FAULT: &str = "claude-hooks: the loop's limits could not be kept, so \
+    nothing wakes the model before your next prompt.";
+pub const STILL_AT_LIMIT: &str =
+    "claude-hooks stopped this agent: the loop's budget is spent or its time is up.";
 pub const STILL_STALLED: &str = "claude-hooks: the loop has stalled again, so background work no longer \
     wakes the model before your next prompt.";
 pub const NEEDLESS_WAKE: &str = "claude-hooks: the loop no longer needs this wake.";
+pub const USAGE_UNKNOWN: &str = "Claude Code does not say how much of the subscription is used, \
+    so this loop could go on as paid extra usage; `claude-hooks run` needs no look-up";
 pub const UNCOUNTED: &str = "Claude Code writes no transcript here, so tokens cannot be counted \
     and the loop's budget does not hold";
+
+pub fn limits_not_kept(why: &str) -> String {
+    format!("claude-hooks stopped this agent, as the loop's limits cannot be kept: {why}")
+}
 
 /// "the same failure three times"
 impl fmt::Display for Stall {
