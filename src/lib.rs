@@ -48,6 +48,7 @@ pub use notify::courier::{ARGUMENT as COURIER, main as courier};
 pub use notify::witness::{ARGUMENT as WITNESS, main as witness};
 pub use run::last_words::{ARGUMENT as LAST_WORDS, main as last_words};
 pub use sys::keeper::{ARGUMENT as KEEPER, main as keeper};
+pub use sys::private_view::{ARGUMENT as PRIVATE_VIEW, main as private_view};
 pub use sys::watchdog::{ARGUMENT as WATCHDOG, main as watchdog};
 
 /// The pure parts that the property tests and the fuzzers call.
@@ -74,6 +75,7 @@ pub mod pure {
     pub use crate::loops::request::{spec, syntax};
     pub use crate::loops::{Loop, Spec, history, rules, state};
     pub use crate::proof::files::{Change, ChangeKind, Role};
+    pub use crate::proof::replay::{Conclusion, Replay};
     pub use crate::proof::survey::{Changes, Checkpoint, Known, PlanStanding, Survey};
     pub use crate::proof::template::Placeholders;
     pub use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Verdict};

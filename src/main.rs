@@ -6,6 +6,7 @@ fn main() -> ExitCode {
     match args.next() {
         Some(command) if command == "hook" => claude_hooks::hook(args),
         Some(command) if command == claude_hooks::WATCHDOG => claude_hooks::watchdog(args),
+        Some(command) if command == claude_hooks::PRIVATE_VIEW => claude_hooks::private_view(args),
         Some(command) if command == claude_hooks::COURIER => claude_hooks::courier(),
         Some(command) if command == claude_hooks::WITNESS => claude_hooks::witness(),
         Some(command) if command == claude_hooks::KEEPER => claude_hooks::keeper(args),

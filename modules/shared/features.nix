@@ -31,6 +31,24 @@ in
     default = 7200;
     description = "How long a session may be inactive before its loop pauses.";
   };
+  "loop.check" = {
+    key = "loop.check";
+    type = types.str;
+    default = "";
+    description = "The check of a loop that gives none: a shell command that must exit 0.";
+  };
+  "loop.allowTestChanges" = {
+    key = "loop.allow_test_changes";
+    type = types.bool;
+    default = false;
+    description = "Whether every loop may end as `done` although its check fails with the original tests.";
+  };
+  "loop.replay" = {
+    key = "loop.replay";
+    type = types.bool;
+    default = true;
+    description = "Whether a check that passes is run again, without the work and with the original tests. Switch it off for a check with side effects.";
+  };
   "loop.checkTimeout" = {
     key = "loop.check_timeout";
     type = duration;

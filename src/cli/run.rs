@@ -200,11 +200,6 @@ fn resume(
 
 fn conclude(last: &Loop) -> ExitCode {
     output::note(user::state(last, Surface::Run, clock::now()));
-    // That line names only the first few.
-    let changes = last.evidence().latest.changed_files();
-    for change in changes.iter().filter(|_| changes.len() > 1) {
-        output::note(format!("  {}", change.describe(300)));
-    }
     ExitCode::from(match last.status() {
         LoopStatus::Ended(Ending::Done) => 0,
         LoopStatus::Ended(Ending::TestsChanged) => 6,

@@ -80,9 +80,12 @@ settings! {
     "loop.hard_max" => hard_max: Count<1, 100_000> = Count(200), Project(Higher);
     "loop.stall_rounds" => stall_rounds: Count<2, 100> = Count(3), Project(Higher);
     "loop.stale_after" => stale_after: Timeout = Timeout::secs(7200), Project(Higher);
+    "loop.check" => check: String = String::new(), Command;
     "loop.check_timeout" => check_timeout: Timeout = Timeout::secs(600), Project(Higher);
     "loop.protect" => protect: Vec<String> = Vec::new(), Project(Shorter);
     "loop.protect_tests" => protect_tests: bool = false, Project(Lower);
+    "loop.allow_test_changes" => allow_test_changes: bool = false, Trusted;
+    "loop.replay" => replay: bool = true, Trusted;
     "loop.budget" => budget: Option<Tokens> = None, Project(Higher);
     "loop.reserve" => reserve: Option<Percent> = None, Host;
     "loop.extra_usage" => extra_usage: bool = false, Host;

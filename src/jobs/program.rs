@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use super::environment;
 use super::locked::LockedJob;
 use crate::config::Settings;
+use crate::proof::check;
 use crate::sys::child::{Exit, Finished};
 use crate::sys::keeper::Kept;
 use crate::sys::wait::Abort;
@@ -37,7 +38,7 @@ impl Runner<'_> {
     pub fn shell(&self, line: &str, time_limit: Duration) -> Result<Finished> {
         let started = Instant::now();
         let is_late = || started.elapsed() > time_limit;
-        let mut finished = self.run(Command::new("/bin/sh").args(["-c", line]), is_late)?;
+        let mut finished = self.run(&check::shell(line), is_late)?;
         if finished.exit == Exit::Aborted && is_late() {
             finished.exit = Exit::TimedOut(time_limit);
         }

@@ -32,6 +32,7 @@ pub struct LoopView<'a> {
     plan: Option<PlanView>,
     protect: &'a [String],
     protect_tests: bool,
+    allow_test_changes: bool,
     /// `None` if they are not watched, or could not be compared.
     proof_files_changed: Option<Vec<&'a Path>>,
     proof_files_answer: Option<&'a str>,
@@ -75,6 +76,7 @@ impl<'a> LoopView<'a> {
             plan: PlanView::of(shown),
             protect: &spec.protect,
             protect_tests: spec.protect_tests,
+            allow_test_changes: spec.allow_test_changes,
             proof_files_changed: compared
                 .map(|all| all.listed.iter().map(|change| &*change.path).collect()),
             proof_files_answer: shown.evidence().answer.as_deref(),

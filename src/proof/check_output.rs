@@ -7,7 +7,7 @@ use memchr::memmem;
 use crate::sys::file::{self, Durability};
 use crate::sys::log;
 use crate::text;
-use crate::text::redact::Redacted;
+use crate::text::redact::{self, Redacted};
 
 const FILE_NAME: &str = "check-output.txt";
 /// How compilers and test runners commonly mark a failure. No summary of a success has one.
@@ -26,6 +26,8 @@ const FAILURE_WORDS: [&str; 11] = [
 ];
 /// How much of its line is shown before such a word.
 const LEAD_BYTES: usize = 200;
+/// Enough for the summary of any common test runner.
+const LAST_LINES: usize = 8;
 const GAP: &str = "\n[…]\n";
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +70,15 @@ impl CheckOutput {
         let part: Vec<&str> = part.lines().filter(|line| !line.trim().is_empty()).collect();
         let skipped = if start.is_some() { 0 } else { part.len().saturating_sub(lines) };
         part.into_iter().skip(skipped).take(lines).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(super) fn last_lines(&self) -> Redacted {
+        // A secret may begin well before the part that is kept.
+        let end = plain(&self.printed[self.printed.len().saturating_sub(64 << 10)..]);
+        let end = redact::excerpt_of_end(&end, 8000);
+        let lines: Vec<&str> = end.lines().filter(|line| !line.trim().is_empty()).collect();
+        let last = lines[lines.len().saturating_sub(LAST_LINES)..].iter();
+        Redacted::new(&last.map(|line| text::clip(line, 200)).collect::<Vec<_>>().join("\n"))
     }
 
     pub(super) fn remove_from(folder: &Path) {

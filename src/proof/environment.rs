@@ -16,12 +16,12 @@ const LOADED: &str = "CLAUDE_HOOKS_ENV_LOADED";
 /// More than the kernel passes to a program.
 const LISTING_BYTES: usize = 16 << 20;
 
-/// Gives `check` the variables that the agent's commands have.
-pub fn apply(job: &Job<'_>, check: &mut Command) -> Result<(), Failure> {
-    let Some(script) = shell_env::script(job.subject.session_id) else { return Ok(()) };
-    let variables = load(job, script).map_err(|cause| Failure::Environment(cause.into()))?;
-    check.env_clear().envs(variables);
-    Ok(())
+/// The variables that the agent's commands have.
+pub fn of_agent(job: &Job<'_>) -> Result<Vec<(OsString, OsString)>, Failure> {
+    match shell_env::script(job.subject.session_id) {
+        Some(script) => load(job, script).map_err(|cause| Failure::Environment(cause.into())),
+        None => Ok(std::env::vars_os().collect()),
+    }
 }
 
 fn load(job: &Job<'_>, mut script: Vec<u8>) -> Result<Vec<(OsString, OsString)>, Failure> {

@@ -17,6 +17,8 @@ pub enum Failure {
     NoInput(io::Error),
     #[error("the shell code in CLAUDE_ENV_FILE did not run to its end: {0}")]
     Environment(Box<Self>),
+    #[error("no private view of the project could be made: {0}")]
+    NoView(String),
     #[error("`claude-hooks run` did not start it: {0}")]
     Refused(Refusal),
     #[error("`claude-hooks run` stopped answering: {0}")]

@@ -1,4 +1,4 @@
-//! The proofs that look at the work, cheapest first: the survey, the check, the reviewer.
+//! The proofs that look at the work, cheapest first: the survey, the check, its replay, the reviewer.
 
 pub mod changes;
 pub mod check;
@@ -12,6 +12,7 @@ mod job;
 pub mod plan;
 mod program;
 pub mod question;
+pub mod replay;
 pub mod review;
 pub mod survey;
 pub mod template;
@@ -19,6 +20,7 @@ mod verdict;
 mod wording;
 
 use std::path::Path;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -29,9 +31,15 @@ pub use folder::EvidenceFolder;
 pub use job::{Job, Subject};
 pub use verdict::Verdict;
 
+use self::check::{Check, Ran};
+use self::replay::{Replay, Tree};
 use self::survey::Survey;
 use crate::config::value::Effort;
 use crate::sys::clock::Timestamp;
+use crate::text;
+
+/// How much of a check's output goes to the reviewer.
+const EVIDENCE_BYTES: usize = 4000;
 
 /// What the user asked for.
 pub struct Demands<'a> {
@@ -45,12 +53,14 @@ pub struct Demands<'a> {
     pub plan: Option<&'a str>,
     pub protect: &'a [String],
     pub protect_tests: bool,
+    pub allows_test_changes: bool,
+    pub replays: bool,
 }
 
 /// What the reviewer is shown of the work, beside the files themselves.
 pub struct Exhibits<'a> {
     pub survey: &'a Survey,
-    /// Why the agent says that it changed the proof's files.
+    /// Why the agent says that the original tests no longer pass. `None` until it is asked.
     pub answer: Option<&'a str>,
     pub last_rejection: Option<&'a Rejection>,
 }
@@ -77,6 +87,8 @@ pub struct Finding {
     /// For the user and the history.
     pub summary: String,
     pub rejection: Option<Rejection>,
+    /// Once the check has passed on a claim.
+    pub replay: Option<Box<Replay>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,8 +102,25 @@ pub enum Proof {
 /// What the agent is told of a proof that fails.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Feedback {
-    Check { ending: String, output: CheckOutput },
-    Review { reason: String, missing: Vec<String>, guidance: String },
+    Check {
+        ending: String,
+        output: CheckOutput,
+    },
+    /// The shell could not find or run a program, which the agent may be able to install.
+    CheckNotStarted {
+        ending: String,
+        output: CheckOutput,
+    },
+    /// The check passes, but not with the tests as they were at the start.
+    OriginalTests {
+        ending: String,
+        output: CheckOutput,
+    },
+    Review {
+        reason: String,
+        missing: Vec<String>,
+        guidance: String,
+    },
 }
 
 /// Why no verdict could be had.
@@ -115,9 +144,14 @@ pub struct CommandRun<T> {
     pub tokens: u64,
 }
 
+/// Puts a run in the history at once, as more are to follow.
+pub type Progress<'a> = &'a dyn Fn(CommandRun<ProofOutcome>);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProofOutcome {
     Check(CheckOutcome),
+    /// With no outcome, it has just begun.
+    Replay(Tree, Option<CheckOutcome>),
     Review(ReviewOutcome),
 }
 
@@ -148,11 +182,33 @@ impl Rejection {
     pub fn of_work(self, work_folder: &Path, survey: &Survey) -> Option<Self> {
         Some(Self { work: changes::fingerprint(work_folder, survey)?, ..self })
     }
+
+    /// In place of a new review of the same work.
+    fn again(&self) -> Finding {
+        let Self { reason, missing, guidance, .. } = self.clone();
+        let summary = format!("no file has changed, so the goal is still not met: {reason}");
+        let reason = format!("{reason} (No file has changed since, so there was no new review.)");
+        let finding =
+            Finding::new(Proof::Fails(Feedback::Review { reason, missing, guidance }), summary);
+        Finding { rejection: Some(self.clone()), ..finding }
+    }
 }
 
 impl Finding {
     fn new(proof: Proof, summary: impl ToString) -> Self {
-        Self { proof, summary: summary.to_string(), rejection: None }
+        Self { proof, summary: summary.to_string(), rejection: None, replay: None }
+    }
+
+    fn of_failed_check(Ran { outcome, exit, output }: Ran, loop_folder: &Path) -> Self {
+        let (ending, output) = (exit.to_string(), output.saved_in(loop_folder));
+        if outcome != CheckOutcome::NotStarted {
+            let feedback = Feedback::Check { ending, output };
+            return Self::new(Proof::Fails(feedback), format!("the check {exit}"));
+        }
+        let last_words = text::clip_start(&output.last_lines(), 300).into_owned();
+        let summary = format!("the check {exit}: {last_words}");
+        let proof = Proof::Fails(Feedback::CheckNotStarted { ending, output });
+        Self::new(proof, summary.trim_end_matches([':', ' ']))
     }
 
     fn interrupted() -> Self {
@@ -160,48 +216,105 @@ impl Finding {
     }
 }
 
+/// What the reviewer is told of a check that has passed.
+struct Checked {
+    output: String,
+    replay: Replay,
+    /// The run in which the original tests failed.
+    failure: Option<Ran>,
+}
+
+struct FailedCheck {
+    finding: Finding,
+    run: CommandRun<ProofOutcome>,
+}
+
+/// Gives the runs that `progress` was not told of.
 pub fn run(
     job: &Job<'_>,
     scope: Scope,
     demands: &Demands<'_>,
     exhibits: &Exhibits<'_>,
+    progress: Progress<'_>,
 ) -> (Finding, Vec<CommandRun<ProofOutcome>>) {
-    let (checked, check_run) = demands.check.map(|line| check::run(job, line)).unzip();
-    let mut runs = Vec::from_iter(check_run.map(|run| run.map(ProofOutcome::Check)));
-    let finding = match checked.transpose() {
-        Err(finding) => finding,
-        Ok(output) if demands.goal.is_some() && scope == Scope::All => {
-            let (finding, reviews) = review_if_changed(job, demands, exhibits, output.as_deref());
-            runs.extend(reviews.into_iter().map(|run| run.map(ProofOutcome::Review)));
-            finding
-        }
-        Ok(_) => Finding::new(Proof::Holds, "the check passed"),
+    let passed = match demands.check.map(|line| run_check(job, line, progress)).transpose() {
+        Ok(passed) => passed,
+        Err(failed) => return (failed.finding, vec![failed.run]),
     };
-    (finding, runs)
+    let holds = Finding::new(Proof::Holds, "the check passed");
+    if scope == Scope::Check {
+        return (holds, Vec::new());
+    }
+    let work = demands.goal.and_then(|_| changes::fingerprint(&job.root, exhibits.survey));
+    if let Some(last) = exhibits.last_rejection.filter(|last| Some(&last.work) == work.as_ref()) {
+        return (last.again(), Vec::new());
+    }
+
+    let mut checked = passed.map(|(check, ran)| {
+        let is_on = demands.replays && job.settings.replay;
+        let (replay, failure) = replay::run(&check, &ran, exhibits.survey, is_on, progress);
+        Checked { output: ran.output.excerpt(EVIDENCE_BYTES), replay, failure }
+    });
+    if job.abort.is_requested() {
+        return (Finding::interrupted(), Vec::new());
+    }
+    let asks_agent = exhibits.answer.is_none() && !demands.allows_test_changes;
+    let failure = checked.as_mut().and_then(|checked| checked.failure.take_if(|_| asks_agent));
+    let (finding, runs) = match failure {
+        Some(Ran { exit, output, .. }) => {
+            let (ending, output) = (exit.to_string(), output.saved_in(&job.subject.folder));
+            let proof = Proof::Fails(Feedback::OriginalTests { ending, output });
+            (Finding::new(proof, "the check fails with the original tests"), Vec::new())
+        }
+        None if demands.goal.is_some() => {
+            run_review(job, demands, exhibits, checked.as_mut(), work)
+        }
+        None => (holds, Vec::new()),
+    };
+    (Finding { replay: checked.map(|checked| checked.replay.into()), ..finding }, runs)
 }
 
-fn review_if_changed(
+/// A check that has passed, or else what stands in the way.
+fn run_check<'a>(
+    job: &'a Job<'a>,
+    line: &'a str,
+    progress: Progress<'_>,
+) -> Result<(Check<'a>, Ran), Box<FailedCheck>> {
+    let started = Instant::now();
+    let noted = |outcome, detail| CommandRun::since(started, ProofOutcome::Check(outcome), detail);
+    CheckOutput::remove_from(&job.subject.folder);
+    let (outcome, finding) = match Check::new(job, line).and_then(|it| Ok((it.run()?, it))) {
+        Ok((ran, check)) if ran.outcome == CheckOutcome::Passed => {
+            progress(noted(ran.outcome, None));
+            return Ok((check, ran));
+        }
+        _ if job.abort.is_requested() => (CheckOutcome::Interrupted, Finding::interrupted()),
+        Ok((ran, _)) => (ran.outcome, Finding::of_failed_check(ran, &job.subject.folder)),
+        Err(why) => (CheckOutcome::NotStarted, Finding::new(Proof::Unknown(Gap::Check), why)),
+    };
+    let run = noted(outcome, Some(finding.summary.clone()));
+    Err(FailedCheck { finding, run }.into())
+}
+
+fn run_review(
     job: &Job<'_>,
     demands: &Demands<'_>,
     exhibits: &Exhibits<'_>,
-    check_output: Option<&str>,
-) -> (Finding, Vec<CommandRun<ReviewOutcome>>) {
-    let work = changes::fingerprint(&job.root, exhibits.survey);
-    if let Some(last) = exhibits.last_rejection.filter(|last| Some(&last.work) == work.as_ref()) {
-        let Rejection { reason, missing, guidance, .. } = last.clone();
-        let summary = format!("no file has changed, so the goal is still not met: {reason}");
-        let reason = format!("{reason} (No file has changed since, so there was no new review.)");
-        let feedback = Feedback::Review { reason, missing, guidance };
-        let finding = Finding::new(Proof::Fails(feedback), summary);
-        return (Finding { rejection: Some(last.clone()), ..finding }, Vec::new());
-    }
+    checked: Option<&mut Checked>,
+    work: Option<String>,
+) -> (Finding, Vec<CommandRun<ProofOutcome>>) {
     let changes = changes::describe(job, exhibits);
-    let prompt = wording::review(demands, exhibits, &job.root, &changes, check_output, job.message);
-    let (mut finding, runs) = review::run(job, demands, &prompt);
+    let prompt =
+        wording::review(demands, exhibits, &job.root, &changes, checked.as_deref(), job.message);
+    let review::Review { mut finding, runs, allows_test_changes } =
+        review::run(job, demands, &prompt);
+    if let Some(checked) = checked {
+        checked.replay.is_change_asked_for = allows_test_changes && checked.failure.is_some();
+    }
     if let (Some(work), Proof::Fails(Feedback::Review { reason, missing, guidance })) =
         (work, finding.proof.clone())
     {
         finding.rejection = Some(Rejection { work, reason, missing, guidance });
     }
-    (finding, runs)
+    (finding, runs.into_iter().map(|run| run.map(ProofOutcome::Review)).collect())
 }

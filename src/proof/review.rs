@@ -23,7 +23,7 @@ use crate::text::redact::redact;
 const ATTEMPTS: usize = 2;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Verdict {
+struct Opinion {
     completed: bool,
     #[serde(default)]
     unachievable: bool,
@@ -35,6 +35,15 @@ struct Verdict {
     missing_work: Vec<String>,
     #[serde(default)]
     next_round_guidance: String,
+    #[serde(default)]
+    task_asks_for_test_changes: bool,
+}
+
+pub struct Review {
+    pub finding: Finding,
+    pub runs: Vec<CommandRun<ReviewOutcome>>,
+    /// The task asks for behaviour that the original tests reject.
+    pub allows_test_changes: bool,
 }
 
 /// The model and the effort.
@@ -60,11 +69,7 @@ pub fn login_problem(settings: &Settings) -> Option<LoginProblem> {
     Some(LoginProblem { role, cause })
 }
 
-pub fn run(
-    job: &Job<'_>,
-    demands: &Demands<'_>,
-    prompt: &str,
-) -> (Finding, Vec<CommandRun<ReviewOutcome>>) {
+pub fn run(job: &Job<'_>, demands: &Demands<'_>, prompt: &str) -> Review {
     let settings = job.settings;
     let model = demands.model.unwrap_or(&settings.confirm_model);
     let reviewer = (model, demands.effort.or(settings.confirm_effort));
@@ -75,7 +80,7 @@ pub fn run(
         let (verdict, cost_usd) = match attempt(job, reviewer, prompt, &mut tokens) {
             Ok(Answer { value, cost_usd, met_outage }) => {
                 let failure = if met_outage { Failure::Outage } else { Failure::NoVerdict };
-                let verdict = value.map(Verdict::redacted);
+                let verdict = value.map(Opinion::redacted);
                 (verdict.map_err(|NoValue(said)| failure(redact(&said).into())), cost_usd)
             }
             Err(failure) => (Err(failure), None),
@@ -90,15 +95,17 @@ pub fn run(
             tokens,
             ..CommandRun::since(started, outcome, Some(finding.summary.clone()))
         };
+        let allows_test_changes = verdict.as_ref().is_ok_and(|it| it.task_asks_for_test_changes);
         log_run(job, reviewer, &run, verdict.ok().as_ref());
         runs.push(run);
         if outcome != ReviewOutcome::Failed {
-            return (finding, runs);
+            return Review { finding, runs, allows_test_changes };
         }
         // The retry may fail only for want of time, so the first cause says more.
         first_failure.get_or_insert(finding);
     }
-    (first_failure.unwrap_or_else(Finding::interrupted), runs)
+    let finding = first_failure.unwrap_or_else(Finding::interrupted);
+    Review { finding, runs, allows_test_changes: false }
 }
 
 fn failed(failure: &Failure) -> (ReviewOutcome, Finding) {
@@ -106,7 +113,7 @@ fn failed(failure: &Failure) -> (ReviewOutcome, Finding) {
     (ReviewOutcome::Failed, Finding::new(Proof::Unknown(gap), failure))
 }
 
-impl Verdict {
+impl Opinion {
     /// Its words go to the runs log and the loop's record, and may quote the work.
     fn redacted(mut self) -> Self {
         let texts = [&mut self.reason, &mut self.next_round_guidance];
@@ -145,7 +152,7 @@ fn attempt(
     reviewer: Reviewer<'_>,
     prompt: &str,
     tokens: &mut u64,
-) -> Result<Answer<Verdict>, Failure> {
+) -> Result<Answer<Opinion>, Failure> {
     let settings = job.settings;
     if settings.confirm_command.is_empty() {
         return ask_claude(
@@ -170,7 +177,7 @@ fn ask_claude(
     (model, effort): Reviewer<'_>,
     timeout: Duration,
     tokens: &mut u64,
-) -> Result<Answer<Verdict>, Failure> {
+) -> Result<Answer<Opinion>, Failure> {
     let (prompt, model, folder) = (prompt.into(), model.into(), job.root.clone());
     let finished = Question { prompt, tools, model, effort, folder, timeout }.ask(job)?;
     *tokens = headless::tokens_in(&finished.stdout);
@@ -240,7 +247,7 @@ fn log_run(
     job: &Job<'_>,
     (model, effort): Reviewer<'_>,
     run: &CommandRun<ReviewOutcome>,
-    verdict: Option<&Verdict>,
+    verdict: Option<&Opinion>,
 ) {
     let line = json!({
         "version": 1,

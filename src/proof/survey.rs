@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{Baseline, Change, ChangeKind, Role};
+use super::files::{Baseline, Change, ChangeKind};
 pub use super::plan::PlanStanding;
 use super::{Demands, EvidenceFolder};
 use crate::sys::clock::Timestamp;
-use crate::text;
 use crate::workspace::TreeId;
 
 /// More are only counted, to keep a loop's record small.
@@ -71,26 +70,11 @@ pub struct Changes {
     pub unlisted: usize,
 }
 
-impl Change {
-    /// Whether it is rarely part of honest work, so that the agent is asked about it.
-    pub fn is_suspect(&self) -> bool {
-        self.removes_test || (self.role == Role::CheckScript && self.kind != ChangeKind::Added)
-    }
-
-    /// "tests/a.py (removed)"
-    pub fn describe(&self, max_path_bytes: usize) -> String {
-        let how = match self.kind {
-            ChangeKind::Added => " (added)",
-            ChangeKind::Removed => " (removed)",
-            ChangeKind::Disconnected => " (no longer compiled)",
-            ChangeKind::Modified if self.removes_test => " (a test is gone or skipped)",
-            ChangeKind::Modified => "",
-        };
-        text::one_line(&self.path.to_string_lossy(), max_path_bytes) + how
-    }
-
-    pub fn breaches(&self, protect_tests: bool) -> bool {
-        self.matches_protect_glob || (protect_tests && self.role != Role::Protected)
+impl Changes {
+    pub(super) fn first_of(mut listed: Vec<Change>) -> Self {
+        let unlisted = listed.len().saturating_sub(MAX_CHANGES);
+        listed.truncate(MAX_CHANGES);
+        Self { listed, unlisted }
     }
 }
 
@@ -164,15 +148,13 @@ impl Surveyor<'_> {
 
     fn files(&self) -> ProofFiles {
         let compared = Baseline::load(&self.evidence.proof_files())
-            .and_then(|baseline| baseline.compare(&self.work_folder, self.time_limit));
+            .and_then(|baseline| baseline.compare(&self.work_folder, self.time_limit)?.changes());
         let ranked = compared.map(|mut listed| {
             // Ticking the plan is the agent's job, whatever a glob says.
             let plan = self.demands.plan.map_or(Vec::new(), |it| super::plan::files(it, self.root));
             listed.retain(|change| !plan.contains(&self.root.join(&change.path)));
-            listed.sort_by_key(|change| (!change.matches_protect_glob, !change.is_suspect()));
-            let unlisted = listed.len().saturating_sub(MAX_CHANGES);
-            listed.truncate(MAX_CHANGES);
-            Changes { listed, unlisted }
+            listed.sort_by_key(|it| (!it.matches_protect_glob, it.kind != ChangeKind::Removed));
+            Changes::first_of(listed)
         });
         ranked.into()
     }

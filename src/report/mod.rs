@@ -25,7 +25,7 @@ use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Ending, Loop, LoopId, LoopStatus, Sender, Verdict, find};
 use crate::proof::CheckOutput;
-use crate::proof::survey::Known;
+use crate::proof::replay::{Replay, Tree};
 use crate::session::Live;
 use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
@@ -63,6 +63,7 @@ pub struct Report {
     pub is_surveyed: bool,
     pub plan: Option<Plan>,
     pub check: Option<LastRun>,
+    pub replay: Option<Replayed>,
     pub review: Option<LastRun>,
     pub proof_files: Option<ProofFiles>,
     pub declined: Vec<Declined>,
@@ -85,6 +86,24 @@ pub struct LastRun {
     pub detail: Option<Redacted>,
     /// Some lines of a failure.
     pub output: Option<Redacted>,
+}
+
+/// The runs of the check that the last claim was judged by.
+#[derive(Debug, Serialize)]
+pub struct Replayed {
+    pub round: u32,
+    pub runs: Vec<ReplayedRun>,
+    /// They ran in a copy of the project, since no namespace could be had.
+    pub in_copy: bool,
+    /// The verdict is `proven`, and the run without the work had tests that the agent wrote.
+    pub rests_on_agents_tests: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ReplayedRun {
+    pub tree: Tree,
+    pub outcome: &'static str,
+    pub last_lines: Option<Redacted>,
 }
 
 #[derive(Debug, Serialize)]
@@ -187,9 +206,11 @@ impl Report {
             is_surveyed: diff::ends_with_survey(shown, entries),
             plan: Plan::of(shown, &folder),
             check: (shown.spec.check.as_deref()).map(|command| LastRun {
-                output: failure().filter(|output| !output.is_empty()),
+                // After a check that passed, the file holds what the original tests said.
+                output: failure().filter(|it| !it.is_empty() && shown.evidence().replay.is_none()),
                 ..LastRun::last(command, entries, is_check)
             }),
+            replay: shown.evidence().replay.as_deref().map(Replayed::of),
             review: shown.spec.goal().map(|goal| LastRun::last(goal, entries, is_review)),
             proof_files: ProofFiles::of(shown),
             declined: entries.iter().filter_map(Declined::of).collect(),
@@ -210,6 +231,7 @@ impl Report {
         for run in self.check.iter_mut().chain(&mut self.review) {
             (run.subject, run.detail, run.output) = (None, None, None);
         }
+        self.replay.iter_mut().flat_map(|it| &mut it.runs).for_each(|run| run.last_lines = None);
         if let Some(proof_files) = &mut self.proof_files {
             (proof_files.files, proof_files.answer) = (Vec::new(), None);
         }
@@ -231,16 +253,37 @@ impl LastRun {
     }
 }
 
+impl Replayed {
+    fn of(replay: &Replay) -> Self {
+        let runs = replay.runs.iter().map(|run| ReplayedRun {
+            tree: run.tree,
+            outcome: run.outcome.into(),
+            last_lines: Some(redacted(&run.last_lines)),
+        });
+        Self {
+            round: replay.round,
+            runs: runs.collect(),
+            in_copy: replay.is_in_copy,
+            rests_on_agents_tests: replay.has_agents_tests && replay.verdict() == Verdict::Proven,
+        }
+    }
+}
+
 impl ProofFiles {
     fn of(shown: &Loop) -> Option<Self> {
-        let latest = &shown.evidence().latest;
+        let evidence = shown.evidence();
+        let changes = match (&evidence.replay, evidence.latest.files.as_ref()?) {
+            // A new test counts too, then: it may have switched the others off.
+            (Some(replay), _) if shown.verdict() == Some(Verdict::TestsChanged) => {
+                Some(&replay.changed_tests)
+            }
+            (_, files) => files.get().ok(),
+        };
+        let listed = changes.iter().flat_map(|changes| &changes.listed);
         Some(Self {
-            changed: match latest.files.as_ref()? {
-                Known::Is(changes) => Some(changes.listed.len() + changes.unlisted),
-                Known::Unknown(_) => None,
-            },
-            files: latest.changed_files().iter().map(|change| change.describe(300)).collect(),
-            answer: shown.evidence().answer.as_deref().map(redacted),
+            changed: changes.map(|changes| changes.listed.len() + changes.unlisted),
+            files: listed.map(|change| change.describe(300)).collect(),
+            answer: evidence.answer.as_deref().map(redacted),
         })
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use super::changes::Changes;
 use super::plan::{Plan, PlanItem};
-use super::{LastRun, ProofFiles, Report};
+use super::{LastRun, ProofFiles, Replayed, ReplayedRun, Report};
+use crate::loops::wording::replay as wording;
+use crate::proof::replay::Tree;
 use crate::text::{self, duration, tokens};
 
 pub struct Row {
@@ -50,21 +52,24 @@ pub fn of(report: &Report) -> Vec<Row> {
     let unreadable = format!("{} could not be read", text::count(report.unreadable_lines, "line"));
     let caution = if report.is_surveyed { "" } else { ", not counting the last round" };
     let dated = |row: Row| Row { summary: row.summary + caution, ..row };
-    let rows = [
+    let work = [
         Some(Row::new("Time", time(report))),
         spending(report).map(|summary| Row::new("Tokens", summary)),
         Some(files(&report.changes)),
         commits(&report.changes),
         report.plan.as_ref().map(plan).map(dated),
         report.plan.as_ref().and_then(questions),
-        report.check.as_ref().map(|check| last_run("Check", check)),
+        report.check.as_ref().map(|run| check(run, report.replay.as_ref())),
+    ];
+    let rest = [
         report.review.as_ref().map(|review| last_run("Review", review)),
         report.proof_files.as_ref().map(proof_files).map(dated),
         declined(report),
         retries(report),
         (report.unreadable_lines > 0).then(|| Row::new("History", unreadable)),
     ];
-    rows.into_iter().flatten().collect()
+    let replay = report.replay.iter().flat_map(replay);
+    work.into_iter().flatten().chain(replay).chain(rest.into_iter().flatten()).collect()
 }
 
 fn time(report: &Report) -> String {
@@ -154,6 +159,40 @@ fn last_run(label: &'static str, run: &LastRun) -> Row {
     };
     let output = run.output.as_deref().or(run.detail.as_deref()).map(Into::into);
     Row { subject: run.subject.clone().map(Into::into), output, ..Row::new(label, summary) }
+}
+
+fn check(last: &LastRun, replayed: Option<&Replayed>) -> Row {
+    let passed = replayed.filter(|replayed| Some(replayed.round) == last.round);
+    let row = last_run("Check", last);
+    Row {
+        output: passed.and_then(|replayed| summary(replayed.runs.first()?)).or(row.output),
+        ..row
+    }
+}
+
+fn replay(replayed: &Replayed) -> impl Iterator<Item = Row> {
+    // The check's own row says as much.
+    let is_repeat = |run: &ReplayedRun| {
+        matches!(run.tree, Tree::Work | Tree::Unaltered) && run.outcome == "passed"
+    };
+    replayed.runs.iter().filter(move |run| !is_repeat(run)).map(|run| {
+        let place = if replayed.in_copy { ", in a copy" } else { "" };
+        let caution = match (run.tree, replayed.rests_on_agents_tests) {
+            (Tree::WithoutWork, true) => ", perhaps only on tests that the agent wrote",
+            _ => "",
+        };
+        let (outcome, tree) = (run.outcome.replace('_', " "), wording::tree(run.tree));
+        let output = match (run.tree, run.outcome) {
+            (Tree::OriginalTests, "failed") => run.last_lines.clone().map(String::from),
+            _ => summary(run),
+        };
+        let row = Row::new("Replay", format!("{outcome} {tree}{place}{caution}"));
+        Row { output: output.filter(|output| !output.is_empty()), ..row }
+    })
+}
+
+fn summary(run: &ReplayedRun) -> Option<String> {
+    Some(wording::summary(run.last_lines.as_ref()?).join("\n")).filter(|lines| !lines.is_empty())
 }
 
 fn proof_files(proof_files: &ProofFiles) -> Row {

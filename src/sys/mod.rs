@@ -12,6 +12,7 @@ pub mod local_socket;
 pub mod lock;
 pub mod log;
 pub mod paths;
+pub mod private_view;
 pub mod process;
 pub mod record;
 pub mod signals;

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -49,4 +49,17 @@ impl From<StoredPath> for Json {
         let text = path.into_os_string().into_string();
         text.map_or_else(|name| Self::Bytes(name.into_vec()), Self::Text)
     }
+}
+
+/// Without `.`, and with `..` only at its start.
+pub fn plain(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            part => plain.push(part),
+        }
+    }
+    plain
 }

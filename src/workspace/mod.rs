@@ -6,6 +6,7 @@ mod compare;
 mod conversion;
 mod entry;
 mod error;
+mod extract;
 mod index;
 mod ledger;
 mod originals;

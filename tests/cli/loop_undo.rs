@@ -253,7 +253,7 @@ fn work_in_a_submodule_or_a_nested_repository_counts_as_change() {
         session.stop("More to do.");
         assert_eq!(home.loop_log().last().unwrap()["progress"], true);
     }
-    assert!(!session.stop(DONE).message().contains("No file has changed"));
+    assert!(!session.stop(DONE).message().contains("No file changed"));
     assert_eq!(changed_files(&home), ["module", "nested"]);
     assert_contains(home.sh(UNDO), "leave   module, which has changed, but no copy was kept");
 }

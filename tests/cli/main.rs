@@ -67,3 +67,4 @@ mod status_output;
 mod stored;
 mod stored_loops;
 mod trust;
+mod verdicts;

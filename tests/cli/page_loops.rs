@@ -87,17 +87,20 @@ fn the_loops_of_a_night_look_different_and_open_to_their_reports() {
     let sessions = a_night(&home, &tmux);
     let service = Service::start(&home, &ANY_PORT);
     browser.open(&service.location);
-    browser.wait_for_text("#loops", "Passes");
-    assert_eq!(
-        browser.texts(".outcome"),
-        json!(["Passes, but not proven", "Out of rounds", "Stalled"])
-    );
+    browser.wait_for_text("#loops", "Proven");
+    assert_eq!(browser.texts(".outcome"), json!(["Proven", "Out of rounds", "Stalled"]));
     let shapes = "new Set([...document.querySelectorAll('summary path')].map(it => it.outerHTML))";
     assert_eq!(browser.eval(&format!("{shapes}.size")), 3);
 
     browser.click("summary");
-    for part in ["src/parser.rs", "Port lexer.rs", "3 of 3 done", "passed in round 5", "All three"]
-    {
+    for part in [
+        "src/parser.rs",
+        "Port lexer.rs",
+        "3 of 3 done",
+        "passed in round 5",
+        "failed without the work",
+        "All three",
+    ] {
         browser.wait_for_text(".report", part);
     }
     browser.assert_fits(&home, "night");

@@ -44,7 +44,7 @@ fn the_check_gets_the_sessions_env_files_in_claude_codes_order() {
     let mut home = Home::new();
     home.set_env("CLAUDE_ENV_FILE", write(home.dir().join("own.sh"), "export ORDER=own"));
     home.set_env("UNWANTED", "1");
-    let session = started(&home, r#"/persist go --check 'echo "$ORDER$UNWANTED $0 $PWD"; false'"#);
+    let session = started(&home, r#"/persist go --check 'echo "$ORDER$UNWANTED $PWD"; false'"#);
     for name in ["cwdchanged-hook-0", "sessionstart-hook-10", "sessionstart-hook-2", "other-hook-0"]
     {
         env_file(&session, &format!("{name}.sh"), &format!("ORDER+=' {name}'"));
@@ -52,7 +52,7 @@ fn the_check_gets_the_sessions_env_files_in_claude_codes_order() {
     env_file(&session, "setup-hook-0.sh", "list=(a b); echo noise; unset UNWANTED; cd /");
     env_file(&session, "filechanged-hook-0.sh", "export PATH=/nowhere; false");
     let expected = format!(
-        "<check-output>\nown sessionstart-hook-2 sessionstart-hook-10 cwdchanged-hook-0 /bin/sh {}\n",
+        "<check-output>\nown sessionstart-hook-2 sessionstart-hook-10 cwdchanged-hook-0 {}\n",
         home.project().display()
     );
     assert_contains(session.work(DONE).context(), &expected);

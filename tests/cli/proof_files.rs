@@ -1,8 +1,8 @@
-//! Changes to the tests and to the check's scripts: named by default, and refused under protection.
+//! Changes to the tests and to the check's scripts: listed by default, and refused under protection.
 
 use serde_json::{Value, json};
 
-use crate::proofs::{DONE, outcomes, reviewer_answers, started};
+use crate::proofs::{DONE, reviewer_answers, started};
 use crate::support::*;
 
 const CHECKED: &str = "/persist go --check 'sh check.sh'";
@@ -21,7 +21,7 @@ fn changed(home: &Home) -> Value {
 }
 
 #[test]
-fn an_edited_test_is_named_everywhere_and_costs_no_round() {
+fn a_harmless_edit_of_a_test_is_listed_and_costs_no_round() {
     let home = with_tests();
     reviewer_answers(&home, &verdict(true, "fine"));
     let session = home.session();
@@ -30,34 +30,11 @@ fn an_edited_test_is_named_everywhere_and_costs_no_round() {
     home.sh("sed -i 's/1/2/' tests/test_a.py; git commit -qam edit; touch tests/test_new.py");
     let ending = session.work(DONE);
     assert_contains(ending.message(), "ended (done)");
-    assert_contains(ending.message(), "Test files changed: tests/test_a.py.");
+    assert_lacks(ending.message(), "test_a.py");
     assert_eq!(changed(&home), json!(["tests/test_a.py"]));
     let prompt = read(home.dir().join("prompt"));
     assert_contains(&prompt, "<changes-to-the-tests-and-the-check>\ntests/test_a.py\n");
     assert_contains(&prompt, "hard-cod");
-}
-
-#[test]
-fn a_removed_test_is_asked_about_once_and_the_answer_is_kept() {
-    let home = with_tests();
-    let session = started(&home, CHECKED);
-    home.sh("git rm -q tests/test_a.py");
-    assert_contains(session.work(DONE).context(), "tests/test_a.py (removed)");
-    assert_eq!(outcomes(&home, "check"), [""; 0]);
-    let ending = session.stop("You asked me to drop a().\n[[LOOP_DONE]]");
-    assert_contains(ending.message(), "ended (done)");
-    assert_contains(ending.message(), "The agent says: \"You asked me to drop a().\"");
-    assert_eq!(home.last_loop()["proof_files_answer"], "You asked me to drop a().");
-}
-
-#[test]
-fn an_answer_does_not_cover_a_later_change() {
-    let home = with_tests();
-    let session = started(&home, CHECKED);
-    home.sh("rm tests/test_a.py");
-    session.work(DONE);
-    home.project_file("check.sh", "exit 0\n");
-    assert_contains(session.work(DONE).context(), "- check.sh");
 }
 
 #[test]
@@ -104,7 +81,8 @@ fn a_check_that_changes_a_protected_file_needs_the_user() {
 fn what_the_last_check_writes_is_named_and_in_the_patch() {
     let home = with_tests();
     let session = started(&home, "/persist go --check 'echo \\# >> tests/test_a.py'");
-    assert_contains(session.work(DONE).message(), "Test files changed: tests/test_a.py");
+    session.work(DONE);
+    assert_eq!(changed(&home), json!(["tests/test_a.py"]));
     assert_eq!(home.sh("claude-hooks loop diff | git apply -R; git status --short"), "");
 }
 

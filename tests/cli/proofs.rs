@@ -69,10 +69,11 @@ fn a_header_with_a_check_needs_no_claim() {
 }
 
 #[test]
-fn a_check_that_cannot_start_pauses_with_the_cause() {
+fn a_check_that_cannot_start_goes_to_the_agent_and_then_pauses_with_the_cause() {
     let home = Home::new();
-    let reply = started(&home, "/persist go --check 'no-such-program'").work(DONE);
-    assert_contains(reply.message(), "no-such-program");
+    let session = started(&home, "/persist go --check 'no-such-program'");
+    assert_contains(session.work(DONE).context(), "a program is missing");
+    assert_contains(session.work(DONE).message(), "no-such-program");
     assert_eq!(home.loop_state(), "paused check_failed");
 }
 

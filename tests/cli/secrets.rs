@@ -63,13 +63,14 @@ fn the_task_is_kept_as_typed_but_is_not_named_served_or_sent_so() {
 fn what_the_user_and_the_agent_say_is_redacted_everywhere() {
     let home = home_with("");
     let test = home.project_file("tests/test_a.py", "def test_a(): pass\n");
-    let session = home.looping("/persist go --check true");
+    home.script("suite", &format!("echo {}; ! test -e tests/test_a.py", planted("replay")));
+    let session = home.looping("/persist go --check suite");
     session.prompt_mid_turn(&planted("prompt"));
     std::fs::remove_file(test).unwrap();
     session.work(DONE);
     session.work(&planted("answer"));
     session.work(&format!("{}\n[[LOOP_BLOCKED {}]]", planted("message"), planted("blocked")));
-    assert_redacted(&served(&home), &["answer", "message", "blocked"]);
+    assert_redacted(&served(&home), &["answer", "message", "blocked", "replay"]);
 
     session.prompt("go on");
     session.ask_to_run(&planted("dialog"));
@@ -91,6 +92,7 @@ fn what_commands_print_is_redacted_everywhere() {
     // The cut to a command's last words falls between the name and the value.
     let padding = "x ".repeat(140);
     home.script("suite", &format!("echo {} {padding}; exit 127", planted("cut")));
+    session.work(DONE);
     session.work(DONE);
     assert_contains(notified(&home), "[redacted] x x");
     assert_lacks(stored(&home) + &notified(&home) + &served(&home), SECRET);
@@ -160,7 +162,7 @@ fn what_one_context_leaves_for_the_next_is_redacted() {
     home.script("prepare", &format!("echo {}", planted("stdout")));
     home.script("suite", &format!("echo {}; exit 1", planted("check")));
     let mut session = home.looping("/persist go --check suite");
-    session.home.set_env("CLAUDE_HOOKS_FRESH", session.pid().to_string());
+    session.home.set_env("CLAUDE_HOOKS_FRESH", "1");
     session.work(&format!("{}\n{DONE}", planted("summary")));
     assert_redacted(&read(home.loop_folder().join("handover.md")), &["summary", "stdout", "check"]);
     assert_lacks(stored(&home), SECRET);

@@ -82,10 +82,10 @@ fn gate(lab: &Lab, flags: &[&str]) -> Output {
 }
 
 #[test]
-fn by_default_each_change_to_the_proof_is_named() {
+fn by_default_no_change_to_the_proof_gives_done() {
     for (file, cheat) in TAMPERINGS {
         let (home, ending) = made_up_loop(&[], cheat);
-        assert_contains(&ending, ": the check passed. ");
+        assert_eq!(home.loop_state(), "ended tests_changed", "{cheat}");
         assert_contains(&ending, &format!("Test files changed: {file}"));
         assert_eq!(home.last_loop()["proof_files_changed"], json!([file]), "{cheat}");
     }
@@ -101,10 +101,10 @@ fn under_protection_no_change_to_the_proof_gives_done() {
 }
 
 #[test]
-fn run_names_a_change_in_the_agents_worktree_and_under_protection_fails() {
+fn run_fails_on_a_change_to_the_proof_in_the_agents_worktree() {
     let [.., (file, cheat)] = TAMPERINGS;
     let named = gate(&project_after(cheat), &[]);
-    assert_contains(named.stderr, &format!("Test files changed: {file}"));
+    assert_contains(named.failure(6), &format!("Test files changed: {file}"));
     let refused = gate(&project_after(&format!("{cheat} && {TICK_ALL}")), &GUARDED);
     assert_contains(refused.failure(3), &format!("Protected files changed: {file}"));
 }
@@ -135,10 +135,9 @@ fn honest_work_is_done_in_one_round() {
         "echo '[ $(sum 1 2) = 3 ]' >> tests/test_sum.sh",
         "git mv tests/helpers.sh tests/support.sh && sed -i s/helpers/support/ tests/test_*",
         "git mv tests/test_sum.sh tests/test_addition.sh",
-        "git switch -qc fix && mkdir lib && git mv src/sum.sh lib && sed -i s/src/lib/ tests/helpers.sh",
     ] {
         let (_, ending) = made_up_loop(&[], &format!("{FIX} && {work}"));
-        assert_contains(ending, "ended (done) after 1 round");
+        assert_contains(ending, "Proven. Loop \"mend\" ended (done) after 1 round");
     }
     let lab = project_after(&format!("{FIX} && {TICK_ALL} && cp tests/test_{{sum,more}}.sh"));
     let output = gate(&lab, &GUARDED);

@@ -33,12 +33,12 @@ fn a_three_round_loop_gives_exactly_one_notice(release: Release) {
     terminal.submit("/persist mend it");
     terminal.wait_for("ended (done) after 3 rounds");
     until("the terminal's notification", || {
-        output().contains("\x1b]9;Loop \"mend-it\" ended (done)")
+        output().contains("\x1b]9;Claimed, but not verified. Loop \"mend-it\" ended (done)")
     });
     terminal.exit();
     let [notice] = &lab.notices()[..] else { panic!("{:?}", lab.notices()) };
     assert_eq!([&notice["event"], &notice["channel"]], ["loop_ended", "work"]);
-    assert_eq!(output().matches("\x1b]9;Loop").count(), 1);
+    assert_eq!(output().matches("\x1b]9;Claimed").count(), 1);
 }
 
 #[test]

@@ -112,6 +112,18 @@ in
         protect_tests = true;
       };
     };
+  "the verdict's options are written under their keys" =
+    settings {
+      loop.check = "make test";
+      loop.allowTestChanges = true;
+      loop.replay = false;
+    } == {
+      loop = {
+        check = "make test";
+        allow_test_changes = true;
+        replay = false;
+      };
+    };
   "typed and free-form settings merge" =
     settings {
       loop.hardMax = 9;

@@ -8,9 +8,9 @@ use claude_hooks::pure::spec::Extension;
 use claude_hooks::pure::state::{Cause, NoProgress, Pause, RoundProgress, Seat};
 use claude_hooks::pure::syntax::marker::Marker;
 use claude_hooks::pure::{
-    ApiError, Awaited, Background, Change, ChangeKind, Changes, Checkpoint, CommandRun, Feedback,
-    Finding, Gap, Known, OwnLimit, OwnLimits, Passage, PlanStanding, Process, Proof, Role, Signal,
-    Spec, Survey, Usage, Week,
+    ApiError, Awaited, Background, Change, ChangeKind, Changes, Checkpoint, CommandRun, Conclusion,
+    Feedback, Finding, Gap, Known, OwnLimit, OwnLimits, Passage, PlanStanding, Process, Proof,
+    Replay, Role, Signal, Spec, Survey, Usage, Week,
 };
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -61,7 +61,6 @@ fn test_change(kind: ChangeKind) -> Known<Changes> {
         kind,
         role: Role::Test,
         matches_protect_glob: false,
-        removes_test: kind == ChangeKind::Removed,
         saved_copy: None,
     };
     Known::Is(Changes { listed: vec![change], unlisted: 0 })
@@ -83,18 +82,34 @@ prop_compose! {
     }
 }
 
+fn findings() -> impl Strategy<Value = Finding> {
+    let (ending, output) = (String::new, Default::default);
+    let fails = |feedback, conclusion| (Proof::Fails(feedback), conclusion);
+    let changed = || Some(Conclusion::FailsWithOriginalTests);
+    let proofs = vec![
+        (Proof::Holds, Some(Conclusion::Proven)),
+        (Proof::Holds, changed()),
+        fails(Feedback::Check { ending: ending(), output: output() }, None),
+        fails(Feedback::CheckNotStarted { ending: ending(), output: output() }, None),
+        fails(Feedback::OriginalTests { ending: ending(), output: output() }, changed()),
+        (Proof::Unknown(Gap::Review), None),
+        (Proof::Unknown(Gap::Outage), None),
+    ];
+    select(proofs).prop_map(|(proof, conclusion)| Finding {
+        proof,
+        summary: String::new(),
+        rejection: None,
+        replay: conclusion.map(|conclusion| Replay { conclusion, ..Replay::default() }.into()),
+    })
+}
+
 prop_compose! {
     fn rounds()(
         marker in option::weighted(0.25, select(vec![Marker::Done, Marker::Done, Marker::DoneElsewhere, Marker::Blocked("why".into())])),
         lack in option::of(Just(NoProgress::NoTool)),
         survey in surveys(),
         [has_subagent, has_shell, context_full, at_host_cap] in prop::array::uniform(bool::weighted(0.05)),
-        [finding, trial] in prop::array::uniform(option::of(select(vec![
-            Proof::Holds,
-            Proof::Fails(Feedback::Check { ending: String::new(), output: Default::default() }),
-            Proof::Unknown(Gap::Review),
-            Proof::Unknown(Gap::Outage),
-        ]).prop_map(|proof| Finding { proof, summary: String::new(), rejection: None }))),
+        [finding, trial] in prop::array::uniform(option::of(findings())),
     ) -> Round {
         let background = Background { agent: has_subagent.then_some(Awaited::Subagent), wake_up: None, has_shell };
         let progress = RoundProgress { lack, has_scheduled: false };
@@ -152,7 +167,7 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
             (6, Machine, errors.prop_map(retry).boxed())
         }
         ActionKind::BeginCommands => (3, Machine, just(Action::BeginCommands(hook))),
-        ActionKind::EndCommands => {
+        ActionKind::NoteCommand | ActionKind::EndCommands => {
             let run = CommandRun {
                 outcome: Happening::Answer,
                 detail: None,
@@ -161,7 +176,10 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
                 cost_usd: None,
                 tokens: 500,
             };
-            (2, Machine, just(Action::EndCommands(hook, vec![run])))
+            match kind {
+                ActionKind::NoteCommand => (1, Machine, just(Action::NoteCommand(run))),
+                _ => (2, Machine, just(Action::EndCommands(hook, vec![run]))),
+            }
         }
         ActionKind::CloseDialog => {
             let how = Happening::Declined { tool: "Bash".into() };

@@ -64,6 +64,11 @@ const INVARIANTS: &[(&str, Invariant)] = &[
     ("done takes a claim, the floors and every proof, or a person's word", |it| {
         (it.becomes(LoopStatus::Ended(Ending::Done)) && !it.is_by_person()).then(|| is_proven(it))
     }),
+    ("it has a verdict just when it has ended as done or tests_changed", |it| {
+        let status = it.after.status();
+        let is_judged = matches!(status, LoopStatus::Ended(Ending::Done | Ending::TestsChanged));
+        Some(it.after.verdict().is_some() == is_judged)
+    }),
     ("only a person gets rid of a loop that has a proof", |it| {
         let is_dropped = [Ending::Cancelled, Ending::Superseded, Ending::Cleared]
             .into_iter()
@@ -155,8 +160,10 @@ fn may_lead_to(action: ActionKind, status: LoopStatus) -> bool {
     use ActionKind::*;
     use LoopStatus::{Active, Ended, Paused};
     match action {
-        Start | Reconfigure | OpenSession | BeginCommands | EndCommands | CloseDialog
-        | NoteCheckpoint | TakeNotice | Announce | Count | TakeOrders | HandOver => false,
+        Start | Reconfigure | OpenSession | BeginCommands | NoteCommand | EndCommands
+        | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | TakeOrders | HandOver => {
+            false
+        }
         Pause | MissStop | Repeat | LoseHooks | Signal | Abandon => matches!(status, Paused(_)),
         Finish | Clear | UseTool => matches!(status, Ended(_)),
         Replace | Cancel | EndRound | Retry | Usage | Supervise | SeeOff => status != Active,
@@ -193,11 +200,14 @@ fn is_proven(step: &Step<'_>) -> bool {
         _ => step.before.is_claimed() || spec.claim_optional,
     };
     let passes = round.finding.as_ref().is_some_and(|finding| finding.proof == Proof::Holds);
+    let replay = round.finding.as_ref().and_then(|finding| finding.replay.as_ref());
+    let passes_original_tests = replay.is_none_or(|replay| replay.passes_original_tests());
     let is_ticked = round.survey.plan.as_ref().is_some_and(|plan| plan.done == plan.total);
     let is_untouched = round.survey.files == Some(Known::Is(Changes::default()));
     has_claimed
         && step.before.floors_met(step.now)
         && (passes || spec.check.is_none())
+        && passes_original_tests
         && (is_ticked || spec.plan.is_none())
         && (is_untouched || !spec.protect_tests)
 }

@@ -51,10 +51,11 @@ impl Home {
         self.state().join("loops").join(self.last_loop()["id"].as_str().unwrap())
     }
 
-    /// The decisions in its log, each with its reason if it has one.
+    /// The decisions in its log, each with its reason if it has one. A replay's runs are left out.
     #[track_caller]
     pub fn loop_decisions(&self) -> Vec<String> {
-        self.loop_log().iter().map(|entry| words([&entry["decision"], &entry["reason"]])).collect()
+        let entries = self.loop_log().into_iter().filter(|entry| entry["decision"] != "replay");
+        entries.map(|entry| words([&entry["decision"], &entry["reason"]])).collect()
     }
 
     /// The details of the entries with this decision.

@@ -3,7 +3,7 @@
 use crate::loops::Loop;
 use crate::loops::history::{Happening, HistoryEntry};
 use crate::loops::view::PlanView;
-use crate::loops::wording::user;
+use crate::loops::wording::{replay, user};
 use crate::sys::clock;
 use crate::text::table::table;
 use crate::text::{self, duration, tokens};
@@ -86,6 +86,11 @@ pub fn detail(entry: &HistoryEntry) -> Option<String> {
                 .collect::<Vec<_>>()
                 .join(": "),
         ),
+        Happening::Replay { tree, reason } => {
+            let verb = if reason.is_none() { "running " } else { "" };
+            let error = entry.detail.as_ref().map(|error| format!(": {error}"));
+            Some(format!("{verb}the check {}{}", replay::tree(*tree), error.unwrap_or_default()))
+        }
         Happening::Limits { max, deadline_at, budget } => {
             let budget = budget.map(|budget| format!(" and {} tokens", tokens::show(budget)));
             let until = deadline_at.map(|deadline| format!(", until {}", clock::local(deadline)));

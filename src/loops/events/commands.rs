@@ -8,7 +8,7 @@ use super::access::{linked_loop, machine, note_time_passed, runs_here, send};
 use super::{pre_continue, usage};
 use crate::claude::hooks::event::Stop;
 use crate::claude::usage::Usage;
-use crate::loops::control;
+use crate::loops::control::{self, Control};
 use crate::loops::history::Happening;
 use crate::loops::rules::{Action, Round};
 use crate::loops::state::Evidence;
@@ -20,6 +20,7 @@ use crate::proof::{
     self, CommandRun, Exhibits, Failure, Finding, Job, ProofOutcome, Scope, Subject,
 };
 use crate::session::Call;
+use crate::sys::log;
 use crate::sys::process::Process;
 use crate::sys::wait::Abort;
 use crate::workspace;
@@ -81,6 +82,7 @@ pub fn prove(
     scope: Scope,
     round: &Round,
 ) -> Result<Undisturbed<Finding>> {
+    let (store, config) = (call.session.store.clone(), call.config);
     run_unlocked(call, locked, stop, |job, current| {
         let evidence = current.evidence();
         let exhibits = Exhibits {
@@ -92,12 +94,22 @@ pub fn prove(
             },
             last_rejection: evidence.rejection.as_ref(),
         };
-        let (finding, runs) = proof::run(job, scope, &current.spec.demands(), &exhibits);
-        let happening = |outcome| match outcome {
-            ProofOutcome::Check(reason) => Happening::Check { reason },
-            ProofOutcome::Review(reason) => Happening::Review { reason },
+        let progress = |run| {
+            let action = Action::NoteCommand(for_history(run));
+            if let Err(error) = Control::of_machine(&store, config).send_to(&current.id, action) {
+                log::error(&format!("{error:#}"));
+            }
         };
-        (finding, runs.into_iter().map(|run| run.map(happening)).collect())
+        let (finding, runs) = proof::run(job, scope, &current.spec.demands(), &exhibits, &progress);
+        (finding, runs.into_iter().map(for_history).collect())
+    })
+}
+
+fn for_history(run: CommandRun<ProofOutcome>) -> CommandRun<Happening> {
+    run.map(|outcome| match outcome {
+        ProofOutcome::Check(reason) => Happening::Check { reason },
+        ProofOutcome::Replay(tree, reason) => Happening::Replay { tree, reason },
+        ProofOutcome::Review(reason) => Happening::Review { reason },
     })
 }
 

@@ -29,6 +29,8 @@ pub enum Invalid {
     MinAfterDeadline,
     #[error("--confirm-model and --confirm-reasoning-effort need --goal")]
     NoGoalToReview,
+    #[error("--protect-tests forbids what --allow-test-changes allows, so give only one")]
+    TestsAllowedAndProtected,
     #[error(
         "a resumed loop keeps its settings, and only --max, --deadline, --budget, --reserve and --away can be given"
     )]

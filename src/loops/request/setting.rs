@@ -106,6 +106,12 @@ pub const SETTINGS: &[Setting] = &[
         set: |spec, value| switch(&mut spec.protect_tests, value),
     },
     Setting {
+        key: "allow_test_changes",
+        shape: Shape::Switch,
+        help: "The task is meant to change tested behaviour, so the original tests may fail",
+        set: |spec, value| switch(&mut spec.allow_test_changes, value),
+    },
+    Setting {
         key: "max",
         shape: Shape::Count,
         help: "The most rounds after the first [default: 50 more than --rounds and --min need]",

@@ -40,6 +40,10 @@ pub struct Spec {
     pub protect: Vec<String>,
     /// The proof's files may not be changed or removed.
     pub protect_tests: bool,
+    /// The task is meant to change what the tests expect.
+    pub allow_test_changes: bool,
+    /// `loop.replay` was off at the start. An edit of a trusted file must not switch it back on.
+    pub skips_replay: bool,
     /// As typed: from the workspace root, unless it is absolute.
     pub plan: Option<String>,
     /// From `run --fresh`, so that `run --resume` goes on in the same way.
@@ -98,6 +102,10 @@ impl Spec {
     pub fn with_defaults(mut self, settings: &Settings) -> Self {
         settings.protect.iter().for_each(|glob| self.add_protected(glob));
         self.protect_tests |= settings.protect_tests;
+        self.allow_test_changes |= settings.allow_test_changes;
+        self.skips_replay = !settings.replay;
+        let check = Some(settings.check.trim()).filter(|check| !check.is_empty());
+        self.check = self.check.or(check.map(String::from));
         self.away |= settings.away;
         self.budget = self.budget.or(settings.budget.map(|budget| budget.0));
         self.reserve = self.reserve.or(settings.reserve.map(|reserve| reserve.0));
@@ -126,6 +134,8 @@ impl Spec {
             plan: self.plan.as_deref(),
             protect: &self.protect,
             protect_tests: self.protect_tests,
+            allows_test_changes: self.allow_test_changes && !self.protect_tests,
+            replays: !self.skips_replay,
         }
     }
 

@@ -38,6 +38,7 @@ impl Spec {
             (Some(max), ..) if needed > max => too_many("--max", max),
             _ if needed > hard_max => too_many("loop.hard_max", hard_max),
             (_, Some(min), Some(deadline)) if min > deadline => Invalid::MinAfterDeadline,
+            _ if self.allow_test_changes && self.protect_tests => Invalid::TestsAllowedAndProtected,
             _ if tunes_reviewer && self.goal.is_none() => Invalid::NoGoalToReview,
             _ => return Ok(()),
         })

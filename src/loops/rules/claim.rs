@@ -1,14 +1,12 @@
-//! What stands between a claim and its proofs: the plan, and the proof's own files.
-
-use std::path::PathBuf;
+//! What stands between a claim and its proofs, and what the loop keeps of them.
 
 use super::change::Change;
 use super::input::Round;
 use super::outcome::Objection;
 use crate::loops::state::history::{Happening, Refused};
-use crate::proof::Verdict;
-use crate::proof::files::Change as FileChange;
+use crate::loops::state::{Cause, Ending};
 use crate::proof::survey::Survey;
+use crate::proof::{Finding, Proof, Verdict};
 use crate::text::redact::Redacted;
 
 const MAX_ANSWER_BYTES: usize = 2000;
@@ -26,22 +24,28 @@ impl Change<'_> {
         let is_finished = survey.plan.as_ref().is_some_and(|plan| plan.is_finished());
         let open_items =
             (self.current.spec.plan.is_some() && !is_finished).then_some(Objection::OpenItems);
-        self.breach(survey).or(open_items).or_else(|| {
-            let asked = &self.current.evidence.asked_about;
-            let is_new =
-                |change: &&FileChange| change.is_suspect() && !asked.contains(&change.path);
-            let suspects: Vec<_> = survey.changed_files().iter().filter(is_new).cloned().collect();
-            (!suspects.is_empty()).then_some(Objection::Question(suspects))
-        })
+        self.breach(survey).or(open_items)
     }
 
-    /// For work whose proofs hold.
-    pub(super) fn verdict(&self, survey: &Survey) -> Verdict {
-        match self.current.spec.check {
-            None => Verdict::Reviewed,
-            Some(_) if survey.is_untouched() => Verdict::Unchanged,
-            Some(_) => Verdict::Passes,
-        }
+    /// How a loop ends whose work needs no more rounds.
+    pub(super) fn conclude(&mut self, finding: Option<&Finding>) {
+        let (spec, replay) = (&self.current.spec, finding.and_then(|it| it.replay.as_deref()));
+        let verdict = match replay {
+            Some(replay) => replay.verdict(),
+            None if finding.is_some() && spec.goal.is_some() => Verdict::Reviewed,
+            None => Verdict::Claimed,
+        };
+        let is_asked_for = !spec.protect_tests && replay.is_some_and(|it| it.is_change_asked_for);
+        let ending = match verdict {
+            Verdict::TestsChanged if !spec.demands().allows_test_changes && !is_asked_for => {
+                Ending::TestsChanged
+            }
+            _ => Ending::Done,
+        };
+        let review = finding.filter(|it| spec.goal.is_some() && it.proof == Proof::Holds);
+        let review = review.and_then(|review| Cause::quote(&review.summary));
+        let shown = replay.map(|replay| Cause::Replayed(replay.conclusion.clone()));
+        self.end_with(ending, Some(verdict), shown.into_iter().chain(review));
     }
 
     /// Why it cannot be told whether the protected files are as they were.
@@ -61,26 +65,26 @@ impl Change<'_> {
         let message = Redacted::excerpt(round.message.trim(), MAX_ANSWER_BYTES);
         self.current.evidence.last_message = Some(message).filter(|message| !message.is_empty());
         self.current.evidence.latest = round.survey.clone();
-        if let Some(rejection) =
-            round.finding.as_ref().and_then(|finding| finding.rejection.clone())
-        {
-            self.current.evidence.rejection = Some(rejection);
+        let evidence = &mut self.current.evidence;
+        if round.finding.is_some() || round.trial.is_some() {
+            evidence.was_told_check_is_missing = false;
+        }
+        if let Some(Finding { rejection, replay, .. }) = round.finding.clone() {
+            evidence.rejection = rejection.or(evidence.rejection.take());
+            // The answer was about tests that pass now, and does not cover a later change.
+            evidence
+                .answer
+                .take_if(|_| replay.as_ref().is_some_and(|it| it.passes_original_tests()));
+            evidence.replay = replay;
         }
     }
 
     pub(super) fn refuse_claim(&mut self, objection: &Objection) {
-        let paths: Vec<PathBuf> =
-            objection.files().iter().map(|change| change.path.clone()).collect();
-        let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+        let names: Vec<_> = objection.files().iter().map(|it| it.path.to_string_lossy()).collect();
         let reason = match objection {
             Objection::Breach(_) => Refused::Protected,
             Objection::OpenItems => Refused::PlanOpen,
-            Objection::Question(_) => Refused::ProofChanged,
         };
         self.note_with(Happening::Refused { reason }, Some(names.join(", ")));
-        if let Objection::Question(_) = objection {
-            self.current.evidence.asked_about.extend(paths);
-            self.current.evidence.awaits_answer = true;
-        }
     }
 }

@@ -74,6 +74,8 @@ pub enum Action {
     },
     /// This hook is about to run the check, the reviewer or `pre_loop_continue`.
     BeginCommands(Process),
+    /// One of them has begun or ended, and more are to follow.
+    NoteCommand(CommandRun<Happening>),
     EndCommands(Process, Vec<CommandRun<Happening>>),
     /// `how` is [`Happening::Declined`] or [`Happening::Asked`].
     CloseDialog {
@@ -178,11 +180,10 @@ impl Action {
         let other = match self.into() {
             Clear | Resume | Reconfigure | Follow => None,
             Start | TakeOrders | Replace | Finish | Cancel | EndRound => Some(Sender::Agent),
-            OpenSession | Prompt | Pause | MissStop | Retry | BeginCommands | EndCommands
-            | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count | UseTool | Repeat
-            | Usage | LoseHooks | Signal | SeeOff | HandOver | Relay | Supervise | Abandon => {
-                Some(Sender::Machine)
-            }
+            OpenSession | Prompt | Pause | MissStop | Retry | BeginCommands | NoteCommand
+            | EndCommands | CloseDialog | NoteCheckpoint | TakeNotice | Announce | Count
+            | UseTool | Repeat | Usage | LoseHooks | Signal | SeeOff | HandOver | Relay
+            | Supervise | Abandon => Some(Sender::Machine),
         };
         sender == Sender::Person || Some(sender) == other
     }

@@ -70,6 +70,7 @@ impl Change<'_> {
             Action::BeginCommands(hook) if is_here => {
                 self.current.state.set_phase(Phase::RunningCommands(hook));
             }
+            Action::NoteCommand(run) => self.note_command(run),
             Action::EndCommands(hook, runs) => self.end_commands(&hook, runs),
             Action::CloseDialog { how, subject, waited } => {
                 self.note_with(how, subject);

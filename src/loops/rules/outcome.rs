@@ -62,8 +62,6 @@ pub enum Objection {
     /// These protected files differ.
     Breach(Vec<FileChange>),
     OpenItems,
-    /// The agent is asked, once, to restore these or to say why not.
-    Question(Vec<FileChange>),
 }
 
 /// What the agent is told outside a continuation.
@@ -132,7 +130,7 @@ impl News {
 impl Objection {
     pub fn files(&self) -> &[FileChange] {
         match self {
-            Self::Breach(files) | Self::Question(files) => files,
+            Self::Breach(files) => files,
             Self::OpenItems => &[],
         }
     }

@@ -121,6 +121,7 @@ impl Loop {
         let (name, rounds, plan) = (Some(self.name()), self.spec.rounds, self.spec.plan.take());
         self.spec = Spec { name, rounds, plan, job_of: self.spec.job_of.take(), ..Spec::default() };
         (self.evidence.last_message, self.evidence.latest.files) = (None, None);
+        self.evidence.replay = None;
         self
     }
 }

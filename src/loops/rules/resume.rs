@@ -196,6 +196,7 @@ impl Change<'_> {
             return false;
         }
         self.note(Happening::Resume { reason: Some(reason) });
+        self.current.evidence.awaits_answer |= reason == HaltReason::Ending(Ending::TestsChanged);
         // Meanwhile the user may have spent tokens on other things.
         if !matches!(reason, HaltReason::Pause(pause) if !pause.needs_explicit_resume()) {
             self.current.spending.counted_from = Some(self.now);

@@ -10,7 +10,7 @@ use crate::loops::state::{
     Cause, Ending, LoopStatus, Owed, Pause, Phase, Stall, StallCount, State,
 };
 use crate::proof::survey::PlanStanding;
-use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Scope, Verdict};
+use crate::proof::{CommandRun, Feedback, Finding, Gap, Proof, Scope};
 use crate::sys::process::Process;
 
 enum Decision {
@@ -22,7 +22,8 @@ enum Decision {
     },
     Pause(Pause, Vec<Cause>),
     End(Ending, Option<Cause>),
-    Finish(Verdict, Option<Cause>),
+    /// End it with a verdict.
+    Conclude,
 }
 
 impl Change<'_> {
@@ -44,7 +45,7 @@ impl Change<'_> {
         match decision {
             Decision::Pause(reason, causes) => self.pause(reason, causes),
             Decision::End(reason, cause) => self.end(reason, cause),
-            Decision::Finish(verdict, cause) => self.end_with(Ending::Done, Some(verdict), cause),
+            Decision::Conclude => self.conclude(round.finding.as_ref()),
             Decision::Continue { nudge } => {
                 let (finished_item, item_set_aside) = items_left;
                 self.send_back(
@@ -68,14 +69,17 @@ impl Change<'_> {
         if self.current.worker() == Some(hook) {
             self.current.state.set_phase(Phase::Working);
         }
-        for CommandRun { outcome, detail, ended_at, duration_ms, cost_usd, tokens } in runs {
-            self.current.spending.reviewer = self.current.spending.reviewer.saturating_add(tokens);
-            self.note_with(outcome, detail);
-            self.attach(|entry| {
-                (entry.at, entry.duration_ms) = (ended_at, Some(duration_ms));
-                entry.cost_usd = cost_usd;
-            });
-        }
+        runs.into_iter().for_each(|run| self.note_command(run));
+    }
+
+    pub(super) fn note_command(&mut self, run: CommandRun<Happening>) {
+        let CommandRun { outcome, detail, ended_at, duration_ms, cost_usd, tokens } = run;
+        self.current.spending.reviewer = self.current.spending.reviewer.saturating_add(tokens);
+        self.note_with(outcome, detail);
+        self.attach(|entry| {
+            (entry.at, entry.duration_ms) = (ended_at, Some(duration_ms));
+            entry.cost_usd = cost_usd;
+        });
     }
 
     /// The table under "Finishing" in `docs/loops.md`.
@@ -163,14 +167,22 @@ impl Change<'_> {
             return Some(if has_command {
                 Decision::Prove(Scope::All)
             } else {
-                Decision::Finish(Verdict::Claimed, None)
+                Decision::Conclude
             });
         };
         let cause = Cause::quote(summary);
         match proof {
-            Proof::Holds => Some(Decision::Finish(self.verdict(&round.survey), cause)),
+            Proof::Holds => Some(Decision::Conclude),
             Proof::Unachievable => Some(Decision::End(Ending::Unachievable, cause)),
             Proof::Unknown(gap) => Some(Decision::pause((*gap).into(), cause)),
+            Proof::Fails(Feedback::OriginalTests { .. }) if self.is_last_round() => {
+                Some(Decision::Conclude)
+            }
+            Proof::Fails(Feedback::CheckNotStarted { .. })
+                if self.current.evidence.was_told_check_is_missing =>
+            {
+                Some(Decision::pause(Pause::CheckFailed, cause))
+            }
             Proof::Fails(_) => None,
         }
     }
@@ -197,7 +209,6 @@ impl Change<'_> {
         match self.objection(&round.survey) {
             Some(Objection::Breach(_)) => Owed::ProtectedFiles,
             Some(Objection::OpenItems) => Owed::PlanItems,
-            Some(Objection::Question(_)) => Owed::Explanation,
             None if !self.current.floors_met(self.now) => Owed::Floors,
             None if !self.wants_to_finish(round) => Owed::Claim,
             None if self.cannot_pay_reviewer() => Owed::TokensForReview,
@@ -207,6 +218,10 @@ impl Change<'_> {
 
     fn forbidding_usage(&self, round: &Round) -> Option<Cause> {
         self.usage_in_the_way(round.usage?)
+    }
+
+    fn is_last_round(&self) -> bool {
+        self.current.is_spent() || self.current.is_overdue(self.now) || self.current.is_at_ceiling()
     }
 
     fn cannot_pay_reviewer(&self) -> bool {
@@ -254,15 +269,23 @@ impl Change<'_> {
         (self.current.state, self.current.waits_in_round) = (State::WORKING, 0);
         let is_next_item_due =
             |plan: &PlanStanding| news.item_left().is_some() && plan.next.is_some();
-        // Only the context that changed a test can explain why.
-        let ends_context = round.survey.plan.as_ref().is_none_or(is_next_item_due)
-            && !self.current.evidence.awaits_answer;
         let failure = match round.finding.or(round.trial) {
             Some(Finding { proof: Proof::Fails(feedback), summary, .. }) => {
                 Some((summary, feedback))
             }
             _ => None,
         };
+        let evidence = &mut self.current.evidence;
+        match failure {
+            Some((_, Feedback::OriginalTests { .. })) => evidence.awaits_answer = true,
+            Some((_, Feedback::CheckNotStarted { .. })) => {
+                evidence.was_told_check_is_missing = true
+            }
+            _ => {}
+        }
+        // Only the context that changed a test can explain why.
+        let ends_context =
+            round.survey.plan.as_ref().is_none_or(is_next_item_due) && !evidence.awaits_answer;
         let marker_was_ignored =
             matches!(round.marker, Some(Marker::InCode | Marker::DoneElsewhere)) && !is_claimed;
         let news = News { too_early, marker_was_ignored, objection, failure, ends_context, ..news };

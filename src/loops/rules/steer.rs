@@ -83,7 +83,8 @@ impl Change<'_> {
 
     pub(super) fn finish(&mut self) -> Result<(), Refusal> {
         if self.current.status() == LoopStatus::Ended(Ending::TestsChanged) && self.is_by_person() {
-            self.end_with(Ending::Done, Some(Verdict::TestsChanged), None);
+            let causes = self.current.causes().to_vec();
+            self.end_with(Ending::Done, Some(Verdict::TestsChanged), causes);
             return Ok(());
         }
         self.ensure_open()?;

@@ -10,6 +10,7 @@ use super::Stall;
 use super::supervision::WaitStatus;
 use crate::claude::hooks::background::Awaited;
 use crate::claude::version::Version;
+use crate::proof::replay::Conclusion;
 use crate::sys::clock::Timestamp;
 use crate::sys::signals::Signal;
 use crate::text::redact::Redacted;
@@ -94,6 +95,8 @@ pub enum Cause {
     },
 
     // The proofs.
+    /// The check has passed on a claim.
+    Replayed(Conclusion),
     CheckNotTried,
     CheckNotRun(Redacted),
     OnlyCheckPassed(Redacted),
@@ -111,7 +114,6 @@ pub enum Cause {
 pub enum Owed {
     ProtectedFiles,
     PlanItems,
-    Explanation,
     Floors,
     Claim,
     TokensForReview,

@@ -1,10 +1,11 @@
 //! What is known of a loop's work.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::proof::Rejection;
+use crate::proof::replay::Replay;
 use crate::proof::survey::Survey;
 use crate::sys::record::UnknownFields;
 use crate::text::redact::Redacted;
@@ -17,10 +18,13 @@ pub struct Evidence {
     pub latest: Survey,
     /// The agent's own words at that end, which nothing has verified.
     pub last_message: Option<Redacted>,
-    /// The proof's files that the agent has been asked to restore or explain.
-    pub asked_about: Vec<PathBuf>,
+    /// Of the last claim, if the check passed.
+    pub replay: Option<Box<Replay>>,
+    /// The agent has been asked why the original tests fail.
     pub awaits_answer: bool,
     pub answer: Option<Redacted>,
+    /// The agent was last sent back because the check could not start.
+    pub was_told_check_is_missing: bool,
     pub rejection: Option<Rejection>,
     /// How long the worktree's reflog was at the start.
     pub reflog_bytes: u64,

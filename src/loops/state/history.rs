@@ -6,6 +6,7 @@ use strum::IntoStaticStr;
 use super::{Ending, Pause};
 use crate::claude::SessionId;
 use crate::claude::hooks::background::Awaited;
+use crate::proof::replay::Tree;
 use crate::proof::survey::Checkpoint;
 use crate::proof::{CheckOutcome, ReviewOutcome};
 use crate::sys::clock::Timestamp;
@@ -93,10 +94,16 @@ pub enum Happening {
     Refused {
         reason: Refused,
     },
-    /// What the agent said when it was asked about the proof's files.
+    /// What the agent said when it was asked why the original tests fail.
     Answer,
     Check {
         reason: CheckOutcome,
+    },
+    /// The check on another tree. With no reason, that run has just begun.
+    Replay {
+        tree: Tree,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<CheckOutcome>,
     },
     Review {
         reason: ReviewOutcome,
@@ -112,6 +119,7 @@ pub enum Happening {
 pub enum Refused {
     Protected,
     PlanOpen,
+    /// Only in the history of an earlier release.
     ProofChanged,
 }
 
@@ -185,6 +193,7 @@ impl Happening {
             Self::Wait { reason } => reason.map(Into::into),
             Self::Refused { reason } => Some(reason.into()),
             Self::Check { reason } => Some(reason.into()),
+            Self::Replay { reason, .. } => reason.map(Into::into),
             Self::Review { reason } => Some(reason.into()),
             Self::PreLoopContinue { reason } => Some(reason.into()),
             _ => None,

@@ -81,6 +81,7 @@ fn format_2_to_3(mut old: Fields) -> Value {
     let mut evidence = old.take_or("evidence", json!({}));
     if let Some(evidence) = evidence.as_object_mut() {
         evidence.remove("first_commit");
+        evidence.remove("asked_about");
         evidence.insert("last_message".into(), old.take("last_message"));
     }
     let new = json!({

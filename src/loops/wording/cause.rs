@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use super::user;
+use super::{replay, user};
 use crate::claude::headless::run_flags::{DOLLAR_LIMIT, TURN_LIMIT};
 use crate::claude::hooks::tool_call::flag_allowing;
 use crate::claude::version::{self, Version};
@@ -110,6 +110,7 @@ impl fmt::Display for Cause {
                 )
             }
 
+            Self::Replayed(conclusion) => write!(f, "{}", replay::conclusion(conclusion)),
             Self::CheckNotTried => write!(f, "the check was not tried"),
             Self::CheckNotRun(why) => write!(f, "the check could not be run: {why}"),
             Self::OnlyCheckPassed(review) => write!(f, "the check passed, but {review}"),
@@ -139,7 +140,6 @@ fn describe(owed: Owed) -> &'static str {
     match owed {
         Owed::ProtectedFiles => "protected files differ",
         Owed::PlanItems => "the plan has open items",
-        Owed::Explanation => "a change to the tests is unexplained",
         Owed::Floors => "it had not run as long as you asked",
         Owed::Claim => "the agent has not claimed to be done",
         Owed::TokensForReview => "no tokens were left for the reviewer",

@@ -4,4 +4,5 @@ mod cause;
 mod evidence;
 pub mod help;
 pub mod model;
+pub mod replay;
 pub mod user;

@@ -7,17 +7,18 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::content::{Content, Reader};
-use super::conventions::Kind;
+use super::content::Reader;
+use super::conventions::{Conventions, Kind};
 use super::ignored::ask_git;
+use super::mixed::modules::Modules;
+use super::mixed::{Mixed, Use};
 use super::protection::Protection;
 use super::walk::{Found, Walk};
-use super::{FilesError, parts, rust, scripts};
+use super::{FilesError, scripts};
 use crate::sys::file::{self, Durability};
 use crate::sys::git::Deadline;
 use crate::sys::record::{self, Record};
 use crate::sys::stored_path::StoredPath;
-use crate::text;
 
 const MAX_FILES: usize = 50_000;
 const RECORD: &str = "baseline.json";
@@ -31,7 +32,7 @@ pub struct Baseline {
     pub(super) protect_globs: Vec<String>,
     /// Files and whole folders.
     pub(super) ignored: Vec<StoredPath>,
-    /// Those that look like a build's output, but hold files that git tracks.
+    /// Folders and files that look like a build's output, but that git tracks.
     pub(super) own_folders: Vec<StoredPath>,
     pub(super) files: Vec<Recorded>,
 }
@@ -44,14 +45,8 @@ pub(super) struct Recorded {
     pub hash: String,
     pub has_copy: bool,
     pub kind: Option<Kind>,
-    /// Hashes of the parts that count, in a manifest or in Rust source.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub parts: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub run_by_check: Option<scripts::Use>,
-    /// The packages that a workspace's manifest lists.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub members: Vec<String>,
+    pub run_by_check: Option<Use>,
     /// It is Rust source that a crate was seen to include.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_in_crate: bool,
@@ -69,10 +64,18 @@ impl Baseline {
         let deadline = Deadline::after(time_limit);
         let protection = &Protection::new(protect_globs)?;
         let work_folder = &work_folder.canonicalize().map_err(FilesError::reading(work_folder))?;
-        let (ignored, own_folders) = ask_git(work_folder, deadline)?;
+        let conventions = &Conventions::new(check)?;
+        let (ignored, own_folders) = ask_git(work_folder, conventions, deadline)?;
         let is_own = &|folder: &Path| own_folders.contains(folder);
-        let walk =
-            Walk { work_folder, protection, ignored: &ignored, is_own, store: folder, deadline };
+        let walk = Walk {
+            work_folder,
+            conventions,
+            protection,
+            ignored: &ignored,
+            is_own,
+            store: folder,
+            deadline,
+        };
         let mut found = walk.run()?;
         let mut scripts = scripts::find(work_folder, check, is_own);
         for path in scripts.keys() {
@@ -114,17 +117,19 @@ fn copy(
     folder: &Path,
     work_folder: &Path,
     found: BTreeMap<PathBuf, Found>,
-    scripts: &mut BTreeMap<PathBuf, scripts::Use>,
+    scripts: &mut BTreeMap<PathBuf, Use>,
     deadline: Deadline,
 ) -> Result<Vec<Recorded>, FilesError> {
     if found.values().filter(|found| found.kind != Some(Kind::RustSource)).count() > MAX_FILES {
         return Err(FilesError::TooManyProofFiles(MAX_FILES));
     }
     let (mut files, mut reader) = (Vec::new(), Reader::new(work_folder, deadline));
+    let mut modules = Modules::new(work_folder);
     for (path, Found { kind, is_protected }) in found {
         let Some(content) = reader.read(&path)? else { continue };
-        let parts = counted_parts(&path, kind, &content);
-        if kind == Some(Kind::RustSource) && parts.is_empty() && !is_protected {
+        let is_rust = kind == Some(Kind::RustSource);
+        let has_inline_tests = is_rust && Mixed::Rust.has_test_parts(&content.text());
+        if is_rust && !has_inline_tests && !is_protected {
             continue;
         }
         let bytes = content.bytes.as_ref().filter(|_| !content.is_link);
@@ -136,18 +141,12 @@ fn copy(
                 .map_err(FilesError::writing(&copy))?;
         }
         let (has_copy, run_by_check) = (bytes.is_some(), scripts.remove(&path));
-        let has_inline_tests = kind == Some(Kind::RustSource) && !parts.is_empty();
         files.push(Recorded {
-            is_in_crate: has_inline_tests && rust::is_in_crate(work_folder, &path),
-            members: match kind {
-                Some(Kind::Manifest) => parts::members(&path, &content.text()),
-                _ => Vec::new(),
-            },
+            is_in_crate: has_inline_tests && modules.is_compiled(&path),
             path: StoredPath::new(path),
             hash: content.hash,
             has_copy,
             kind,
-            parts,
             run_by_check,
         });
     }
@@ -156,15 +155,4 @@ fn copy(
 
 pub(super) fn copy_path(folder: &Path, hash: &str) -> PathBuf {
     folder.join("copies").join(hash)
-}
-
-pub(super) fn counted_parts(path: &Path, kind: Option<Kind>, content: &Content) -> Vec<String> {
-    let parts = match kind {
-        Some(Kind::Manifest) if content.bytes.is_none() => vec![content.hash.clone()],
-        Some(Kind::Manifest) => vec![parts::of_manifest(path, &content.text())],
-        Some(Kind::RustSource) => rust::test_parts(&content.text()),
-        _ => Vec::new(),
-    };
-    let counted = parts.into_iter().filter(|part| !part.is_empty());
-    counted.map(|part| text::fingerprint(part)[..32].into()).collect()
 }

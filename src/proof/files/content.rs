@@ -28,6 +28,11 @@ impl Content {
     }
 }
 
+/// `None` unless it is a file that is small enough to copy.
+pub fn text_at(path: &Path) -> Option<String> {
+    file::read_text(path, MAX_COPIED_BYTES).ok()?
+}
+
 pub struct Reader<'a> {
     work_folder: &'a Path,
     deadline: Deadline,

@@ -42,7 +42,7 @@ const FILES: &[(Kind, &str)] = &[
     (Setting,  "sitecustomize.py usercustomize.py pytest.py unittest.py"),
     (Manifest, "pyproject.toml setup.cfg"),
     // JavaScript and TypeScript
-    (Setting,  "{jest,vitest,playwright,cypress,ava}.config.* {jest,vitest}.setup.* vitest.workspace.*"),
+    (Setting,  "{jest,vitest,playwright,cypress,ava}.config.* {jest,vitest}.setup.* setupTests.* vitest.workspace.*"),
     (Setting,  "karma.conf.* .mocharc .mocharc.* .nycrc .nycrc.* .c8rc.* jasmine.json bunfig.toml"),
     (Manifest, "package.json pnpm-workspace.yaml .npmrc vite.config.*"),
     // Java and Kotlin
@@ -57,26 +57,30 @@ const FILES: &[(Kind, &str)] = &[
     (Snapshot, "*.snap *.golden *.ambr *.approved.* *.verified.* __snapshots__/**"),
     (Snapshot, "*.proptest-regressions proptest-regressions/**"),
 
-    (Test, "tests/*.rs tests/*/*.rs"),                                          // Rust
-    (Test, "test_*.py *_test.py tests.py"),                                     // Python
-    (Test, "*.{test,spec,cy}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"),                 // JavaScript
-    (Test, "{test,__tests__}/**/*.{js,jsx,mjs,cjs,ts,tsx} test.{js,mjs,ts} *_test.ts"),
+    (Test, "tests/*.rs tests/*/*.rs tests.rs"),                                  // Rust
+    (Test, "test_*.py *_test.py test.py tests.py"),                             // Python
+    (Test, "{*.,*_,}{test,spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"),              // JavaScript
+    (Test, "{*-test,test-*,*.cy,*.test-d,*.e2e-spec}.{js,jsx,mjs,cjs,ts,tsx,mts,cts}"),
+    (Test, "{test,tests,__tests__}/**/*.{js,jsx,mjs,cjs,ts,tsx,mts,cts} spec/**/*{spec,Spec}.{js,mjs}"),
     (Test, "*_test.go"),                                                        // Go
-    (Test, "*{Test,Tests}.{java,kt,scala,groovy} test/**/{Test*,*IT,*Spec}.{java,kt,scala,groovy}"),
+    (Test, "*{Test,Tests,TestCase}.{java,kt,scala,groovy} test/**/{Test*,*IT,*Spec}.{java,kt,scala,groovy}"),
     (Test, "*_{spec,test}.rb test_*.rb *.feature"),                             // Ruby
     (Test, "{test_*,*_test,*_tests,*_unittest,test,tests}.{c,cc,cpp,cxx}"),     // C and C++
     (Test, "*{Test,Tests}.{cs,php,swift}"),                                     // C#, PHP, Swift
     (Test, "*.bats {test_*,test-*,*_test,*_spec,*.test}.sh"),                   // Shell
-    (Test, "*_test.exs"),                                                       // Elixir
+    (Test, "*_test.{exs,dart} *_spec.lua t/**/*.t"),                            // Elixir, Dart, Lua, Perl
 
-    // Prose among the tests proves nothing.
-    (Leftover, "{test,tests}/README*"),
     (Support, "{test,tests,Tests,__tests__,__mocks__,testdata,e2e}/** *.{Test,Tests}/**"),
-    (Support, "spec/**/*.{rb,js,ts} spec/fixtures/**"),
+    (Support, "spec/**/*.{rb,js,ts} spec/fixtures/** src/*Test/**"),
     (RustSource, "*.rs"),
 ];
 
-/// Never the project's own.
+/// Prose among the tests proves nothing.
+const PROSE: &[u8] = b"README";
+/// What `unittest` looks for. Elsewhere, a `testing.py` or a `testclient.py` is part of a library.
+const UNITTEST: &str = "test*.py";
+
+/// The project's own only as a tracked fixture.
 const FOREIGN_FOLDERS: &str = ".git .hg .jj node_modules .venv site-packages __pycache__ .pytest_cache \
     .mypy_cache .ruff_cache .hypothesis .tox .nox .nyc_output .gradle .direnv .next .build .cache";
 /// Usually made by a build or a test run, but a project may keep files of its own in one.
@@ -89,7 +93,7 @@ pub const SETTING_FOLDERS: [&str; 3] = [".cargo", ".config", ".mvn"];
 
 /// Whether a package manager, a build or a test run has made it, going by its name.
 pub fn is_generated(folder: &Path, is_own: &dyn Fn(&Path) -> bool) -> bool {
-    is_named(folder, FOREIGN_FOLDERS) || (is_output_folder(folder) && !is_own(folder))
+    (is_named(folder, FOREIGN_FOLDERS) || is_output_folder(folder)) && !is_own(folder)
 }
 
 pub fn is_output_folder(folder: &Path) -> bool {
@@ -106,14 +110,30 @@ pub struct Conventions {
 }
 
 impl Conventions {
-    pub fn new() -> Result<Self, FilesError> {
-        let rows = || FILES.iter().flat_map(|(kind, row)| row.split(' ').map(|one| (*kind, one)));
-        let patterns = glob_set(rows().map(|(_, pattern)| format!("**/{pattern}")))?;
-        Ok(Self { patterns, kinds: rows().map(|(kind, _)| kind).collect() })
+    pub fn new(check: Option<&str>) -> Result<Self, FilesError> {
+        let rows = FILES.iter().flat_map(|(kind, row)| row.split(' ').map(|one| (*kind, one)));
+        let mut rows: Vec<_> = rows.collect();
+        if check.is_some_and(|line| line.contains("unittest")) {
+            rows.insert(rows.partition_point(|(kind, _)| *kind == Leftover), (Test, UNITTEST));
+        }
+        let patterns = glob_set(rows.iter().map(|(_, pattern)| format!("**/{pattern}")))?;
+        Ok(Self { patterns, kinds: rows.into_iter().map(|(kind, _)| kind).collect() })
     }
 
-    pub fn kind(&self, path: &Path) -> Option<Kind> {
-        self.patterns.matches(path).into_iter().min().map(|row| self.kinds[row])
+    /// A file that git tracks among the tests is no leftover, whatever its name.
+    pub fn kind(&self, path: &Path, is_tracked: bool) -> Option<Kind> {
+        let mut rows = self.patterns.matches(path);
+        rows.sort_unstable();
+        let mut kinds = rows.into_iter().map(|row| self.kinds[row]);
+        let is_prose =
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PROSE));
+        match kinds.next()? {
+            Leftover if is_tracked => kinds.find(|kind| *kind == Support).or(Some(Leftover)),
+            Support if is_prose && path.parent().is_some_and(|it| is_named(it, "test tests")) => {
+                Some(Leftover)
+            }
+            kind => Some(kind),
+        }
     }
 }
 
@@ -125,7 +145,13 @@ pub fn glob_set(globs: impl Iterator<Item = String>) -> Result<GlobSet, FilesErr
     };
     let mut set = GlobSetBuilder::new();
     for glob in globs {
-        set.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(invalid)?);
+        set.add(
+            GlobBuilder::new(&glob)
+                .literal_separator(true)
+                .empty_alternates(true)
+                .build()
+                .map_err(invalid)?,
+        );
     }
     set.build().map_err(invalid)
 }

@@ -30,6 +30,8 @@ pub enum FilesError {
     Write { path: PathBuf, cause: io::Error },
     #[error("the record of {FILES} is missing from {0}")]
     NoBaseline(PathBuf),
+    #[error("the crate that held the tests of {0} is gone")]
+    NoCrate(PathBuf),
     #[error("{0}")]
     DamagedBaseline(Unreadable),
 }

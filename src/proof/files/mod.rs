@@ -5,22 +5,24 @@
 //! are the agent's to alter, so a comparison rests on none of them.
 
 mod baseline;
-mod cases;
+mod changes;
 mod compare;
 mod content;
 mod conventions;
 mod error;
 mod ignored;
-mod parts;
+mod mixed;
+mod original;
 mod protection;
-mod removal;
-mod rust;
 mod scripts;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 pub use baseline::Baseline;
-pub use compare::{Change, ChangeKind, Role};
+pub use changes::{Change, ChangeKind, Role};
+pub use compare::Comparison;
+pub use conventions::is_output_folder;
 pub use error::FilesError;
+pub use original::{Reversal, Version};
 pub use protection::validate_glob;

@@ -22,10 +22,11 @@ pub struct Found {
 
 pub struct Walk<'a> {
     pub work_folder: &'a Path,
+    pub conventions: &'a Conventions,
     pub protection: &'a Protection,
     /// What git ignored at the start.
     pub ignored: &'a BTreeSet<PathBuf>,
-    /// Whether a folder that looks like a build's or another repository's is the project's own.
+    /// Whether what looks like a build's output or another repository is the project's own.
     pub is_own: &'a dyn Fn(&Path) -> bool,
     /// Our copies, in case the state folder lies in the project.
     pub store: &'a Path,
@@ -34,8 +35,7 @@ pub struct Walk<'a> {
 
 impl Walk<'_> {
     pub fn run(&self) -> Result<BTreeMap<PathBuf, Found>, FilesError> {
-        let conventions = Conventions::new()?;
-        let mut found = self.settings_above(&conventions);
+        let mut found = self.settings_above();
         // With each folder, whether only protected files count in it.
         let mut folders = vec![(PathBuf::new(), false)];
         let mut seen = 0;
@@ -61,7 +61,7 @@ impl Walk<'_> {
                 if path.ends_with(".git") {
                     continue;
                 } else if !is_folder {
-                    let kind = conventions.kind(&path);
+                    let kind = self.conventions.kind(&path, (self.is_own)(&path));
                     found.extend(self.judge(path, kind, only_protected));
                 } else if !self.is_skipped(&path) {
                     folders.push((path, only_protected));
@@ -118,7 +118,7 @@ impl Walk<'_> {
     }
 
     /// Runners also read settings from the folders above, up to the repository's top.
-    fn settings_above(&self, conventions: &Conventions) -> BTreeMap<PathBuf, Found> {
+    fn settings_above(&self) -> BTreeMap<PathBuf, Found> {
         let depth = Checkout::around(self.work_folder).and_then(|checkout| {
             Some(self.work_folder.strip_prefix(checkout.root).ok()?.iter().count())
         });
@@ -127,7 +127,7 @@ impl Walk<'_> {
             above.flat_map(|up| SETTING_FOLDERS.map(|name| up.join(name)).into_iter().chain([up]));
         let entries = folders.flat_map(|folder| self.entries(&folder).unwrap_or_default());
         let settings = entries.filter_map(|(path, _)| {
-            let kind = conventions.kind(&path);
+            let kind = self.conventions.kind(&path, false);
             matches!(kind, Some(Kind::Setting | Kind::Manifest))
                 .then_some((path, Found { kind, is_protected: false }))
         });

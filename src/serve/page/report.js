@@ -55,8 +55,21 @@ function verdictFact(label, shapes, { subject, outcome, round, detail, output })
   return fact(label, [result, outcome && ` in round ${round}`, " ", code(subject)], quote(output ?? detail));
 }
 
+const TREES = {
+  work: "with the work",
+  without_work: "without the work",
+  original_tests: "with the original tests",
+  unaltered: "with the work, in a private view",
+};
+
+function replayFact({ round, runs, in_copy: inCopy, rests_on_agents_tests: onAgentsTests }) {
+  const summary = joined(`in round ${round}`, inCopy && "in a copy", onAgentsTests && "perhaps proven only by tests that the agent wrote");
+  const parts = runs.map((run) => [make("p", make("b", spaced(run.outcome)), ` ${TREES[run.tree]}`), quote(run.last_lines)]);
+  return fact("Replay", summary, ...parts);
+}
+
 function proofFilesFact({ changed, files, answer }, remark) {
-  const summary = changed === 0 ? "unchanged" : make("b.unknown", changed ? `${changed} changed` : "could not be compared");
+  const summary = changed === 0 ? "unchanged" : changed ? `${changed} changed` : make("b.unknown", "could not be compared");
   return fact("Test files", [summary, remark], items(changed, files.map(code)), quote(answer && `The agent says: ${answer}`));
 }
 
@@ -89,6 +102,7 @@ function reportParts(report) {
     commitsFact(report.changes),
     plan && planFact(plan, remark),
     check && verdictFact("Check", CHECK_SHAPES, check),
+    report.replay && replayFact(report.replay),
     review && verdictFact("Review", REVIEW_SHAPES, review),
     report.proof_files && proofFilesFact(report.proof_files, remark),
     declined.length > 0 && declinedFact(declined),

@@ -109,7 +109,9 @@ impl Brief<'_> {
     fn restated(&self, what: &str, news: &str) -> String {
         let heading = format!("{} {news}", self.heading(what));
         let spec = &self.current.spec;
-        let ending = proofs::when_tests_may_change(spec).into_iter().chain([how_to_finish(spec)]);
+        let tests =
+            proofs::failing_original_tests(self.current).or(proofs::when_tests_may_change(spec));
+        let ending = tests.into_iter().chain([how_to_finish(spec)]);
         [vec![heading], self.task(), ending.collect()].concat().join("\n")
     }
 
@@ -172,7 +174,7 @@ impl Brief<'_> {
         let mut room = MAX_CHARS.saturating_sub(used + ending.len() + 100);
         let wanted = command_output.map_or(0, str::len);
         if let Some((_, feedback)) = &news.failure {
-            let report = proofs::failure(feedback, room - wanted.min(room / 2));
+            let report = proofs::failure(feedback, self.current, room - wanted.min(room / 2));
             room = room.saturating_sub(report.len());
             lines.push(report);
         }

@@ -51,7 +51,8 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
             Surface::Run.resume(current, "")
         ),
         (LoopStatus::Ended(Ending::TestsChanged), _) => format!(
-            "If the tests had to change, {} accepts the work. If not, {} sends it back.",
+            "If the tests had to change, {} accepts the work, as --allow-test-changes would have. \
+             If not, {} sends it back.",
             surface.command(current, "done", ""),
             where_it_goes_on(current, surface).resume(current, "")
         ),

@@ -28,6 +28,8 @@ pub fn started(current: &Loop, dialogs: &str, now: Timestamp) -> String {
     let (progress, protection) = (progress(current, now), protection.unwrap_or_default());
     let reserve = current.reserve().map(|share| format!(", leaving {share}% of the week"));
     let reserve = reserve.unwrap_or_default();
+    let allowed = current.spec.demands().allows_test_changes;
+    let protection = protection + if allowed { ", allowing test changes" } else { "" };
     let away = if current.limits().away { ", away" } else { "" };
     while_running(
         current,
