@@ -62,8 +62,9 @@ fn it_follows_to_the_background_whether_or_not_the_old_session_ends() {
 fn a_move_after_which_claude_code_awaits_a_prompt_pauses_it_with_a_notice() {
     let (home, session) = in_round_two();
     home.collect_notices("");
-    let fields = json!({ "movedFromSessionId": session.id, "needs": "send a prompt to start" });
-    let (next, reply) = job(&home, fields, || drop(session.end("prompt_input_exit")));
+    session.append_transcript(&json!({ "type": "system", "subtype": "stop_hook_summary", "hookAdditionalContext": ["go on"] }));
+    let leave = || drop(session.end("prompt_input_exit"));
+    let (next, reply) = job(&home, json!({ "movedFromSessionId": session.id }), leave);
     assert_contains(reply.message(), "Claude Code waits for a prompt");
     assert_eq!((home.loop_state(), home.notices().len()), ("paused interrupted".into(), 1));
     assert_eq!(home.loop_decisions().last().unwrap(), "checkpoint");

@@ -135,6 +135,15 @@ fn an_agent_whose_limits_cannot_be_kept_is_stopped_with_the_cause() {
 }
 
 #[test]
+fn a_loop_that_is_switched_off_in_a_round_does_not_stay_active() {
+    let home = Home::new();
+    let session = home.looping("/persist go");
+    home.project_config("loop.enable = false");
+    assert!(!session.work("more").continues());
+    assert_eq!(home.loop_state(), "paused fault");
+}
+
+#[test]
 fn a_disk_that_takes_no_write_stops_an_agent_that_has_a_budget() {
     let home = Home::new();
     let session = home.looping("/persist go --budget 1M");
@@ -194,6 +203,7 @@ fn an_agent_that_goes_round_in_a_circle_is_nudged_and_then_stalled() {
         assert!(replies[circle + 17].ends_turn());
         assert_eq!(home.loop_decisions(), ["start", "repeating", "paused stalled", "checkpoint"]);
         assert_eq!(titles(&home), ["Loop paused (stalled) in project"]);
+        assert_eq!(home.last_loop()["tokens"], replies.len());
         session.prompt("try once more");
         assert!(list_files(&session).is_silent());
     }

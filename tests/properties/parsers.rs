@@ -1,6 +1,6 @@
 use claude_hooks::pure::{
-    Author, Event, Kind, Placeholders, Settings, Spec, decode, duration, one_line, parse_config,
-    plain_output, syntax,
+    Author, Event, Kind, Placeholders, Settings, Spec, Usage, decode, duration, one_line,
+    parse_config, plain_output, syntax,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -39,6 +39,20 @@ const TRANSCRIPT: &str = concat!(
 
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn extra_usage_is_read_only_from_a_full_window_that_may_be_paid_for(
+        used in select(vec!["0", "99.9", "100", "1e9", "-1", "null", "\"100\"", "{}"]),
+        is_enabled in select(vec!["true", "false", "null", "1"]),
+        reset in select(vec!["\"2027-01-01T00:00:00.123456+00:00\"", "\"soon\"", "null", "7"]),
+        cut in 0..400usize,
+    ) {
+        let limits = format!(r#"{{"five_hour":{{"utilization":{used},"resets_at":{reset}}},"extra_usage":{{"is_enabled":{is_enabled}}}}}"#);
+        let line = format!(r#"{{"response":{{"response":{{"rate_limits":{limits}}}}}}}"#);
+        let is_extra = is_enabled == "true" && matches!(used, "100" | "1e9");
+        let read = Usage::of_answer(&line.as_bytes()[..cut.min(line.len())]);
+        prop_assert_eq!(read.map(|usage| usage.is_extra), (cut >= line.len()).then_some(is_extra));
+    }
 
     #[test]
     fn any_header_obeys_its_law(attributes in soup(" | |goal=|max=|min=|3|1h|\"|'|“|”|\\|]|,|\n|x| check='a b'| plan=| protect=| protect_tests|*| budget=|2M| away| deadline=|7am"), task in ".{0,9}") {

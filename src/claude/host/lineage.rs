@@ -6,6 +6,7 @@ use super::{env, traces};
 use crate::claude::SessionId;
 use crate::claude::hooks::event::Event;
 use crate::claude::json::Object;
+use crate::claude::transcript;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 
@@ -36,7 +37,15 @@ pub enum Passage {
 /// For a fork in a process of its own.
 pub fn of_fork(event: &Event) -> Option<Origin> {
     let forked = |session_id| Origin { session_id, passage: Passage::Forked };
-    env::job_dir().and_then(|job| of_job(&job)).or_else(|| named_by_flags(event).map(forked))
+    let moved = env::job_dir().and_then(|job| of_job(&job));
+    let mut origin = moved.or_else(|| named_by_flags(event).map(forked))?;
+    if let Passage::Backgrounded { awaits_prompt, .. } = &mut origin.passage {
+        // The job's `needs` comes too late, and is also set for a session that then goes on.
+        let name = format!("{}.jsonl", origin.session_id);
+        let left = event.transcript.as_ref().map(|path| path.with_file_name(name));
+        *awaits_prompt = left.is_some_and(|path| transcript::ends_with_continuation(&path));
+    }
+    Some(origin)
 }
 
 fn read(path: &Path) -> Option<Vec<u8>> {
@@ -50,8 +59,7 @@ fn of_job(job_dir: &Path) -> Option<Origin> {
     if let Some(session_id) = named("forkParentSessionId") {
         return Some(Origin { session_id, passage: Passage::Forked });
     }
-    let awaits_prompt = state.text("needs").is_some();
-    let passage = Passage::Backgrounded { at: state.get("createdAt")?, awaits_prompt };
+    let passage = Passage::Backgrounded { at: state.get("createdAt")?, awaits_prompt: false };
     match named("movedFromSessionId") {
         Some(session_id) => Some(Origin { session_id, passage }),
         None => in_roster(job_dir, passage),

@@ -146,19 +146,26 @@ pub fn answer_with_call(path: &Path, call_id: &str) -> Option<String> {
 
 /// Whether the last turn ran its Stop hooks, and they let it end. An Esc runs none.
 pub fn ends_with_stop(path: &Path) -> bool {
-    let mut lines = Tail::open(path, REACH).into_iter().flatten();
-    let verdict = lines.find_map(|line| {
+    was_sent_back(path, &["user", "assistant"]) == Some(false)
+}
+
+/// Whether the last Stop sent the agent back, and no tool result or prompt has come since.
+pub fn ends_with_continuation(path: &Path) -> bool {
+    was_sent_back(path, &["user"]) == Some(true)
+}
+
+/// At the last Stop. `None` if a line of one of these types has followed it.
+fn was_sent_back(path: &Path, unless_followed_by: &[&str]) -> Option<bool> {
+    Tail::open(path, REACH).ok()?.find_map(|line| {
         let fields = Object::parse(&line).ok()?;
         match (fields.text("type")?.as_str(), fields.text("subtype").as_deref()) {
             ("system", Some("stop_hook_summary")) => {
                 let context = fields.get::<Vec<IgnoredAny>>("hookAdditionalContext");
-                Some(context.is_some_and(|context| context.is_empty()))
+                Some(context.map(|context| !context.is_empty()))
             }
-            ("user" | "assistant", _) => Some(false),
-            _ => None,
+            (kind, _) => unless_followed_by.contains(&kind).then_some(None),
         }
-    });
-    verdict == Some(true)
+    })?
 }
 
 /// The size of the context that a request was made with.

@@ -11,7 +11,6 @@ use crate::claude::host::env::RUN_MARKER;
 use crate::loops::Loop;
 use crate::loops::rules::Action;
 use crate::session::Call;
-use crate::session::turn::Position;
 use crate::sys;
 
 /// What the hook for an Esc is registered with. The user may be waiting.
@@ -19,22 +18,22 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// For a turn that has ended on an API error, at our word, with a Stop that was lost, or by a move.
 pub fn take_checkpoint_if_no_stop_follows(call: &mut Call<'_>) -> Result<()> {
-    let has_ended = match call.event.kind {
-        Kind::StopFailure { .. } => true,
+    // `run` takes its own, once Claude Code has gone.
+    if !call.event.is_main_agent() || sys::flag(RUN_MARKER) {
+        return Ok(());
+    }
+    match call.event.kind {
+        Kind::StopFailure { .. } => take_checkpoint(call),
         // Before a person's prompt, they may have changed files themselves.
-        Kind::Prompt { author, .. } => {
-            author != Author::Person && call.position == Position::Interrupts
+        Kind::Prompt { author, .. } if author != Author::Person => {
+            take_checkpoint_if(call, Loop::owes_notice)
         }
         Kind::SessionStart { .. } if call.origin.is_some() => {
-            return take_checkpoint_if(call, Loop::owes_notice);
+            take_checkpoint_if(call, Loop::owes_notice)
         }
-        _ => call.reply.ends_turn() && call.session.live.turn.open,
-    };
-    // `run` takes its own, once Claude Code has gone.
-    if has_ended && call.event.is_main_agent() && !sys::flag(RUN_MARKER) {
-        take_checkpoint(call)?;
+        _ if call.reply.ends_turn() && call.session.live.turn.open => take_checkpoint(call),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 /// Call it when the agent has stopped, and after the pause or the end has been stored, since

@@ -55,6 +55,7 @@ pub fn after_batch(call: &mut Call<'_>) -> Result<()> {
         let (agent, tool) = (call.event.agent_id.clone(), text::one_line(&first.tool(), 80));
         let action = Action::Repeat { agent, tool, times };
         if machine(call).would_answer(locked.get(), action.clone()) {
+            count(call, &mut locked, caller(call));
             limits::enforce(call, &mut locked, action)?;
         }
     }
