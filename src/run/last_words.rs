@@ -14,11 +14,14 @@ use crate::notify;
 use crate::storage::Store;
 use crate::sys::log;
 
-/// The first argument that makes our binary do this. The second is the loop's id.
+/// The first argument that makes our binary do this. The loop's id follows, and then the
+/// file with Claude Code's settings.
 pub const ARGUMENT: &str = "--run-was-killed";
 
 pub fn main(mut args: impl Iterator<Item = OsString>) -> ExitCode {
     let id = args.next().and_then(|id| id.to_str()?.parse().ok());
+    // It may hold the user's secrets.
+    let _ = args.next().map(std::fs::remove_file);
     if let Err(error) = id.context("no loop was named").and_then(|id| wind_up(&id)) {
         log::error(&format!("after `run` was killed: {error:#}"));
     }

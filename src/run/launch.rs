@@ -1,5 +1,7 @@
 //! Starting one Claude Code for a loop, with our hooks and under a keeper.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
@@ -7,6 +9,7 @@ use super::Run;
 use super::conversation::Conversation;
 use super::last_words;
 use super::output::Output;
+use super::printer::Printer;
 use super::reviewer::ReviewerService;
 use crate::claude::Source;
 use crate::claude::headless::run_flags::{settings_file, with_hooks};
@@ -25,14 +28,24 @@ pub struct Claude {
     _settings: NamedTempFile,
 }
 
-pub fn start(run: &Run<'_>, current: &Loop, conversation: &Conversation) -> Result<Claude> {
+/// `binary` is ours, for the hooks.
+pub fn start(
+    run: &Run<'_>,
+    current: &Loop,
+    conversation: &Conversation,
+    binary: &Path,
+    printer: &Printer,
+) -> Result<Claude> {
     let timeout = run.config.settings.stop_timeout.0;
-    let hooks = registration::hooks(&std::env::current_exe()?, Source::Run, None, timeout)?;
+    let hooks = registration::hooks(binary, Source::Run, None, timeout)?;
     let settings = settings_file(&with_hooks(run.settings.clone(), hooks)?)
         .context("cannot make a temporary file")?;
 
     let mut claude = headless::command();
-    which::which(claude.get_program()).context("cannot start `claude`")?;
+    // Later it may be missing for a moment, as during an update, and that counts as a crash.
+    if current.has_never_run() {
+        which::which(claude.get_program()).context("cannot start `claude`")?;
+    }
     claude.arg("--settings").arg(settings.path()).args(stream::FLAGS).args(&conversation.args);
     claude.args(current.own_limits_left().args()).args(run.flags.args());
     let worktree = current.evidence().worktree().filter(|folder| folder.is_dir());
@@ -50,10 +63,11 @@ pub fn start(run: &Run<'_>, current: &Loop, conversation: &Conversation) -> Resu
     }
     let reviewer = ReviewerService::start(&mut claude, current.workspace_root(), run)?;
 
-    let words = [last_words::ARGUMENT, current.id.as_str()];
+    let words = [last_words::ARGUMENT, current.id.as_str(), &settings.path().to_string_lossy()];
     let (kept, pipe) = Kept::start(&claude, conversation.prompt.as_bytes(), words)
         .context("cannot start `claude`")?;
-    Ok(Claude { reviewer, kept, output: Output::read(pipe, run.printing)?, _settings: settings })
+    let output = Output::read(pipe, run.printing, printer.clone())?;
+    Ok(Claude { reviewer, kept, output, _settings: settings })
 }
 
 impl Claude {

@@ -6,27 +6,31 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use super::printer::Printer;
 use crate::claude::headless::run_flags::{Format, Printing};
 use crate::claude::headless::stream::{LineKind, Stream};
 
-/// It reads on a thread of its own, so that a slow reader of our output holds up no limit.
 pub struct Output {
     shared: Arc<Shared>,
     reader: JoinHandle<()>,
     answers_seen: u32,
 }
 
-#[derive(Default)]
 struct Shared {
     stream: Mutex<Stream>,
     has_news: Condvar,
     is_closed: AtomicBool,
-    has_no_reader: AtomicBool,
+    printer: Printer,
 }
 
 impl Output {
-    pub fn read(pipe: impl Read + Send + 'static, printing: Printing) -> io::Result<Self> {
-        let shared = Arc::<Shared>::default();
+    pub fn read(
+        pipe: impl Read + Send + 'static,
+        printing: Printing,
+        printer: Printer,
+    ) -> io::Result<Self> {
+        let (stream, has_news, is_closed) = Default::default();
+        let shared = Arc::new(Shared { stream, has_news, is_closed, printer });
         let its_own = Arc::clone(&shared);
         let reader = std::thread::Builder::new().spawn(move || its_own.pass_on(pipe, printing))?;
         Ok(Self { shared, reader, answers_seen: 0 })
@@ -47,7 +51,7 @@ impl Output {
     }
 
     pub fn has_no_reader(&self) -> bool {
-        self.shared.has_no_reader.load(Ordering::SeqCst)
+        self.shared.printer.has_no_reader()
     }
 
     /// Once nothing is left that could write to the pipe.
@@ -67,29 +71,23 @@ impl Shared {
         for line in BufReader::new(pipe).split(b'\n').map_while(Result::ok) {
             let kind = self.stream().read(&line);
             self.has_news.notify_one();
-            match (printing.format, kind) {
-                (_, LineKind::NotJson) => _ = io::stderr().write_all(&[&line, &b"\n"[..]].concat()),
-                (Format::StreamJson, LineKind::Partial) if !printing.has_partial_messages => {}
-                (Format::StreamJson, _) => self.print(&line),
-                (Format::Text, _) | (Format::Json, LineKind::Partial) => {}
-                (Format::Json, _) if printing.is_verbose => kept.push(line),
-                (Format::Json, LineKind::Result) => kept = vec![line],
-                (Format::Json, LineKind::Other) => {}
+            match printing.format {
+                _ if kind == LineKind::NotJson => {
+                    let _ = io::stderr().write_all(&[&line, &b"\n"[..]].concat());
+                }
+                _ if !printing.includes(kind) => {}
+                Format::StreamJson => self.printer.print(&line),
+                _ => kept.push(line),
             }
         }
         match &kept[..] {
             [] => {}
-            all if printing.is_verbose => self.print(&[b"[", &*all.join(&b','), b"]"].concat()),
-            [.., result] => self.print(result),
+            all if printing.is_verbose => {
+                self.printer.print(&[b"[", &*all.join(&b','), b"]"].concat());
+            }
+            [.., result] => self.printer.print(result),
         }
         self.is_closed.store(true, Ordering::SeqCst);
         self.has_news.notify_one();
-    }
-
-    fn print(&self, line: &[u8]) {
-        let written = io::stdout().write_all(&[line, b"\n"].concat());
-        if written.is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            self.has_no_reader.store(true, Ordering::SeqCst);
-        }
     }
 }

@@ -5,22 +5,28 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::TICK;
 use super::followed::Followed;
 use super::launch::Claude;
+use super::{Run, TICK};
+use crate::claude::headless::run_flags::JSON_SCHEMA;
 use crate::claude::headless::stream::Stream;
+use crate::claude::hooks::background::Awaited;
 use crate::loops::rules::{Action, Sighting, Used};
+use crate::loops::{Ending, LoopStatus};
 use crate::sys::process::Process;
 use crate::sys::signals::{Signal, Signals};
 
 /// How long Claude Code has to exit by itself, once its loop has halted.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(4);
+/// The most that it gets for what the user has asked of a turn's end. It is a hook's usual timeout.
+const TIME_TO_FINISH: Duration = Duration::from_secs(600);
 /// An agent that has ended its loop with a command needs a request to say so.
 const REQUESTS_TO_LEAVE: u32 = 1;
 
 pub struct Watch<'a, 'b> {
     followed: &'a mut Followed<'b>,
     signals: &'a Signals,
+    has_schema: bool,
     /// By the loop's earlier Claude Codes.
     used_before: Used,
     /// The stream as it was when the budget was spent.
@@ -39,13 +45,14 @@ pub struct Outcome {
 }
 
 impl<'a, 'b> Watch<'a, 'b> {
-    pub fn new(followed: &'a mut Followed<'b>, signals: &'a Signals) -> Self {
+    pub fn new(followed: &'a mut Followed<'b>, run: &Run<'a>) -> Self {
         let current = followed.get();
         let turns = current.driver().supervision().map_or(0, |run| run.turns);
         Self {
             used_before: Used { tokens: current.spending().agents, turns },
             followed,
-            signals,
+            signals: run.signals,
+            has_schema: run.flags.has(JSON_SCHEMA),
             when_spent: None,
             when_halted: None,
             busy_at: Instant::now(),
@@ -110,11 +117,19 @@ impl<'a, 'b> Watch<'a, 'b> {
             return true;
         }
         if !current.is_active() || current.is_between_contexts() {
+            // Claude Code asks for the structured answer only after the agent's last words.
+            let is_done = current.status() == LoopStatus::Ended(Ending::Done);
+            let is_finishing = stream.is_stop_hook_running()
+                || (self.has_schema && is_done && stream.owes_result());
+            if is_finishing || self.when_halted.is_none() {
+                self.busy_at = Instant::now();
+            }
             let (at, then) =
                 self.when_halted.get_or_insert_with(|| (Instant::now(), stream.clone()));
             // Those past the budget count too, or halting would buy the agent more.
             let since = self.when_spent.as_ref().map(|spent| stream.most_answers_since(spent));
-            return at.elapsed() > TIME_TO_LEAVE
+            return self.busy_at.elapsed() > TIME_TO_LEAVE
+                || at.elapsed() > TIME_TO_FINISH
                 || stream.most_answers_since(then) > REQUESTS_TO_LEAVE
                 || since > Some(REQUESTS_TO_LEAVE + 1);
         }
@@ -125,9 +140,9 @@ impl<'a, 'b> Watch<'a, 'b> {
         }
         let sighting = Action::Supervise(self.sighting(stream));
         let foreseen = self.followed.foresee(sighting.clone());
-        if foreseen.is_spent() {
-            self.when_spent.get_or_insert_with(|| stream.clone());
-        }
+        // The user may raise the budget meanwhile.
+        let when_spent = self.when_spent.take();
+        self.when_spent = foreseen.is_spent().then(|| when_spent.unwrap_or_else(|| stream.clone()));
         if !foreseen.is_active() {
             self.followed.send(sighting);
         }
@@ -135,8 +150,11 @@ impl<'a, 'b> Watch<'a, 'b> {
     }
 
     fn sighting(&mut self, stream: &Stream) -> Sighting {
-        let is_checking = self.followed.get().worker().is_some_and(Process::is_alive);
-        if is_checking || stream.is_tool_running() {
+        let current = self.followed.get();
+        let is_checking = current.worker().is_some_and(Process::is_alive);
+        let is_stopping =
+            stream.is_stop_hook_running() && !current.awaited().is_some_and(Awaited::is_agent);
+        if is_checking || is_stopping || stream.is_tool_running() {
             self.busy_at = Instant::now();
         }
         let last_sign_at = self.busy_at.max(stream.last_line_at.unwrap_or(self.busy_at));

@@ -41,7 +41,7 @@ impl Kept {
     pub fn start(
         program: &Command,
         input: &[u8],
-        last_words: [&str; 2],
+        last_words: [&str; 3],
     ) -> io::Result<(Self, PipeReader)> {
         let (output, writer) = io::pipe()?;
         let mut keeper = Self::command(program, last_words);
@@ -50,11 +50,11 @@ impl Kept {
 
     /// With all its output in `log`, and no last words.
     pub fn start_logged(program: &Command, log: &std::fs::File) -> io::Result<Self> {
-        let mut keeper = Self::command(program, ["", ""]);
+        let mut keeper = Self::command(program, [""; 3]);
         Self::spawn(keeper.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?))
     }
 
-    fn command(program: &Command, last_words: [&str; 2]) -> Command {
+    fn command(program: &Command, last_words: [&str; 3]) -> Command {
         let mut keeper = Command::new("/proc/self/exe");
         keeper.arg0("claude-hooks").args([ARGUMENT, &std::process::id().to_string()]);
         keeper.args(last_words).arg(program.get_program()).args(program.get_args());
@@ -128,9 +128,7 @@ pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
             let error = Command::new(program).args(args).exec();
             Err(io::Error::other(format!("cannot start {}: {error}", program.display())))
         }
-        [owner, first_word, last_word, command @ ..] => {
-            keep(owner, [first_word, last_word], command)
-        }
+        [owner, first, second, third, command @ ..] => keep(owner, [first, second, third], command),
         _ => Err(io::Error::other("the keeper is not for use by hand")),
     };
     result.unwrap_or_else(|error| {
@@ -141,7 +139,7 @@ pub fn main(args: impl Iterator<Item = OsString>) -> ExitCode {
 
 fn keep(
     owner: &OsString,
-    last_words: [&OsString; 2],
+    last_words: [&OsString; 3],
     command: &[OsString],
 ) -> io::Result<ExitCode> {
     // The terminal's signals are for the owner, which decides what they mean.

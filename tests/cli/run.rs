@@ -25,7 +25,9 @@ fn start(home: &Home, args: &[&str]) -> Running {
 
 #[test]
 fn the_first_lines_say_who_pays_and_each_format_is_printed_as_claude_code_would() {
-    let home = with_agent(&format!("begin; echo '{{\"type\":\"stream_event\"}}'; {DONE}"));
+    let home = with_agent(&format!(
+        "begin; echo '{{\"type\":\"stream_event\"}}'; own_hook response; {DONE}"
+    ));
     let run = home.run(&["run", "go"]);
     assert_contains(&run.stderr, ".\nIt is paid for by your subscription.\n");
     let run =
@@ -57,7 +59,9 @@ fn a_claude_code_whose_hooks_do_not_report_is_stopped_at_its_first_answer() {
 #[test]
 fn an_agent_that_ignores_its_deadline_is_stopped_and_its_round_recorded() {
     let home = with_agent("begin; touch half-done; while :; do call; done");
-    assert_contains(home.run(&["run", "go", "--deadline", "1s"]).failure(3), "ended (deadline)");
+    let said = home.run(&["run", "go", "--deadline", "1s"]).failure(3);
+    assert_contains(&said, "ended (deadline)");
+    assert_contains(&said, "did not end in time");
     assert_contains(home.text(&["loop", "diff"]), "half-done");
     assert_eq!(notices(&home), 1);
 }
@@ -83,6 +87,7 @@ fn a_signal_pauses_the_loop_and_run_dies_of_it() {
         until("the checkpoint", || home.loop_decisions().contains(&"checkpoint".into()));
         until("the notice", || notices(&home) == owed);
         assert_eq!(home.leftovers(), [0; 0]);
+        assert!(!std::path::Path::new(&home.traces("settings")[0]).exists());
         assert_eq!(home.last_loop()["state"], "paused");
         assert_contains(home.last_loop()["detail"].as_str().unwrap(), "`run` ");
     }
@@ -204,4 +209,99 @@ fn extra_usage_and_the_reserve_pause_the_loop_at_once() {
         with_agent(&format!("begin; call; ((launch > 1)) || {{ usage '{paid}'; hang; }}; {DONE}"));
     assert_contains(home.run(&["run", "go", "--away"]).stderr, "resume (usage)");
     assert_eq!(home.loop_state(), "ended done");
+}
+
+#[test]
+fn the_users_stop_hook_is_neither_a_silence_nor_cut_short_at_the_end() {
+    let home = with_agent(&format!(
+        "slow() {{ own_hook started; sleep 6; own_hook response; }}
+        leave() {{ slow; touch ~/finished; result; hang; }}; begin; call; slow; {DONE}"
+    ));
+    home.user_config("[loop]\nstale_after = \"4s\"");
+    home.text(&["run", "go"]);
+    assert!(home.dir().join("finished").exists());
+}
+
+#[test]
+fn the_structured_answer_of_a_done_loop_is_waited_for() {
+    let home =
+        with_agent(&format!("leave() {{ sleep 6; call; result '[1]'; exit; }}; begin; {DONE}"));
+    assert_eq!(home.text(&["run", "go", "--", "--json-schema", "{}"]), "[1]\n");
+}
+
+#[test]
+fn a_reader_that_takes_its_time_holds_up_no_limit_and_misses_nothing() {
+    let home = with_agent("begin; printf '{\"long\":\"%0200000d\"}\\n' 0; while :; do call; done");
+    let line = "claude-hooks run go --budget 20k -- --output-format stream-json 2>/dev/null \
+                | { until [ -s ~/notices ]; do sleep 0.1; done; grep -c assistant; }";
+    let run = Running::start(home.command("sh").args(["-c", line]), "");
+    until("the notice", || notices(&home) == 1);
+    assert!(run.finish().stdout.trim().parse::<u32>().unwrap() >= 2);
+    assert_eq!(home.loop_state(), "ended budget");
+}
+
+#[test]
+fn a_mistyped_flag_is_not_kept() {
+    let home = with_agent(&format!("begin; {DONE}"));
+    home.text(&["run", "go", "--", "--model", "small"]);
+    home.run(&["run", "--resume", "go", "more", "--", "--mistyped"]).failure(1);
+    home.text(&["run", "--resume", "go", "more"]);
+    assert!(home.traces("launches")[2].ends_with("--model small"));
+}
+
+#[test]
+fn a_retry_repeats_neither_the_users_message_nor_an_old_answer() {
+    let home = with_agent(&format!(
+        "begin; case $launch in 1) {DONE};; 2) call; result Old; crash;; 3) crash;; esac
+        while :; do call; done"
+    ));
+    home.text(&["run", "go"]);
+    let run = home.run(&["run", "--resume", "go", "revert it", "--away", "--budget", "20k"]);
+    assert_eq!((run.code, run.stdout.as_str()), (Some(3), ""));
+    assert!(!home.traces("prompt.4").contains(&"revert it".into()));
+}
+
+#[test]
+fn an_update_in_the_night_is_outlasted() {
+    let home = with_agent(&format!(
+        "begin; call; ((launch > 1)) || {{ cp ~/ours ~/new; mv ~/new ~/ours; touch ~/gone; crash; }}
+        cp \"$(tail -1 $traces/settings)\" ~/hooks; {DONE}"
+    ));
+    let (ours, claude) = (home.dir().join("ours"), home.sh("command -v claude").trim().to_owned());
+    home.sh(&format!("cp {BINARY} ~/ours; sed -i 's|touch ~/gone|mv {claude} ~/gone|' ~/agent.sh"));
+    let run = Running::start(home.command(&ours).args(["run", "go", "--away"]), "");
+    until("a start to fail", || {
+        home.dir().join("gone").exists() && home.text(&["loop", "log"]).contains("code 127")
+    });
+    std::fs::rename(home.dir().join("gone"), claude).unwrap();
+    run.finish().success();
+    assert_contains(read(home.dir().join("hooks")), &format!("\"{}\"", ours.display()));
+}
+
+#[test]
+fn a_run_that_cannot_go_on_says_why_and_plans_no_retry() {
+    for mishap in ["rmdir ~/scratch", "rm -r ~/.local/state/claude-hooks"] {
+        let home = with_agent("begin; call; rm ~/scratch/.tmp*; api_error overloaded 529");
+        home.user_config(
+            &read(home.dir().join(".config/claude-hooks/config.toml")).replace("1s", "5s"),
+        );
+        home.sh("mkdir ~/scratch");
+        let mut command = home.command(BINARY);
+        command.env("TMPDIR", home.dir().join("scratch")).args(["run", "go", "--away"]);
+        let run = Running::start(&mut command, "");
+        until("the retry", || home.json(&["loop", "status"])[0]["retry_at"].is_string());
+        home.sh(mishap);
+        run.finish().failure(1);
+        assert_eq!(notices(&home), 1, "{mishap}");
+        assert!(home.json(&["loop", "status"])[0]["retry_at"].is_null());
+    }
+}
+
+#[test]
+fn a_loop_that_is_cancelled_before_its_prompt_blames_no_hook() {
+    let home = with_agent("until [ -e ~/cancelled ]; do sleep 0.1; done; begin; leave Bye");
+    let run = start(&home, &[]);
+    until("Claude Code to start", || !home.traces("launches").is_empty());
+    home.sh("claude-hooks loop cancel go; touch ~/cancelled");
+    run.finish().failure(5);
 }

@@ -252,9 +252,10 @@ prop_compose! {
         microdollars in option::of(0..5u64),
         own_limit in option::weighted(0.2, select(vec![OwnLimit::Turns, OwnLimit::Dollars])),
         error in option::of(select(vec!["overloaded", "invalid_request", "billing_error"])),
+        fault in option::weighted(0.2, Just(Cause::MissedStop)),
     ) -> rules::Departure {
         let error = error.map(ApiError::of_code);
-        rules::Departure { used: seen.used, microdollars, exit: None, own_limit, error }
+        rules::Departure { used: seen.used, microdollars, own_limit, error, fault, ..Default::default() }
     }
 }
 

@@ -14,6 +14,8 @@ while (($#)); do
   case $1 in
     --session-id) session=$2 ;;
     --resume) session=$2 source=resume ;;
+    --settings) echo "$2" >>"$traces/settings" ;;
+    --mistyped) exit 1 ;;
   esac
   shift
 done
@@ -62,6 +64,8 @@ api_error() {
   echo "{\"type\":\"result\",\"is_error\":true,\"api_error_status\":$2,\"total_cost_usd\":${answers}e-2}"
   exit 1
 }
+# A Stop hook of the user's own has `started`, or gives its `response`.
+own_hook() { echo "{\"type\":\"system\",\"subtype\":\"hook_$1\",\"hook_event\":\"Stop\",\"hook_id\":\"h\"}"; }
 usage() { echo "{\"type\":\"rate_limit_event\",\"rate_limit_info\":$1}"; }
 # A server that has left its parent, its session and its environment.
 stray() { (env -i setsid sh -c "${1:-} echo \$\$ >>$traces/pids; exec sleep 600" </dev/null >/dev/null 2>&1 &) }

@@ -10,7 +10,7 @@ impl Home {
         write(self.dir().join("agent.sh"), steps);
     }
 
-    /// The lines of `launches`, `requests`, `pids`, `prompt.N` or `briefing.N`.
+    /// The lines of `launches`, `requests`, `pids`, `settings`, `prompt.N` or `briefing.N`.
     pub fn traces(&self, name: &str) -> Vec<String> {
         let path = self.dir().join("claude").join(name);
         if path.exists() { read(path).lines().map(String::from).collect() } else { Vec::new() }

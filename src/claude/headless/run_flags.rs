@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
-use super::stream::PARTIAL_MESSAGES;
+use super::stream::{HOOK_EVENTS, LineKind, PARTIAL_MESSAGES};
 use crate::claude::{SessionId, settings};
 use crate::sys::file;
 use crate::text::redact;
@@ -21,6 +21,7 @@ pub const HOOKLESS: [&str; 2] = ["--bare", "--safe-mode"];
 pub const DOLLAR_LIMIT: &str = "--max-budget-usd";
 pub const TURN_LIMIT: &str = "--max-turns";
 pub const NO_TRANSCRIPT: &str = "--no-session-persistence";
+pub const JSON_SCHEMA: &str = "--json-schema";
 const SETTINGS: &str = "--settings";
 
 /// A flag's name, and then its values.
@@ -58,7 +59,22 @@ pub enum Format {
 pub struct Printing {
     pub format: Format,
     pub is_verbose: bool,
-    pub has_partial_messages: bool,
+    has_partial_messages: bool,
+    has_hook_events: bool,
+}
+
+impl Printing {
+    /// Whether Claude Code would have printed such a line without the flags that `run` adds.
+    pub fn includes(self, kind: LineKind) -> bool {
+        let is_stream = self.format == Format::StreamJson;
+        match kind {
+            LineKind::Partial => is_stream && self.has_partial_messages,
+            LineKind::Hook => is_stream && self.has_hook_events,
+            LineKind::Other => is_stream || (self.format == Format::Json && self.is_verbose),
+            LineKind::Result => self.format != Format::Text,
+            LineKind::NotJson => false,
+        }
+    }
 }
 
 /// All that follows `--` on one command line.
@@ -96,6 +112,7 @@ impl GivenFlags {
                 }
                 "--verbose" => given.printing.is_verbose = true,
                 PARTIAL_MESSAGES => given.printing.has_partial_messages = true,
+                HOOK_EVENTS => given.printing.has_hook_events = true,
                 TURN_LIMIT => given.limits.turns = Some(flag.positive_number()?),
                 DOLLAR_LIMIT => {
                     given.limits.microdollars = Some(microdollars(flag.positive_number()?));

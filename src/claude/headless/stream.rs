@@ -11,7 +11,9 @@ use crate::claude::usage::Usage;
 use crate::sys;
 
 /// An answer's output tokens come only with its partial messages.
-pub const FLAGS: [&str; 4] = ["--output-format", "stream-json", "--verbose", PARTIAL_MESSAGES];
+pub const FLAGS: [&str; 5] =
+    ["--output-format", "stream-json", "--verbose", PARTIAL_MESSAGES, HOOK_EVENTS];
+pub const HOOK_EVENTS: &str = "--include-hook-events";
 pub const PARTIAL_MESSAGES: &str = "--include-partial-messages";
 /// With any of these set, there is no key and yet no subscription pays.
 const OTHER_PROVIDERS: [&str; 4] = [
@@ -94,6 +96,7 @@ pub struct Stream {
     /// By the tool call that started the agent. The main one has none.
     agents: HashMap<Option<String>, Agent>,
     running_tools: HashSet<String>,
+    running_stop_hooks: HashSet<String>,
 }
 
 /// An agent's latest answer. One answer comes as several lines, each with its usage so far.
@@ -108,7 +111,10 @@ struct Agent {
 /// What a line is to someone who passes it on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineKind {
+    /// It is printed only with [`PARTIAL_MESSAGES`].
     Partial,
+    /// It is printed only with [`HOOK_EVENTS`].
+    Hook,
     Result,
     Other,
     NotJson,
@@ -155,7 +161,11 @@ impl Stream {
             (Some("system"), Some("status"))
                 if fields.text("status").as_deref() == Some("requesting") =>
             {
+                self.running_stop_hooks.clear();
                 return LineKind::Partial;
+            }
+            (Some("system"), Some(step @ ("hook_started" | "hook_progress" | "hook_response"))) => {
+                return self.read_hook(&fields, step);
             }
             _ => {}
         }
@@ -187,6 +197,33 @@ impl Stream {
         !self.running_tools.is_empty()
     }
 
+    /// Ours, or one of the user's.
+    pub fn is_stop_hook_running(&self) -> bool {
+        !self.running_stop_hooks.is_empty()
+    }
+
+    /// It has answered, and printed no result since.
+    pub fn owes_result(&self) -> bool {
+        self.dollars.is_none()
+    }
+
+    fn read_hook(&mut self, fields: &Object<'_>, step: &str) -> LineKind {
+        let id = fields.text("hook_id").unwrap_or_default();
+        match (fields.text("hook_event").as_deref(), step) {
+            (Some("SessionStart" | "Setup"), _) => return LineKind::Other,
+            (Some("Stop"), "hook_started") => _ = self.running_stop_hooks.insert(id),
+            (Some("Stop"), "hook_response") => _ = self.running_stop_hooks.remove(&id),
+            _ => {}
+        }
+        LineKind::Hook
+    }
+
+    /// What has not reported its end by now never will, or runs in the background.
+    fn forget_what_runs(&mut self) {
+        self.running_tools.clear();
+        self.running_stop_hooks.clear();
+    }
+
     fn read_answer(&mut self, name: Option<String>, message: &Object<'_>) {
         // Claude Code's own words are no answer of the model's.
         if message.text("model").as_deref() == Some("<synthetic>") {
@@ -199,6 +236,7 @@ impl Stream {
             self.dollars = None;
             if is_main {
                 (self.turns, self.error) = (self.turns + 1, None);
+                self.forget_what_runs();
             }
         }
         for block in message.list("content") {
@@ -223,7 +261,7 @@ impl Stream {
 
     fn read_result(&mut self, result: &Object<'_>, subtype: Option<&str>) {
         self.dollars = result.get("total_cost_usd");
-        self.running_tools.clear();
+        self.forget_what_runs();
         self.own_limit = self.own_limit.or(match subtype {
             Some("error_max_budget_usd") => Some(OwnLimit::Dollars),
             Some("error_max_turns") => Some(OwnLimit::Turns),

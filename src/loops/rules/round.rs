@@ -85,7 +85,8 @@ impl Change<'_> {
     /// The table under "Finishing" in `docs/loops.md`.
     fn decide(&self, round: &Round) -> Decision {
         let (current, now) = (&self.current, self.now);
-        if round.silence > self.settings.stale_after.0 {
+        // `run` watches for silence itself, by a clock that stops while the machine sleeps.
+        if round.silence > self.settings.stale_after.0 && !current.driver.is_run() {
             return Decision::pause(Pause::Stale, None);
         }
         // With its tools off, an agent may well call itself blocked.

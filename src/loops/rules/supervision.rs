@@ -1,5 +1,6 @@
 //! A loop under `run`: holding Claude Code to the limits from outside, and starting it again.
 
+use std::mem;
 use std::time::Duration;
 
 use super::change::Change;
@@ -45,7 +46,7 @@ pub struct Sighting {
     pub used: Used,
     /// The most requests that any one agent has begun since the budget was spent.
     pub requests_past_budget: u32,
-    /// How long it has printed nothing, with no tool and no command of ours running.
+    /// How long it has printed nothing, with no tool and no Stop hook running.
     pub silence: Duration,
     /// A check or a review is running.
     pub is_checking: bool,
@@ -59,11 +60,12 @@ pub struct Departure {
     pub used: Used,
     /// What this Claude Code cost, if it has said.
     pub microdollars: Option<u64>,
-    /// `None` if it could not be started, or `run` was killed.
-    pub exit: Option<WaitStatus>,
+    pub exit: WaitStatus,
     pub own_limit: Option<OwnLimit>,
     /// What the main agent's last request met.
     pub error: Option<ApiError>,
+    /// Why `run` itself cannot go on.
+    pub fault: Option<Cause>,
 }
 
 impl Loop {
@@ -112,7 +114,8 @@ impl Change<'_> {
         let spent = self.current.spending.microdollars.unwrap_or(0);
         self.current.driver.become_run();
         self.update_supervision(|run| {
-            (run.supervisor, run.flags) = (Some(supervisor), flags.without_secrets());
+            run.supervisor = Some(supervisor);
+            run.earlier_flags = Some(mem::replace(&mut run.flags, flags.without_secrets()));
             run.restarts = Restarts::default();
             if let Some(turns) = more.turns {
                 run.given_limits.turns = more.turns;
@@ -171,7 +174,7 @@ impl Change<'_> {
         } else if most_turns.is_some_and(|most| seen.used.turns > most) {
             self.end(Ending::Max, Some(Cause::TurnLimit));
         } else if is_cut_off && !seen.is_checking {
-            self.end_at_limit(Shortage::Time, Some(Cause::KeptCallingTools));
+            self.end_at_limit(Shortage::Time, Some(Cause::RanPastDeadline));
         } else if let Some(awaited) = awaited {
             // `claude -p` does not exit while a background agent runs, even one that hangs.
             let time = self.settings.stale_after.0;
@@ -219,19 +222,38 @@ impl Change<'_> {
         // Nobody can press Esc here, so a hook that was interrupted has lost its Claude Code.
         let was_cut_short = self.current.status() == LoopStatus::Paused(Pause::Interrupted)
             && self.current.causes().is_empty();
-        if was_cut_short || (self.current.is_active() && !self.current.is_between_contexts()) {
-            self.explain_departure(&gone);
+        if self.current.is_active() && self.current.has_never_run() {
+            // It has no past that a resume could go on from.
+            self.end(Ending::Cancelled, Some(Cause::NeverRan));
+        } else if gone.fault.is_none() {
+            if was_cut_short || (self.current.is_active() && !self.current.is_between_contexts()) {
+                self.explain_departure(&gone);
+            }
+            self.plan_next_start(gone.error);
+        } else if self.current.is_active() || self.current.wake().is_some() {
+            self.pause(Pause::Fault, gone.fault);
         }
-        self.plan_next_start(gone.error);
+        self.settle_flags();
         if self.current.wake().is_none() && !self.current.is_between_contexts() {
             self.update_supervision(|run| run.supervisor = None);
         }
     }
 
+    /// A stored flag can only be replaced, so a mistyped one would fail every later start.
+    fn settle_flags(&mut self) {
+        let were_taken = self.current.briefed_at.is_some();
+        let were_refused = self.current.wake().is_none()
+            && matches!(self.current.causes(), [Cause::ClaudeLeft(_) | Cause::NoHooks, ..]);
+        self.update_supervision(|run| {
+            let earlier = run.earlier_flags.take_if(|_| were_taken || were_refused);
+            if let Some(earlier) = earlier.filter(|_| !were_taken) {
+                run.flags = earlier;
+            }
+        });
+    }
+
     fn explain_departure(&mut self, gone: &Departure) {
         match (gone.own_limit, &gone.error) {
-            // It has no past that a resume could go on from.
-            _ if self.current.has_never_run() => self.end(Ending::Cancelled, Some(Cause::NeverRan)),
             (Some(limit), _) => self.end_at(limit),
             (_, Some(error)) if error.context_full => self.pause(Pause::ContextFull, None),
             (_, Some(error)) => self.pause(Pause::ApiError, Cause::api_error(&error.code)),

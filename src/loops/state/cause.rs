@@ -64,8 +64,8 @@ pub enum Cause {
     DollarLimit,
     TurnLimit,
     CostUnknown,
-    /// In the middle of a round. `None` if it could not be started.
-    ClaudeLeft(Option<WaitStatus>),
+    /// In the middle of a round.
+    ClaudeLeft(WaitStatus),
     ClaudeSilent(Duration),
     Restarted(u32),
     Signalled(Signal),
@@ -80,6 +80,8 @@ pub enum Cause {
     TriedToReplace,
     TriedToCancel,
     KeptCallingTools,
+    /// A long tool, a silence or a machine that slept may be to blame, and not the agent.
+    RanPastDeadline,
     Stall(Stall),
     Repeated {
         tool: String,
@@ -131,7 +133,7 @@ impl Cause {
     }
 
     pub fn is_failure_of_claude(&self) -> bool {
-        matches!(self, Self::ClaudeLeft(status) if !status.is_some_and(|it| ExitStatus::from(it).success()))
+        matches!(self, Self::ClaudeLeft(status) if !ExitStatus::from(*status).success())
     }
 
     /// As much of a text as a cause keeps.

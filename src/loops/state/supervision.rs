@@ -16,6 +16,8 @@ pub struct Supervision {
     pub supervisor: Option<Process>,
     /// Without those that hold a secret.
     pub flags: Flags,
+    /// The flags before those, until a Claude Code has taken the new ones.
+    pub earlier_flags: Option<Flags>,
     /// As the user last gave them.
     pub given_limits: OwnLimits,
     /// The same, counted from the loop's start.
@@ -39,7 +41,7 @@ pub struct Restarts {
 }
 
 /// How a process has ended, as `wait` tells it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WaitStatus(i32);
 
 impl From<ExitStatus> for WaitStatus {

@@ -73,10 +73,9 @@ impl fmt::Display for Cause {
             Self::CostUnknown => {
                 write!(f, "it did not say what it cost, so {DOLLAR_LIMIT} has to be given again")
             }
-            Self::ClaudeLeft(Some(status)) => {
+            Self::ClaudeLeft(status) => {
                 write!(f, "Claude Code {}", Exit::Exited((*status).into()))
             }
-            Self::ClaudeLeft(None) => write!(f, "Claude Code could not be started"),
             Self::ClaudeSilent(time) => {
                 write!(f, "Claude Code was silent for {}", duration::show(*time))
             }
@@ -90,6 +89,7 @@ impl fmt::Display for Cause {
             Self::KeptCallingTools => {
                 write!(f, "the agent kept calling tools, so its turn was ended")
             }
+            Self::RanPastDeadline => write!(f, "the round did not end in time, so it was cut off"),
             Self::Stall(stall) => match remedy(&stall.last) {
                 Some(remedy) => write!(f, "{stall} ({remedy})"),
                 None => write!(f, "{stall}"),
