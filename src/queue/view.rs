@@ -41,15 +41,17 @@ pub struct JobRow {
     pub removed: Option<u64>,
     pub tokens: Option<u64>,
     pub added_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// It has begun, so it has a report.
+    pub has_loop: bool,
+    pub needs_user: bool,
+    /// Why the last `job accept` changed nothing.
+    pub obstacle: Option<Redacted>,
+    /// What to type, if it needs the user.
+    pub next_command: Option<String>,
 
     #[serde(skip)]
     pub group: Group,
-    /// When it last changed.
-    #[serde(skip)]
-    pub since: Timestamp,
-    /// Why the last `job accept` changed nothing.
-    #[serde(skip)]
-    pub obstacle: Option<String>,
 }
 
 /// In the order of a morning.
@@ -166,6 +168,14 @@ impl JobRow {
         Self::of(store, job, its_loop.as_ref(), Worker::running(store).is_some())
     }
 
+    /// Leaves its names, its outcome and its figures.
+    pub fn drop_text(&mut self) {
+        (self.task, self.detail) = (None, None);
+        if let Some(obstacle) = &mut self.obstacle {
+            *obstacle = Redacted::new("the terminal's job list says why");
+        }
+    }
+
     pub fn is_done(&self) -> bool {
         (self.state, self.reason) == ("ended", Some("done"))
     }
@@ -208,11 +218,12 @@ impl JobRow {
         if is_under_way {
             (reason, detail) = (None, None);
         }
-        let since = match job.stage {
+        let updated_at = match job.stage {
             Stage::Closed { at, .. } => at,
             _ => its_loop.map_or(job.added_at, Loop::updated_at),
         };
         let has_worktree = |path: &PathBuf| job.readiness != Readiness::Missing && path.is_dir();
+        let obstacle = job.obstacle.as_ref().filter(|_| !is_under_way);
         Self {
             id: job.id.clone(),
             name: job.name.clone(),
@@ -229,9 +240,31 @@ impl JobRow {
             removed: job.size.map(|size| size.removed),
             tokens: its_loop.and_then(Loop::known_tokens),
             added_at: job.added_at,
+            updated_at,
+            has_loop: its_loop.is_some(),
+            needs_user: matches!(group, Group::Question | Group::Trouble | Group::Result),
+            obstacle: obstacle.map(|obstacle| Redacted::new(&obstacle.to_string())),
+            next_command: next_command(&job.name, group, reason, obstacle.is_some()),
             group,
-            since,
-            obstacle: job.obstacle.as_ref().filter(|_| !is_under_way).map(ToString::to_string),
         }
     }
+}
+
+fn next_command(
+    name: &str,
+    group: Group,
+    reason: Option<&str>,
+    has_obstacle: bool,
+) -> Option<String> {
+    let words = match (group, reason) {
+        (Group::Question, _) => format!("job reply {name} \"YOUR ANSWER\""),
+        (Group::Result, Some("budget")) => format!("job reply {name} --budget 1M"),
+        (Group::Result, Some("max")) => format!("job reply {name} --max 20"),
+        (Group::Trouble, _) | (Group::Result, Some("deadline")) => format!("job reply {name}"),
+        (Group::Result, _) if has_obstacle => format!("job reply {name}"),
+        (Group::Result, Some("done")) => format!("job accept {name}"),
+        (Group::Result, _) => format!("loop report {name}"),
+        (Group::Running | Group::Queued | Group::Closed, _) => return None,
+    };
+    Some(format!("claude-hooks {words}"))
 }

@@ -68,7 +68,8 @@ impl Changes {
     ) -> Result<Self> {
         let span = diff::span(store, shown, history, None, time_to_look)?;
         let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
-        let mut files = checkpoints.stats(&span.from, &span.to, TIME_LIMIT)?;
+        let mut files = (checkpoints.stats(&span.from, &span.to, TIME_LIMIT))
+            .map_err(|error| diff::explain(shown, error))?;
         let (file_count, whole) = (Some(files.len()), !span.lacks_last_round);
         let added = files.iter().filter_map(|file| file.added).sum();
         let removed = files.iter().filter_map(|file| file.removed).sum();

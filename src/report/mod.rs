@@ -2,6 +2,7 @@
 
 mod changes;
 pub mod markdown;
+mod patch;
 mod plan;
 mod prompt;
 mod rows;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use self::changes::Changes;
+pub use self::patch::ReadablePatch;
 use self::plan::Plan;
 pub use self::prompt::on_event;
 use self::strip::RoundSummary;
@@ -214,7 +216,7 @@ impl Report {
             review: shown.spec.goal().map(|goal| LastRun::last(goal, entries, is_review)),
             proof_files: ProofFiles::of(shown),
             declined: entries.iter().filter_map(Declined::of).collect(),
-            retries: entries.iter().filter_map(Retry::of).collect(),
+            retries: Retry::that_ran(entries),
             last_message: shown.evidence().last_message.as_deref().map(redacted),
             strip,
             unreadable_lines: history.unreadable,
@@ -296,9 +298,22 @@ impl Declined {
 }
 
 impl Retry {
-    fn of(entry: &HistoryEntry) -> Option<Self> {
-        let Happening::Retry { cause, .. } = &entry.happening else { return None };
-        let unknown = || RetryCause::ApiError("api_error".into());
-        Some(Self { at: entry.at, cause: cause.clone().unwrap_or_else(unknown) })
+    /// The history notes a retry when it is planned, and a person may resume the loop before that.
+    fn that_ran(entries: &[HistoryEntry]) -> Vec<Self> {
+        let (mut ran, mut planned) = (Vec::new(), None);
+        for entry in entries {
+            match &entry.happening {
+                Happening::Retry { cause, .. } => {
+                    let unknown = || RetryCause::ApiError("api_error".into());
+                    planned =
+                        Some(Self { at: entry.at, cause: cause.clone().unwrap_or_else(unknown) });
+                }
+                Happening::Resume { .. } => {
+                    ran.extend(planned.take().filter(|_| entry.by != Some(Sender::Person)));
+                }
+                _ => {}
+            }
+        }
+        ran
     }
 }

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use strum::VariantArray;
 
-use crate::loops::Ending;
-use crate::status::{SessionState, StatusView};
+use crate::loops::store::index;
+use crate::loops::{Ending, Verdict};
+use crate::status::{RecentLoop, SessionState, StatusView};
 use crate::sys::clock::{self, Timestamp};
 
 pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
@@ -20,7 +21,12 @@ pub fn render(view: &StatusView, recent_errors: usize, now: Timestamp) -> String
         let loops = view.sessions.iter().filter_map(|entry| entry.progress.as_ref());
         by_state(state, loops.filter(|progress| progress.state == state).count())
     });
-    let recent = || view.loops.iter().map(|recent| &recent.progress);
+    let recent = || {
+        let is_recent = |shown: &&RecentLoop| {
+            shown.progress.state == "active" || index::stays_recent_for(shown.updated_at).is_some()
+        };
+        view.loops.iter().filter(is_recent).map(|shown| &shown.progress)
+    };
     let endings = Ending::VARIANTS.iter().map(|ending| {
         let reason: &str = ending.into();
         let count = recent().filter(|ended| ended.reason == Some(reason)).count();
@@ -42,6 +48,27 @@ pub fn render(view: &StatusView, recent_errors: usize, now: Timestamp) -> String
         gauge("recent_loop_tokens", "Tokens of the last day's loops, by state.", &tokens),
         gauge("longest_wait_seconds", "How long a session has waited for its user.", &longest_wait),
         gauge("recent_errors", "Hook errors in the last hour.", &[format!(" {recent_errors}")]),
+        of_queue(view, now),
+    ]
+    .concat()
+}
+
+fn of_queue(view: &StatusView, now: Timestamp) -> String {
+    let verdicts = Verdict::VARIANTS.iter().map(|&verdict| ("ended", Some(verdict)));
+    let kinds = ["queued", "running", "paused", "ended"].map(|state| (state, None));
+    let jobs = kinds.into_iter().chain(verdicts).map(|(state, verdict)| {
+        let count = view.jobs.iter().filter(|job| (job.state, job.verdict) == (state, verdict));
+        let verdict = verdict.map_or("none", Verdict::name);
+        format!("{{state=\"{state}\",verdict=\"{verdict}\"}} {}", count.count())
+    });
+    let unanswered = view.jobs.iter().filter(|job| job.needs_user);
+    let oldest = unanswered.map(|job| clock::between(job.updated_at, now)).max();
+    let oldest = [format!(" {}", oldest.unwrap_or_default().as_secs())];
+    let held = [format!(" {}", u8::from(view.queue.is_held))];
+    [
+        gauge("jobs", "Open jobs, by state and verdict.", &jobs.collect::<Vec<_>>()),
+        gauge("oldest_unanswered_job_seconds", "How long a job has waited for its user.", &oldest),
+        gauge("queue_held", "Whether a usage limit or a lost login holds all jobs.", &held),
     ]
     .concat()
 }

@@ -11,14 +11,15 @@ use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use futures_util::StreamExt;
+use serde::Serialize;
 use tokio::sync::Mutex;
 
 use super::disclosure::Disclosure;
 use super::feed::Feed;
 use super::headers::with_common_headers;
 use super::{metrics, page};
-use crate::loops::find;
-use crate::report::Report;
+use crate::loops::{Loop, find};
+use crate::report::{ReadablePatch, Report};
 use crate::status::{Observer, StatusView};
 use crate::storage::Store;
 use crate::sys::{clock, log};
@@ -27,24 +28,25 @@ use crate::text::redact::redact;
 struct Service {
     observer: Arc<Mutex<Observer>>,
     /// Locked, so that one report is made at a time.
-    reports: Arc<Mutex<Store>>,
+    reports: Arc<Mutex<()>>,
     feed: Feed,
     store: Store,
     disclosure: Disclosure,
 }
 
 pub fn all(observer: Observer, feed: Feed, store: Store, disclosure: Disclosure) -> Router {
-    let (observer, reports) = (Arc::new(Mutex::new(observer)), Arc::new(Mutex::new(store.clone())));
+    let (observer, reports) = (Arc::new(Mutex::new(observer)), Arc::default());
     Router::new()
         .route("/", get(index))
         .route("/status", get(status))
         .route("/events", get(events))
         .route("/loops/{id}", get(report))
+        .route("/loops/{id}/diff", get(diff))
         .route("/metrics", get(gauges))
         .route("/healthz", get("ok\n"))
         .fallback((
             StatusCode::NOT_FOUND,
-            "There are /, /status, /events, /loops/ID, /metrics and /healthz.\n",
+            "There are /, /status, /events, /loops/ID, /loops/ID/diff, /metrics and /healthz.\n",
         ))
         .layer(axum::middleware::map_response(with_common_headers))
         .with_state(Arc::new(Service { observer, reports, feed, store, disclosure }))
@@ -63,17 +65,43 @@ async fn report(
     State(service): State<Arc<Service>>,
     Path(id): Path<String>,
 ) -> Result<Response, Failure> {
-    let store = service.reports.clone().lock_owned().await;
+    about_loop(service, id, |service, found| {
+        json(&service.disclosure.of_report(Report::of(&service.store, found)?))
+    })
+    .await
+}
+
+async fn diff(
+    State(service): State<Arc<Service>>,
+    Path(id): Path<String>,
+) -> Result<Response, Failure> {
+    about_loop(service, id, |service, found| match service.disclosure.serves_text() {
+        true => json(&ReadablePatch::of(&service.store, found)?),
+        false => Ok((StatusCode::FORBIDDEN, "A diff needs status.details.\n").into_response()),
+    })
+    .await
+}
+
+/// Answers away from the thread that serves, as git can be slow.
+async fn about_loop(
+    service: Arc<Service>,
+    id: String,
+    answer: fn(&Service, &Loop) -> Result<Response>,
+) -> Result<Response, Failure> {
+    let turn = service.reports.clone().lock_owned().await;
     let work = move || {
-        let found = id.parse().ok().map(|id| find::by_id(&store, &id)).transpose()?.flatten();
-        let Some(found) = found else {
-            return Ok((StatusCode::NOT_FOUND, "No loop has that id.\n").into_response());
-        };
-        let report = service.disclosure.of_report(Report::of(&store, &found)?);
-        let json = serde_json::to_string(&report)? + "\n";
-        anyhow::Ok(([(header::CONTENT_TYPE, "application/json")], json).into_response())
+        let _turn = turn;
+        match id.parse().ok().map(|id| find::by_id(&service.store, &id)).transpose()?.flatten() {
+            Some(found) => answer(&service, &found),
+            None => Ok((StatusCode::NOT_FOUND, "No loop has that id.\n").into_response()),
+        }
     };
     Ok(tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)??)
+}
+
+fn json(value: &impl Serialize) -> Result<Response> {
+    let text = serde_json::to_string(value)? + "\n";
+    Ok(([(header::CONTENT_TYPE, "application/json")], text).into_response())
 }
 
 async fn gauges(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Failure> {

@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use crate::sys::process::Process;
 
+/// How often to look at what announces no change: tmux, transcripts and the clock.
+pub(super) const TICK: Duration = Duration::from_secs(1);
+
 /// What a watcher knows before a look, and so spares it. By default, nothing.
 #[derive(Default)]
 pub(super) struct Known<'a> {

@@ -16,6 +16,7 @@ use crate::session::Live;
 use crate::storage::Store;
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
+use crate::text::redact::Redacted;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Progress {
@@ -43,6 +44,9 @@ pub struct RecentLoop {
     pub cwd: String,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
+    /// Its question, or why it has paused or ended.
+    pub detail: Option<Redacted>,
+    /// Never for a job's loop: it is the job that is answered, accepted or dropped.
     pub needs_user: bool,
     /// Its session is among those that are running.
     pub is_open: bool,
@@ -132,13 +136,13 @@ impl Reader {
             let holder: Option<Process> =
                 stored.holder().filter(|holder| !inputs.processes.contains(holder)).cloned();
             let shown = as_it_stands(store, stored, |_| holder.is_none());
-            if !is_open && !shown.status().is_ended() {
+            if !is_open && (!shown.status().is_ended() || shown.needs_user()) {
                 inputs.folders.push(folder.path);
                 inputs.processes.extend(holder.filter(|_| shown.holder().is_some()));
             }
             let time_left = index::stays_recent_for(shown.updated_at());
             time_left.into_iter().for_each(|time| inputs.expire_in(time));
-            if time_left.is_some() || shown.holder().is_some() {
+            if time_left.is_some() || shown.holder().is_some() || index::outlasts_a_day(&shown) {
                 recent.push(RecentLoop::of(&shown, is_open));
             }
         }
@@ -176,10 +180,11 @@ impl RecentLoop {
         Self {
             progress: Progress::of(shown),
             session_id: shown.session_id().clone(),
-            cwd: shown.workspace_root().to_string_lossy().into(),
+            cwd: shown.project().to_string_lossy().into(),
             started_at: shown.started_at,
             updated_at: shown.updated_at(),
-            needs_user: shown.needs_user(),
+            detail: shown.detail(),
+            needs_user: shown.needs_user() && !shown.is_job(),
             is_open,
         }
     }

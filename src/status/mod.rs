@@ -5,6 +5,7 @@
 
 mod activity;
 mod infer;
+mod jobs;
 mod look;
 mod loops;
 mod memo;
@@ -20,6 +21,7 @@ mod watch;
 
 use anyhow::Result;
 
+pub use jobs::Queue;
 pub use loops::{Progress, RecentLoop};
 pub use mirror::Mirror;
 pub use observer::Observer;

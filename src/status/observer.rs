@@ -7,12 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::infer::{self, Guesses};
-use super::look::{Inputs, Known};
+use super::look::{Inputs, Known, TICK};
 use super::memo::Memo;
 use super::survey::Survey;
 use super::tmux::Servers;
 use super::{
-    Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, loops, merge, roster,
+    Asking, Detail, Phase, SessionState, SessionView, Source, StatusView, jobs, loops, merge,
+    roster,
 };
 use crate::claude::SessionId;
 use crate::claude::host::env::REVIEWER_MARKER;
@@ -28,8 +29,6 @@ use crate::sys::{self};
 
 /// The transcript lags, and a changeover or a subagent's result may never come.
 const AFTERMATH: Duration = Duration::from_secs(6);
-/// How often to look at what announces no change: tmux, transcripts and the clock.
-pub(super) const TICK: Duration = Duration::from_secs(1);
 
 pub struct Observer {
     store: Store,
@@ -115,7 +114,8 @@ impl Observer {
         let sessions: Vec<SessionView> = found.into_iter().map(place).collect();
         let running = sessions.iter().filter_map(|entry| entry.session_id.as_ref()).collect();
         let loops = self.loops.recent(&self.store, &running, &mut inputs);
-        let view = StatusView::new(sessions, loops);
+        let (jobs, queue) = jobs::read(&self.store, self.claude_dir.as_deref(), &mut inputs);
+        let view = StatusView::new(sessions, loops, jobs, queue);
         self.usage.forget_unused();
         self.own_resumes.forget_unused();
         self.loops.forget_unused();

@@ -32,7 +32,11 @@ pub fn table(view: &StatusView, now: Timestamp, coloured: bool) -> String {
     } else {
         sessions(view, now, coloured)
     };
-    let gone: Vec<&RecentLoop> = view.loops.iter().filter(|shown| !shown.is_open).collect();
+    let sessions = sessions + &jobs(view);
+    let is_open_job = |shown: &RecentLoop| view.jobs.iter().any(|job| job.id == shown.progress.id);
+    let mut gone: Vec<&RecentLoop> =
+        view.loops.iter().filter(|shown| !shown.is_open && !is_open_job(shown)).collect();
+    gone.sort_by_key(|shown| !shown.needs_user);
     if gone.is_empty() {
         return sessions;
     }
@@ -53,6 +57,14 @@ pub fn table(view: &StatusView, now: Timestamp, coloured: bool) -> String {
         "{sessions}\n\nLoops with no session; `claude-hooks loop report ID` shows what one did:\n{}{more}",
         text::table::table(["ID", "AGO", "PROJECT", "LOOP"], rows)
     )
+}
+
+fn jobs(view: &StatusView) -> String {
+    let waiting = view.jobs.iter().filter(|job| job.needs_user).count();
+    match view.jobs.len() {
+        0 => String::new(),
+        open => format!("\n\nJobs: {open} open, {waiting} for you; `claude-hooks job` lists them."),
+    }
 }
 
 fn sessions(view: &StatusView, now: Timestamp, coloured: bool) -> String {

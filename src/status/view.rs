@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Progress, RecentLoop};
+use super::{Progress, Queue, RecentLoop};
 use crate::claude::SessionId;
 use crate::claude::hooks::dialog::{self, Dialog};
 use crate::claude::hooks::event::BackgroundTask;
+use crate::queue::view::JobRow;
 use crate::session::activity::Pane;
 use crate::sys::clock::Timestamp;
 use crate::text::redact::Redacted;
@@ -21,8 +22,11 @@ pub struct StatusView {
     /// The most urgent first.
     pub sessions: Vec<SessionView>,
     pub channels: BTreeMap<String, Channel>,
-    /// The last day's, the latest change first.
+    /// The last day's, and older ones that wait for the user. The latest change is first.
     pub loops: Vec<RecentLoop>,
+    /// Those that are neither accepted nor dropped.
+    pub jobs: Vec<JobRow>,
+    pub queue: Queue,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -116,7 +120,12 @@ pub struct Asking {
 }
 
 impl StatusView {
-    pub fn new(mut sessions: Vec<SessionView>, loops: Vec<RecentLoop>) -> Self {
+    pub fn new(
+        mut sessions: Vec<SessionView>,
+        loops: Vec<RecentLoop>,
+        jobs: Vec<JobRow>,
+        queue: Queue,
+    ) -> Self {
         sessions.sort_by(|a, b| a.rank().cmp(&b.rank()));
         let mut channels = BTreeMap::new();
         for entry in &sessions {
@@ -126,7 +135,7 @@ impl StatusView {
             let shown = channels.entry(name.clone()).or_insert(own);
             *shown = own.min(*shown);
         }
-        Self { version: VERSION, sessions, channels, loops }
+        Self { version: VERSION, sessions, channels, loops, jobs, queue }
     }
 
     /// Without any text from a session, though with the names of tools and of loops.
@@ -135,6 +144,8 @@ impl StatusView {
             .iter_mut()
             .filter_map(|entry| entry.asking.as_mut())
             .for_each(|asking| asking.text = None);
+        self.loops.iter_mut().for_each(|shown| shown.detail = None);
+        self.jobs.iter_mut().for_each(JobRow::drop_text);
         self
     }
 

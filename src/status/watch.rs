@@ -7,8 +7,7 @@ use std::{io, mem};
 
 use anyhow::Result;
 
-use super::look::{Inputs, Known};
-use super::observer::TICK;
+use super::look::{Inputs, Known, TICK};
 use super::{Observer, StatusView};
 use crate::sys::folder_watch::FolderWatch;
 use crate::sys::process::Process;

@@ -11,6 +11,8 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+const LINE_BREAK_MARK: &str = " ↵ ";
+
 /// The start of `text` in at most `max_bytes`, with `…` where it was cut.
 pub fn clip(text: &str, max_bytes: usize) -> Cow<'_, str> {
     if text.len() <= max_bytes {
@@ -53,7 +55,7 @@ pub fn one_line(text: &str, max_bytes: usize) -> String {
             break;
         }
         if !joined.is_empty() {
-            joined.push_str(" ↵ ");
+            joined.push_str(LINE_BREAK_MARK);
         }
         joined.push_str(&printable(&clip(line, max_bytes.saturating_add(4))).replace('\t', "⇥"));
     }

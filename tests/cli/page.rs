@@ -68,32 +68,32 @@ fn each_session_shows_where_it_is_what_it_asks_and_how_its_loop_stands() {
     browser.wait_for_title(&format!("(3) {TITLE}"));
     browser.assert_fits(&home, "sessions");
     assert_eq!(
-        browser.texts(".name"),
-        json!(["docs:0", "api:0", "infra:0", "parser:0", "web:0", "dotfiles"])
+        browser.texts(".name, #waiting .folder"),
+        json!(["api:0", "infra:0", "handbook · docs:0", "parser:0", "web:0", "dotfiles"])
     );
     assert_eq!(
-        browser.texts(".state"),
+        browser.texts(".state, #waiting .outcome"),
         json!([
-            "Its loop needs you",
             "Needs permission",
             "Has a question",
+            "Stalled",
             "Working",
             "Subagent at work",
             "Idle"
         ])
     );
     assert_eq!(
-        browser.texts(".asking :not([hidden])"),
+        browser.texts(".session .asking > *"),
         json!(["Bash", "terraform apply -auto-approve", "Which region goes first?"])
     );
     assert_eq!(
-        browser.texts(".loop:not([hidden]) b"),
-        json!(["Stalled in round 4", "Round 5 of 8", "Claimed, but not verified after round 1"])
+        browser.texts(".loop b"),
+        json!(["Round 5 of 8", "Claimed, but not verified after round 1"])
     );
-    assert_eq!(browser.texts(".context b")[1], "31%");
-    assert_eq!(browser.texts(".cache b")[5], "cold");
-    let countdown = browser.texts(".cache b")[1].take();
-    until("the countdown to run", || browser.texts(".cache b")[1] != countdown);
+    assert_eq!(browser.texts(".context b")[0], "31%");
+    assert_eq!(browser.texts(".cache b")[4], "cold");
+    let countdown = browser.texts(".cache b")[0].take();
+    until("the countdown to run", || browser.texts(".cache b")[0] != countdown);
 
     let backgrounds = ["light", "dark"].map(|theme| {
         browser.emulate(1280, 800, theme);
@@ -102,7 +102,7 @@ fn each_session_shows_where_it_is_what_it_asks_and_how_its_loop_stands() {
     assert_ne!(backgrounds[0], backgrounds[1]);
 
     browser.click(".gauge.loop");
-    browser.wait_for_text("[open] .report", "the agent makes no progress");
+    browser.wait_for_text("[aria-expanded=true] ~ .report", "active in round 5");
     sessions[1].kill();
     browser.wait_for_title(&format!("(2) {TITLE}"));
     browser.assert_quiet(&service);
@@ -133,7 +133,7 @@ fn rows_that_are_nearly_alike_are_told_apart_and_a_long_name_can_be_read() {
     browser.open(&service.location);
     browser.wait_for_text(".name", &long);
     browser.assert_fits(&home, "alike");
-    let mut rows: Vec<String> = serde_json::from_value(browser.texts("#sessions .who")).unwrap();
+    let mut rows: Vec<String> = serde_json::from_value(browser.texts(".session .who")).unwrap();
     rows.sort();
     assert_eq!(
         rows[1..],
@@ -145,5 +145,5 @@ fn rows_that_are_nearly_alike_are_told_apart_and_a_long_name_can_be_read() {
             "work:1app"
         ]
     );
-    assert_eq!(browser.texts(".title, .loop:not([hidden]) small"), json!([long, long]));
+    assert_eq!(browser.texts(".title, .loop small"), json!([long, long]));
 }

@@ -96,7 +96,10 @@ impl Browser {
     }
 
     pub fn click(&mut self, selector: &str) {
-        self.eval(&format!("document.querySelector({selector:?}).click()"));
+        let click = format!("document.querySelector({selector:?}).click()");
+        let answer =
+            self.call("Runtime.evaluate", json!({ "expression": click, "userGesture": true }));
+        assert!(answer["exceptionDetails"].is_null(), "nothing to click at {selector}");
     }
 
     #[track_caller]

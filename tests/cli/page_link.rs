@@ -90,7 +90,7 @@ fn behind_a_proxy_it_needs_the_token_once_and_reconnects() {
     let session = home.looping("/persist go");
     browser.open(&url);
     browser.wait_for_text("#loops", "Running");
-    browser.click("summary");
+    browser.click("#loops .head");
     browser.wait_for_text(".report", "active in round 1");
 
     proxy.stop(service);
@@ -145,7 +145,7 @@ fn a_form_asks_for_a_token_that_is_missing_or_has_changed() {
     let service = service_with_token(&home, "changed");
     proxy.point_at(service.address());
     browser.wait_for_text("#offline", "--token-file");
-    submit(&mut browser, "changed");
+    submit(&mut browser, &format!("{url}/?token=changed"));
     browser.wait_for_text("h1", "No sessions");
 }
 

@@ -9,7 +9,7 @@ use crate::serve_loops::loop_that_says;
 use crate::support::*;
 
 /// Spreads the last loop's history over a night, with these minutes between its entries.
-fn stretch(home: &Home, minutes: &[i64]) {
+pub fn stretch(home: &Home, minutes: &[i64]) {
     let (log, folder) = (home.loop_log(), home.loop_folder());
     let gaps = || minutes.iter().cycle().take(log.len()).map(|minutes| minutes * 60);
     let mut second = jiff::Timestamp::now().as_second() - gaps().sum::<i64>() - 600;
@@ -60,7 +60,7 @@ fn a_night(home: &Home, tmux: &Tmux) -> Vec<Session> {
     done.work("The lexer is ported.");
     done.stop("Thinking.");
     done.fail("overloaded");
-    done.prompt("continue");
+    done.wake("the user's loop goes on.");
     finish("Parser", "parser.rs", 486);
     done.work("The parser is ported.");
     finish("Error", "messages.rs", 31);
@@ -88,11 +88,11 @@ fn the_loops_of_a_night_look_different_and_open_to_their_reports() {
     let service = Service::start(&home, &ANY_PORT);
     browser.open(&service.location);
     browser.wait_for_text("#loops", "Proven");
-    assert_eq!(browser.texts(".outcome"), json!(["Proven", "Out of rounds", "Stalled"]));
-    let shapes = "new Set([...document.querySelectorAll('summary path')].map(it => it.outerHTML))";
+    assert_eq!(browser.texts(".outcome"), json!(["Stalled", "Out of rounds", "Proven"]));
+    let shapes = "new Set([...document.querySelectorAll('.head path')].map(it => it.outerHTML))";
     assert_eq!(browser.eval(&format!("{shapes}.size")), 3);
 
-    browser.click("summary");
+    browser.click("#loops .head");
     for part in [
         "src/parser.rs",
         "Port lexer.rs",
@@ -101,7 +101,7 @@ fn the_loops_of_a_night_look_different_and_open_to_their_reports() {
         "failed without the work",
         "All three",
     ] {
-        browser.wait_for_text(".report", part);
+        browser.wait_for_text("#loops .report", part);
     }
     browser.assert_fits(&home, "night");
     let cells = "[...document.querySelectorAll('.strip li')].map(cell => \
@@ -111,10 +111,10 @@ fn the_loops_of_a_night_look_different_and_open_to_their_reports() {
         json!(["fail progress", "still", "fail progress wait", "fail progress", "pass progress"])
     );
 
-    browser.click("#loops li:nth-child(2) summary");
-    browser.click("#loops li:nth-child(3) summary");
-    browser.wait_for_text("#loops li:nth-child(2) .report", "3 rounds in each cell");
-    browser.wait_for_text("#loops li:nth-child(3) .report", "no progress");
+    browser.click("#results .head");
+    browser.click("#waiting button.head");
+    browser.wait_for_text("#results .report", "3 rounds in each cell");
+    browser.wait_for_text("#waiting .report", "no progress");
     browser.assert_fits(&home, "reports");
 
     // An open report follows its loop, also to another place in the list.
@@ -137,7 +137,7 @@ fn hostile_text_stays_text_and_is_shown_only_with_details() {
         let Some(mut browser) = Browser::launch(&home) else { return };
         browser.open(&service.location);
         browser.wait_for_text(".title", MARKUP);
-        browser.click("summary");
+        browser.click("button.head");
         browser.wait_for_text(".report", last_words);
         browser.assert_fits(&home, &format!("hostile-{has_details}"));
         assert_eq!(browser.texts("img"), json!([]));

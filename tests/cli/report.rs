@@ -163,7 +163,7 @@ fn work_after_a_resume_is_not_passed_over_and_the_users_own_is_left_out() {
     home.project_file("mine", "by the user\n");
     let report = home.text(&["loop", "report"]);
     assert_contains(&report, "Files       none changed\n");
-    assert_contains(&report, "`claude-hooks jump ");
+    assert_contains(&report, "Answer it in its session; ");
 
     session.prompt("the first");
     home.sh("rm tests/test_a.py");
@@ -205,4 +205,40 @@ fn a_dialog_is_time_spent_waiting_and_a_kill_is_called_one() {
     let report = home.json(&["loop", "report"]);
     assert!(report["waiting_seconds"].as_u64() >= Some(2) && report["tokens"] == 7000, "{report}");
     assert_eq!(report["detail"], "its Claude Code was killed, or crashed");
+}
+
+#[test]
+fn a_retry_that_a_prompt_came_before_is_not_counted() {
+    let home = Home::new();
+    let session = home.looping("/persist go");
+    session.fail("overloaded");
+    session.prompt("try now");
+    session.fail("server_error");
+    assert_eq!(home.json(&["loop", "report"])["retries"], json!([]));
+    session.wake("the user's loop goes on.");
+    assert_contains(home.text(&["loop", "report"]), "Retried     1 time: server_error\n");
+}
+
+#[test]
+fn it_advises_jump_only_in_tmux() {
+    let home = Home::new();
+    let tmux = Tmux::new(&home, "one");
+    for (place, advice) in [(tmux.channel("api"), "jump"), (home.clone(), "status` lists it")] {
+        let session = place.looping("/persist go");
+        session.ask("Bash");
+        assert_contains(home.text(&["loop", "report"]), &format!("`claude-hooks {advice}"));
+    }
+}
+
+#[test]
+fn a_deleted_folder_is_named_in_place_of_gits_errors() {
+    let home = Home::new();
+    home.sh("seq 9 > old; git add -A; git commit -qm Old");
+    let session = home.looping("/persist go");
+    home.sh("seq 8 > old");
+    session.work("[[LOOP_DONE]]");
+    std::fs::remove_dir_all(home.project()).unwrap();
+    let mut report = home.command(BINARY);
+    let report = run(report.current_dir(home.dir()).args(["loop", "report", "go"]), "").success();
+    assert_contains(report, &format!("unknown: {} no longer exists", home.project().display()));
 }

@@ -21,9 +21,10 @@ fn by_default_it_serves_a_private_socket_and_writes_nothing() {
     let socket = home.root().join("run/claude-hooks.sock");
     assert_eq!(socket.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(service.get("/healthz", &[]).text(), "ok\n");
+    let queue = json!({ "waits_for": null, "detail": null, "unreadable": 0 });
     assert_eq!(
         service.get("/status", &[]).json(),
-        json!({ "version": 1, "sessions": [], "channels": {}, "loops": [] })
+        json!({ "version": 1, "sessions": [], "channels": {}, "loops": [], "jobs": [], "queue": queue })
     );
     assert_eq!(service.get("/nothing", &[]).status, 404);
     assert_eq!(request(service.address(), "POST /status", &[]).status, 405);

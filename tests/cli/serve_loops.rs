@@ -130,7 +130,7 @@ fn metrics_count_the_last_days_endings_and_tokens() {
     ] {
         assert_contains(&metrics, &format!("\nclaude_hooks_recent_loop_{sample}"));
     }
-    assert_eq!(metrics.lines().filter(|line| !line.starts_with('#')).count(), 19);
+    assert_eq!(metrics.lines().filter(|line| !line.starts_with('#')).count(), 31);
 }
 
 #[test]
@@ -143,4 +143,20 @@ fn a_loop_leaves_the_feed_when_it_is_a_day_old() {
     let service = Service::start(&home, &[]);
     let view = service.get("/events", &[]).view_where(|view| view["loops"] == json!([]));
     assert_eq!(view["sessions"], json!([]));
+}
+
+#[test]
+fn a_diff_needs_details_and_is_redacted_and_cut() {
+    let home = Home::new();
+    let session = home.looping("/persist go");
+    home.project_file("a.env", "DB_PASSWORD=hunter2hunter2\nPORT=80\n");
+    home.sh("seq 100000 > long");
+    session.work(DONE);
+    let (service, path) = (Service::start(&home, &[]), report_path(&home) + "/diff");
+    assert_eq!(service.get(&path, &[]).status, 403);
+    home.user_config("status.details = true");
+    let diff = service.get(&path, &[]).json();
+    let patch = diff["patch"].as_str().unwrap();
+    assert_contains(patch, "+DB_PASSWORD=[redacted]\n+PORT=80\n");
+    assert!(diff["is_cut"] == true && patch.len() <= 256 << 10);
 }

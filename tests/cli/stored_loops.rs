@@ -44,7 +44,7 @@ fn folder_of_format_2(session: &str) -> (Home, Session) {
         let path = folder.unwrap().path().join("loop.json");
         let mut record = parsed(path.clone());
         record["workspace_root"] = json!(home.project());
-        for holder in ["/process", "/wake/by"] {
+        for holder in ["/process", "/wake/by", "/worker"] {
             let holder = record.pointer_mut(holder).filter(|holder| !holder.is_null());
             holder.into_iter().for_each(|holder| *holder = process.clone());
         }
@@ -73,11 +73,14 @@ fn every_kind_of_loop_of_format_2_is_shown_as_its_release_showed_it() {
             assert_eq!(&status[field], value, "{name}: {field}");
         }
         let mut log = home.json(&["loop", "log", name]);
-        log.as_array_mut().unwrap().iter_mut().for_each(|entry| {
-            entry.as_object_mut().unwrap().remove("cause");
-        });
+        let take_cause = |entry: &mut serde_json::Value| {
+            let cause = entry.as_object_mut().unwrap().remove("cause")?;
+            Some(json!({ "at": entry["at"], "cause": cause }))
+        };
+        let retries: Vec<_> =
+            log.as_array_mut().unwrap().iter_mut().filter_map(take_cause).collect();
         assert_eq!(log, expected["log"], "{name}");
-        assert_eq!(home.json(&["loop", "report", name])["retries"], expected["retries"], "{name}");
+        assert_eq!(json!(retries), expected["retries"], "{name}");
     }
     assert_eq!(records(), before, "a `run` of that release may still be driving one");
     assert!(!home.state().join("latest-loops").exists());

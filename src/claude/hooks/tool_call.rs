@@ -81,7 +81,7 @@ pub(super) fn subject_of(input: &Object<'_>) -> Option<Redacted> {
     let question = || input.get::<Vec<Object<'_>>>("questions")?.first()?.text("question");
     let keys = ["command", "file_path", "notebook_path", "url", "query", "pattern", "skill"];
     let subject = keys.into_iter().find_map(|key| input.text(key)).or_else(question)?;
-    Some(Redacted::line(&subject, MAX_SUBJECT_BYTES))
+    Some(Redacted::exact_line(&subject, MAX_SUBJECT_BYTES))
 }
 
 fn asks_the_user(tool: &str) -> bool {

@@ -89,23 +89,14 @@ fn remarks(view: &QueueView) -> String {
 }
 
 fn next_steps(rows: &[JobRow]) -> String {
-    let step = |row: &JobRow| match (row.group, row.reason) {
-        (Group::Question, _) => Some(format!("job reply {} \"YOUR ANSWER\"", row.name)),
-        (Group::Result, Some("budget")) => Some(format!("job reply {} --budget 1M", row.name)),
-        (Group::Result, Some("max")) => Some(format!("job reply {} --max 20", row.name)),
-        (Group::Trouble, _) | (Group::Result, Some("deadline")) => {
-            Some(format!("job reply {}", row.name))
-        }
-        (Group::Result, _) if row.obstacle.is_some() => Some(format!("job reply {}", row.name)),
-        (Group::Result, _) if !row.is_done() => Some(format!("loop report {}", row.name)),
-        _ => None,
-    };
-    let mut steps: Vec<_> = rows.iter().filter_map(step).collect();
-    let ready = rows.iter().filter(|row| row.is_done() && row.obstacle.is_none());
-    let ready: Vec<_> = ready.map(|row| row.name.as_str()).collect();
+    let (ready, others): (Vec<_>, Vec<_>) =
+        rows.iter().partition(|row| row.is_done() && row.obstacle.is_none());
+    let mut steps: Vec<_> = others.iter().filter_map(|row| row.next_command.clone()).collect();
+    let ready: Vec<_> = ready.iter().map(|row| row.name.as_str()).collect();
     if let Some(first) = ready.first() {
-        steps.extend([format!("loop diff {first}"), format!("job accept {}", ready.join(" "))]);
+        steps.push(format!("claude-hooks loop diff {first}"));
+        steps.push(format!("claude-hooks job accept {}", ready.join(" ")));
     }
-    let lines: String = steps.iter().map(|step| format!("\n  claude-hooks {step}")).collect();
+    let lines: String = steps.iter().map(|step| format!("\n  {step}")).collect();
     if lines.is_empty() { lines } else { format!("Next:{lines}") }
 }

@@ -10,7 +10,7 @@ use crate::loops::store::LoopFolder;
 use crate::loops::{Loop, find};
 use crate::proof::survey::{Checkpoint, Known};
 use crate::storage::Store;
-use crate::workspace::{Patch, TreeId};
+use crate::workspace::{Checkout, CheckpointError, Patch, TreeId};
 
 pub struct Diff {
     pub patch: Patch,
@@ -34,8 +34,24 @@ pub fn of(store: &Store, shown: &Loop, round: Option<u32>) -> Result<Diff> {
         span(store, shown, &history, round, Some(AT_LEISURE))?;
     let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
     let folder = end.worktree.as_deref().unwrap_or(shown.workspace_root());
-    let patch = checkpoints.patch(folder, [&from, &to], shown.started_at, AT_LEISURE)?;
+    let patch = (checkpoints.patch(folder, [&from, &to], shown.started_at, AT_LEISURE))
+        .map_err(|error| explain(shown, error))?;
     Ok(Diff { patch, end, lacks_last_round })
+}
+
+/// Checkpoints borrow from the repository, and without it git names only the objects that it misses.
+pub fn explain(shown: &Loop, error: CheckpointError) -> CheckpointError {
+    match error {
+        CheckpointError::Git(_) => {
+            let project = shown.project().to_owned();
+            match (project.exists(), Checkout::around(&project)) {
+                (false, _) => CheckpointError::Gone(project),
+                (true, None) => CheckpointError::NotARepository(project),
+                (true, Some(_)) => error,
+            }
+        }
+        other => other,
+    }
 }
 
 /// With `time_to_look`, a round that is under way gets a checkpoint now. Without, nothing is written.

@@ -94,7 +94,7 @@ impl Change<'_> {
         if let Some(Marker::Blocked(why)) = round.marker.as_ref().filter(|_| has_tools) {
             return Decision::pause(
                 Pause::Blocked,
-                Cause::quote(why).into_iter().chain(round.questions()),
+                Cause::question(why).into_iter().chain(round.questions()),
             );
         }
         if round.awaits_successor && !current.is_overdue(now) {

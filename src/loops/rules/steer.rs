@@ -97,6 +97,14 @@ impl Change<'_> {
     }
 
     pub(super) fn cancel(&mut self) -> Result<(), Refusal> {
+        // It has ended already, so it keeps its outcome, and only stops waiting for the user.
+        if self.is_by_person()
+            && let State::Ended { reason, halt, .. } = &mut self.current.state
+            && reason.needs_user()
+        {
+            halt.is_answered = true;
+            return Ok(());
+        }
         self.ensure_open()?;
         self.guard_proofs(Cause::TriedToCancel)?;
         self.end(Ending::Cancelled, None);

@@ -128,6 +128,10 @@ impl Cause {
         Some(Self::excerpt(text)).filter(|text| !text.is_empty()).map(Self::Quote)
     }
 
+    pub fn question(text: &str) -> Option<Self> {
+        Self::quote(&Redacted::exact_line(text, MAX_QUOTE_BYTES))
+    }
+
     pub fn api_error(code: &str) -> Option<Self> {
         (!code.is_empty()).then(|| Self::ApiError { code: Self::excerpt(code) })
     }

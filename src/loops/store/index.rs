@@ -1,5 +1,5 @@
 //! Listing the loops that matter now, however long the history is. Each has an empty file: in one
-//! folder while it is open, and in another for a day after its end.
+//! folder while it is open, and in another for a day after its end, or while it waits for the user.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use super::folder::LoopFolder;
 use crate::loops::{Loop, LoopId};
 use crate::storage::{Store, own_files};
 use crate::sys::clock::{self, Timestamp};
@@ -29,7 +30,11 @@ pub(super) fn add(store: &Store, changed: &Loop) -> Result<()> {
 /// For a loop that has ended, or is gone.
 pub(super) fn close(store: &Store, id: &LoopId) {
     let is_old = |mark: &PathBuf| file::modified_at(mark).is_some_and(|at| !is_recent(at));
-    let old = own_files::marks(&store.recent_loops_dir()).filter(is_old);
+    let is_kept = |mark: &PathBuf| {
+        let load = |id: LoopId| LoopFolder::of(store, &id).load().ok().flatten();
+        file::named_after(mark, "").and_then(load).is_some_and(|ended| outlasts_a_day(&ended))
+    };
+    let old = own_files::marks(&store.recent_loops_dir()).filter(|it| is_old(it) && !is_kept(it));
     old.chain([store.open_loops_dir().join(id.as_str())])
         .for_each(|mark| _ = fs::remove_file(mark));
 }
@@ -54,6 +59,11 @@ fn ids_in(folder: &Path) -> impl Iterator<Item = LoopId> + use<> {
 
 pub(super) fn is_recent(at: Timestamp) -> bool {
     stays_recent_for(at).is_some()
+}
+
+/// A question or a result is listed until the user deals with it. A loop that they have left is not.
+pub fn outlasts_a_day(shown: &Loop) -> bool {
+    shown.needs_user() && !shown.status().is_users_doing() && !shown.is_job()
 }
 
 pub fn stays_recent_for(at: Timestamp) -> Option<Duration> {

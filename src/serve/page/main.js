@@ -1,8 +1,8 @@
-// The headline, the tab, and the start.
+// The headline, the tab, the sections, and the start.
 
 const TAB_ICONS = {
   waiting: '<path d="M8 0l8 8-8 8-8-8z" fill="#f08c00"/>',
-  busy: '<circle cx="8" cy="8" r="6.5" fill="#1fa67d"/>',
+  busy: '<circle cx="8" cy="8" r="6.5" fill="#3b8be0"/>',
   idle: '<circle cx="8" cy="8" r="5.5" fill="none" stroke="#888" stroke-width="2"/>',
 };
 
@@ -13,16 +13,24 @@ function drawTab(prefix, state) {
   if (find("link[rel=icon]").href !== href) find("link[rel=icon]").href = href;
 }
 
-function drawSummary(sessions) {
-  const inState = (state) => sessions.filter((session) => session.state === state).length;
-  for (const state of ["waiting", "busy", "idle"]) {
-    write(find(`#tally .${state} b`), String(inState(state)));
-  }
-  const waiting = inState("waiting");
-  let headline = sessions.length ? "Nothing is waiting for you" : "No sessions";
-  if (waiting) headline = waiting === 1 ? "1 session needs you" : `${waiting} sessions need you`;
-  write(find("h1"), headline);
-  drawTab(waiting ? `(${waiting}) ` : "", sessions[0]?.state ?? "idle");
+function drawSummary({ dialogs, questions, halts, results, queue, sessions, work }) {
+  const due = dialogs.length + questions.length + halts.length + results.length;
+  const calm = sessions.length || work.length ? "Nothing is waiting for you" : "No sessions";
+  write(find("h1"), due ? `${count(due, "thing")} ${due === 1 ? "needs" : "need"} you` : calm);
+  const inState = (rows, state) => rows.filter((row) => row.state === state).length;
+  const proven = results.filter((result) => result.verdict === "proven").length;
+  const [running, queued, busy] = [inState(queue, "running"), inState(queue, "queued"), inState(sessions, "busy")];
+  const tally = joined(
+    dialogs.length && `${count(dialogs.length, "session")} waiting`,
+    questions.length && count(questions.length, "question"),
+    halts.length && `${halts.length} paused`,
+    results.length && count(results.length, "result") + (proven ? `, ${proven} proven` : ""),
+    running && `${count(running, "job")} running`,
+    queued && `${queued} queued`,
+    busy && `${count(busy, "session")} working`,
+  );
+  write(find("#tally"), tally);
+  drawTab(due ? `(${due}) ` : "", due ? "waiting" : running || busy ? "busy" : "idle");
 }
 
 function drawTrouble({ view, trouble, heardAt }) {
@@ -34,24 +42,79 @@ function drawTrouble({ view, trouble, heardAt }) {
   drawTab("(offline) ", "idle");
 }
 
+/** By a loop's id. */
+const loopRows = new Map();
+const sessionRows = [];
+const linkedId = () => location.hash.match(LINK_TO_LOOP)?.[1];
+let followedId = null;
+
+function drawSections(view, agenda, now) {
+  const { dialogs, questions, halts, results, queue, sessions, loops, work } = agenda;
+  const folders = [...new Set([...dialogs, ...sessions, ...work].map((it) => it.cwd))];
+  const scene = { ...view, work, folders, now };
+  for (const id of loopRows.keys()) if (!work.some((it) => it.id === id)) loopRows.delete(id);
+  let sessionCount = 0;
+  const rowOf = (it) => {
+    if (!it.id) {
+      const row = (sessionRows[sessionCount++] ??= make("li"));
+      drawSession(row, it, scene);
+      return row;
+    }
+    if (!loopRows.has(it.id)) loopRows.set(it.id, new LoopRow(it.id));
+    loopRows.get(it.id).draw(it, scene);
+    return loopRows.get(it.id).element;
+  };
+  for (const [name, all] of Object.entries({ waiting: [...dialogs, ...questions, ...halts], results, queue, sessions, loops })) {
+    const [list, rows] = [find(`#${name} ol`), all.map(rowOf)];
+    for (const row of [...list.children]) if (!rows.includes(row)) row.remove();
+    rows.forEach((row, index) => list.children[index] === row || list.insertBefore(row, list.children[index] ?? null));
+    find(`#${name}`).hidden = !rows.length;
+  }
+}
+
+function drawNotices({ waits_for: cause, detail, unreadable }) {
+  const [id, wait] = [linkedId(), cause && withCommands(`The queue waits ${detail}.`)];
+  // Waiting for its hours is a queue's ordinary day, and no news.
+  write(find("#wait"), cause === "hours" && wait);
+  const notices = [
+    cause !== "hours" && wait && make("p", wait),
+    unreadable > 0 && make("p", `${count(unreadable, "record")} of the queue could not be read. `, command("claude-hooks job"), " says why."),
+    id && !loopRows.has(id) && make("p", "The loop in your link is not among today's. ", command(`claude-hooks loop report ${id}`), " shows it, if it is still stored."),
+  ];
+  update(find("#notices"), notices);
+}
+
+function followLink() {
+  const row = followedId !== linkedId() && loopRows.get(linkedId());
+  if (!row) return;
+  followedId = linkedId();
+  row.setOpen(true);
+  row.element.scrollIntoView();
+}
+
 function draw(link) {
   const { view, trouble } = link;
+  const agenda = view && agendaOf(view);
   document.body.classList.toggle("stale", Boolean(trouble));
   find("#offline").hidden = !trouble;
   find("#token").hidden = !trouble?.needsToken;
-  find("#tally").hidden = !view;
-  find("#empty").hidden = Boolean(trouble) || view?.sessions.length !== 0;
+  find("#empty").hidden = Boolean(trouble) || !view || view.sessions.length + agenda.work.length > 0;
   if (trouble) drawTrouble(link);
-  else if (view) drawSummary(view.sessions);
+  else if (view) drawSummary(agenda);
   if (!view) return;
   // Clocks that ran on would make a stale view look live.
-  const now = (trouble ? link.heardAt : Date.now()) + link.skew;
-  drawSessions(view.sessions, now);
-  drawLoops(view.loops, now);
+  drawSections(view, agenda, (trouble ? link.heardAt : Date.now()) + link.skew);
+  drawNotices(view.queue);
+  followLink();
+  if (!trouble && !document.hidden) refreshReports([...loopRows.values()]);
 }
 
 const link = new Link(draw);
-addEventListener("hashchange", openLinkedLoop);
+addEventListener("click", copyCommand);
+addEventListener("hashchange", () => {
+  followedId = null;
+  draw(link);
+});
 offerTokenForm(() => link.connect());
 await useTokenInAddress();
 link.start();

@@ -5,17 +5,21 @@ use axum::response::{Html, IntoResponse, Response};
 use uuid::Uuid;
 
 const STYLE: &str =
-    concat!(include_str!("style.css"), include_str!("sessions.css"), include_str!("loops.css"));
+    concat!(include_str!("style.css"), include_str!("rows.css"), include_str!("report.css"),);
 /// One module, so each file can use what the others define.
 const SCRIPT: &str = concat!(
     include_str!("elements.js"),
     include_str!("words.js"),
+    include_str!("texts.js"),
+    include_str!("commands.js"),
     include_str!("link.js"),
     include_str!("token.js"),
     include_str!("sessions.js"),
     include_str!("strip.js"),
     include_str!("report.js"),
+    include_str!("diff.js"),
     include_str!("loops.js"),
+    include_str!("agenda.js"),
     include_str!("main.js"),
 );
 

@@ -5,9 +5,8 @@ const OUTDATED = ", not counting the last round";
 
 const code = (text) => text && make("code", text);
 const quote = (text) => text && make("pre", text);
-/** For our own words only, which put a command in backticks. */
-const withCommands = (words) => words.split("`").map((part, index) => (index % 2 ? code(part) : part));
 const fact = (label, summary, ...more) => make("div", make("dt", label), make("dd", make("p", summary), ...more));
+const taskFact = (task) => task && fact("Task", null, prose(task));
 
 function items(total, rows) {
   if (!rows.length) return null;
@@ -26,14 +25,14 @@ function spendingFact({ tokens, budget, agent_cost_usd: agent, reviewer_cost_usd
 
 function filesFact(changes) {
   const { file_count: total, files } = changes;
-  if (total === null) return fact("Files", joined("unknown", changes.why_unknown));
+  if (total === null) return fact("Files", dotted("unknown", isolated(changes.why_unknown)));
   const summary = total ? [`${total} changed `, lineCounts(changes)] : ["none changed"];
-  const remarks = [!changes.whole && OUTDATED, changes.worktree && ` in ${changes.worktree}`];
-  return fact("Files", [...summary, ...remarks], items(total, files.map((file) => [code(file.path), lineCounts(file)])));
+  const remarks = [!changes.whole && OUTDATED, changes.worktree && [" in ", path(changes.worktree)]];
+  return fact("Files", [...summary, ...remarks], items(total, files.map((file) => [code(path(file.path)), lineCounts(file)])));
 }
 
 function commitsFact({ commit_count: total, commits }) {
-  const rows = commits.toReversed().map(({ id, subject }) => [make("code.faint", id.slice(0, 7)), make("span", subject)]);
+  const rows = commits.toReversed().map(({ id, subject }) => [make("code.faint", id.slice(0, 7)), isolated(subject)]);
   return total !== null && fact("Commits", total ? String(total) : "none", items(total, rows));
 }
 
@@ -43,8 +42,8 @@ function planFact({ file, done, total, reworded, items: all }, remark) {
     const mark = icon(item.done ? "pass" : item.set_aside ? "unknown" : "open");
     mark.ariaHidden = null;
     mark.ariaLabel = item.done ? "done" : item.set_aside ? "set aside" : "open";
-    const addition = item.set_aside ?? (item.reworded && `Reworded: ${item.reworded.now}`);
-    return [mark, make("span", item.reworded?.was ?? item.title, addition && make("div.faint", addition))];
+    const addition = item.set_aside ?? item.reworded?.now;
+    return [mark, make("span", isolated(item.reworded?.was ?? item.title), addition && make("div.faint", !item.set_aside && "Reworded: ", isolated(addition)))];
   });
   const summary = `${done} of ${total} done${reworded ? `, ${reworded} reworded` : ""} `;
   return fact("Plan", [summary, code(file), remark], items(all.length, rows));
@@ -84,15 +83,16 @@ function retriesFact(retries) {
   return fact("Retried", joined(...[...new Set(causes)].map(times)));
 }
 
-function reportParts(report) {
+function reportParts(report, work) {
   const { outcome, detail, plan, check, review, declined, retries } = report;
   const [working, waiting] = [report.working_seconds, report.waiting_seconds].map((seconds) => duration(seconds * 1000));
   const remark = !report.up_to_date && OUTDATED;
   const gist = make(
     "dl",
-    fact("Outcome", outcome, detail && make("p.faint", detail)),
-    report.next_step && fact("Next", withCommands(report.next_step)),
-    report.task && fact("Task", report.task),
+    fact("Outcome", outcome, detail && make("div.faint", prose(withLineBreaks(detail)))),
+    // Otherwise its row says so.
+    !work.needs_user && report.next_step && fact("Next", withCommands(report.next_step)),
+    taskFact(report.task),
   );
   const facts = make(
     "dl.evidence",
@@ -108,12 +108,23 @@ function reportParts(report) {
     declined.length > 0 && declinedFact(declined),
     retries.length > 0 && retriesFact(retries),
     report.unreadable_lines > 0 && fact("History", `${count(report.unreadable_lines, "line")} could not be read`),
-    report.last_message && fact("Agent", make("span.faint", "Its last message, which nothing has verified"), quote(report.last_message)),
+    report.last_message && fact("Agent", make("span.faint", "Its last message, which nothing has verified"), make("blockquote", prose(report.last_message))),
   );
-  const inTerminal = code(`claude-hooks loop report ${report.id}`);
-  const footer =
-    report.task === null
-      ? ["Text from the session is not served without ", code("status.details"), ". See it with ", inTerminal]
-      : [code(`claude-hooks loop diff ${report.id}`), " shows the changes."];
-  return [strip(report.strip), gist, facts, make("p.faint.footer", footer)];
+  return [strip(report.strip), gist, facts];
+}
+
+/** What else can be done with a loop or a job. */
+function footerOf({ id, name, isJob, state, next_command: next }, report) {
+  const isWithheld = report?.task === null;
+  const isResult = isJob && state === "ended";
+  const commands = [
+    isWithheld && `loop report ${id}`,
+    report && `loop diff ${id}`,
+    isResult && `job accept ${name}`,
+    isResult && `job reply ${name} "WHAT TO CHANGE"`,
+    isJob && `job drop ${name}`,
+  ];
+  const caveat = isWithheld && make("span", "Text from the session, and the diff, are served only with ", code("status.details"), ".");
+  const lines = commands.filter(Boolean).map((words) => `claude-hooks ${words}`);
+  return [caveat, lines.filter((line) => line !== next).map(command)];
 }

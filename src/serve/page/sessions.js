@@ -28,11 +28,11 @@ function loopGauge(loop) {
   const { shape, words } = outcomeOf(loop);
   if (loop.state !== "active") {
     const value = `${words} ${loop.state === "ended" ? "after" : "in"} round ${loop.round}`;
-    return { value, label: joined(loop.name, plan), tone: shape };
+    return { value, label: dotted(isolated(loop.name), plan), tone: shape };
   }
   const of = last === null ? "" : ` of ${planned ? "" : "at most "}${last}`;
   const value = plan ? `${plan}, round ${loop.round}` : `Round ${loop.round}${of}`;
-  return { value, label: loop.name, filled };
+  return { value, label: isolated(loop.name), filled };
 }
 
 function contextGauge({ context_percent: percent, context_tokens: tokens }) {
@@ -51,63 +51,55 @@ function cacheGauge({ cache_expires_at: expiry }, now) {
   return { value, label: "cache", urgent: left < CACHE_URGENT_MS };
 }
 
-function drawGauge(element, gauge) {
-  element.hidden = !gauge;
-  if (!gauge) return;
-  element.classList.toggle("urgent", Boolean(gauge.urgent));
-  element.dataset.tone = gauge.tone ?? "";
-  write(find("b", element), gauge.value);
-  write(find("small", element), gauge.label);
-  const bar = find(".bar", element);
-  if (!bar) return;
-  bar.hidden = typeof gauge.filled !== "number";
-  bar.style.setProperty("--filled", `${100 * gauge.filled}%`);
+function gauge(selector, shown) {
+  if (!shown) return null;
+  const bar = typeof shown.filled === "number" && make("span.bar");
+  if (bar) bar.style.setProperty("--filled", `${100 * shown.filled}%`);
+  const element = make(`${selector}.gauge`, make("b", shown.value), make("small", shown.label), bar);
+  element.classList.toggle("urgent", Boolean(shown.urgent));
+  if (shown.tone) element.dataset.tone = shown.tone;
+  return element;
 }
+
+const loopOf = (session) => session.loop ?? session.last_loop;
 
 /** In tmux, the window and then the project. Elsewhere, the project and then the terminal. */
-function placeOf({ channel, window, cwd }) {
-  return channel === null ? [projectOf(cwd), window ?? "no terminal"] : [window, projectOf(cwd)];
+function placeOf(session, { sessions, folders }) {
+  const { channel, window, cwd, pane, pid } = session;
+  const hasTwin = sessions.some((other) => other !== session && other.window === window && other.cwd === cwd);
+  const exactly = hasTwin && (pane ? `pane ${pane}` : pid && `pid ${pid}`);
+  const project = folderName(cwd, folders);
+  return channel === null ? [project, dotted(window ?? "no terminal", exactly)] : [isolated(window), dotted(project, exactly)];
 }
 
-function drawSession(row, session, hasTwin, now) {
-  const { state, detail, cwd, pane, background, asking } = session;
-  const [name, place] = placeOf(session);
-  const exactly = pane ? `pane ${pane}` : session.pid && `pid ${session.pid}`;
-  row.className = state;
-  row.title = joined(cwd, exactly, session.session_id);
-  write(find(".name", row), name);
-  write(find(".project", row), joined(place, hasTwin && exactly));
-  write(find(".state", row), HEADLINES[detail] ?? HEADLINES[state]);
+function sessionNote({ state, detail, asking, channel, session_id: id }) {
+  // A question's tool would only repeat the headline.
+  const tool = detail !== "question" && asking?.tool;
+  const text = asking?.text && (tool ? make("code", withLineBreaks(asking.text)) : prose(withLineBreaks(asking.text)));
+  const jump = state === "waiting" && channel !== null && id && command(`claude-hooks jump ${id.slice(0, 8)}`);
+  return make("div.note", (tool || text) && make("div.asking", tool && make("b", isolated(tool)), text), jump && make("p.next", jump));
+}
+
+function drawSession(row, session, scene) {
+  const { state, detail, background } = session;
+  const [name, place] = placeOf(session, scene);
   const remarks = joined(
-    duration(now - Date.parse(session.since)),
+    duration(scene.now - Date.parse(session.since)),
     spaced(session.error),
-    session.retry_at && `next try in ${duration(Date.parse(session.retry_at) - now)}`,
+    session.retry_at && `next try in ${duration(Date.parse(session.retry_at) - scene.now)}`,
     background.length && `${background.length} in background`,
     session.source === "inferred" && "inferred",
   );
-  write(find(".age", row), remarks);
-
-  // A question's tool would only repeat the headline.
-  const tool = detail === "question" ? null : asking?.tool;
-  write(find(".asking b", row), tool);
-  write(find(".asking span", row), asking?.text);
-  find(".asking", row).hidden = !tool && !asking?.text;
-
-  const loop = session.loop ?? session.last_loop;
-  if (loop) find(".loop", row).href = `#loop-${loop.id}`;
-  drawGauge(find(".loop", row), loopGauge(loop));
-  drawGauge(find(".context", row), contextGauge(session));
-  drawGauge(find(".cache", row), cacheGauge(session, now));
-  find(".gauges", row).hidden = !find(".gauge:not([hidden])", row);
-}
-
-function drawSessions(sessions, now) {
-  const list = find("#sessions");
-  while (list.children.length > sessions.length) list.lastElementChild.remove();
-  while (list.children.length < sessions.length) list.append(fromTemplate("session"));
-  const places = sessions.map((session) => JSON.stringify(placeOf(session)));
-  sessions.forEach((session, index) => {
-    const hasTwin = places.indexOf(places[index]) !== places.lastIndexOf(places[index]);
-    drawSession(list.children[index], session, hasTwin, now);
-  });
+  const loop = gauge("a.loop", loopGauge(loopOf(session)));
+  if (loop) loop.href = `#loop-${loopOf(session).id}`;
+  const head = make(
+    "div.head",
+    make("i.dot"),
+    make("span.who", make("b.name", name), make("small", place)),
+    make("span.what", make("b.state", HEADLINES[detail] ?? HEADLINES[state]), make("small", remarks)),
+    make("span.gauges", loop, gauge("span.context", contextGauge(session)), gauge("span.cache", cacheGauge(session, scene.now))),
+  );
+  head.title = harmless(joined(session.cwd, session.session_id));
+  row.className = `session ${state}`;
+  update(row, head, sessionNote(session));
 }

@@ -45,8 +45,8 @@ function strip(rounds) {
     [make("i.still"), "no progress"],
     [make("i.unfinished"), "not ended"],
     [make("i.wait"), "waiting"],
-    [icon("pass"), "proof passed"],
-    [icon("fail"), "proof failed"],
+    [icon("pass"), "passed"],
+    [icon("fail"), "failed"],
     [icon("unknown"), "no verdict"],
   ];
   const used = keys.filter(([sample]) => find(`.${[...sample.classList].at(-1)}`, cells));

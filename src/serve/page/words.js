@@ -3,7 +3,6 @@
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 const spaced = (code) => code?.replaceAll("_", " ");
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
-const projectOf = (folder) => folder.split("/").findLast(Boolean) ?? folder;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const tokenCount = (tokens) => compact.format(tokens).replace("K", "k");
 
@@ -12,7 +11,7 @@ function duration(ms) {
   const [minutes, hours, days] = [60, 3600, 86_400].map((unit) => Math.floor(seconds / unit));
   if (days) return `${days}d ${hours % 24}h`;
   if (hours) return `${hours}h ${minutes % 60}m`;
-  return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
+  return minutes ? `${minutes}m` : `${seconds}s`;
 }
 
 /** For each reason that a loop halts: its shape, and its words. */
@@ -23,7 +22,7 @@ const OUTCOMES = {
   budget: ["limit", "Out of tokens"],
   usage: ["limit", "Out of usage"],
   stalled: ["stalled", "Stalled"],
-  blocked: ["paused", "Asks for help"],
+  blocked: ["question", "Has a question"],
   context_full: ["paused", "Context is full"],
   host_cap: ["paused", "Halted by Claude Code"],
   interrupted: ["paused", "Interrupted"],
@@ -39,6 +38,14 @@ const OUTCOMES = {
   cleared: ["dropped", "Cleared"],
 };
 
+/** The same for a job that has paused outside its loop. */
+const TROUBLES = {
+  setup_failed: ["failed", "Its set-up failed"],
+  payer_changed: ["paused", "Someone else would pay"],
+  restarts: ["failed", "Cut off too often"],
+  failed: ["failed", "Could not run"],
+};
+
 /** The same for each verdict. Only proven work gets the tick. */
 const VERDICTS = {
   proven: ["done", "Proven"],
@@ -49,9 +56,11 @@ const VERDICTS = {
   tests_changed: ["stalled", "Passes only with changed tests"],
 };
 
-function outcomeOf(loop) {
-  if (loop.state === "active") return { shape: "running", words: "Running" };
-  if (loop.retry_at) return { shape: "running", words: "Will try again" };
-  const [shape, words] = VERDICTS[loop.verdict] ?? OUTCOMES[loop.reason] ?? ["paused", spaced(loop.reason)];
+/** Of a loop or a job. */
+function outcomeOf({ state, reason, verdict, retry_at: retryAt }) {
+  if (state === "active" || state === "running") return { shape: "running", words: "Running" };
+  if (state === "queued") return { shape: "queued", words: "Queued" };
+  if (retryAt) return { shape: "queued", words: "Will try again" };
+  const [shape, words] = VERDICTS[verdict] ?? OUTCOMES[reason] ?? TROUBLES[reason] ?? ["paused", spaced(reason) ?? "Paused"];
   return { shape, words };
 }

@@ -32,6 +32,13 @@ impl Redacted {
         Self(text::one_line(&start, max_bytes))
     }
 
+    /// As [`Self::line`], but with its indentation and blank lines, which a question may turn on.
+    pub fn exact_line(text: &str, max_bytes: usize) -> Self {
+        let start = super::excerpt(text, max_bytes.saturating_mul(4));
+        let lines: Vec<_> = start.trim().lines().collect();
+        Self(text::one_line(&lines.join(text::LINE_BREAK_MARK), max_bytes))
+    }
+
     /// What a program printed. Its colours go first, as they can part a name from its value.
     pub fn output(printed: &[u8]) -> Self {
         Self::new(&text::plain_output(&String::from_utf8_lossy(printed)))

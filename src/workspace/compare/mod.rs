@@ -91,6 +91,21 @@ impl Checkpoints {
         Ok(git::entries(&listing).zip(store.differences(from, to)?).map(stat).collect())
     }
 
+    /// With each file's name as it is, and no `a/` or `b/` before it. It writes nothing either.
+    pub fn start_of_diff(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        max_bytes: usize,
+        time_limit: Duration,
+    ) -> Result<String, CheckpointError> {
+        let store = Store::open(&self.folder, Deadline::after(time_limit))?;
+        let args = ["diff-tree", "--patch", "--no-renames", "--no-prefix", &from.0, &to.0];
+        let git = store.git().set("core.quotePath=false");
+        let start = git.start_of_output(&args, max_bytes, store.deadline)?;
+        Ok(String::from_utf8_lossy(&start.stdout).into())
+    }
+
     pub fn changed_paths(
         &self,
         from: &TreeId,

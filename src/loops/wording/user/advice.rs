@@ -67,8 +67,18 @@ pub fn at_dialog(current: &Loop) -> String {
     format!("It waits for you at a dialog; {}", how_to_get_there(current))
 }
 
+/// `jump` works only in tmux.
 fn how_to_get_there(current: &Loop) -> String {
-    format!("`claude-hooks jump {}` goes there.", current.session_id().short())
+    let session = current.session_id().short();
+    match current.process().filter(|process| process.is_alive()) {
+        Some(process) if process.variables()("TMUX_PANE").is_some() => {
+            format!("`claude-hooks jump {session}` goes there.")
+        }
+        Some(process) if let Some(terminal) = process.terminal() => {
+            format!("it is on the terminal {terminal}.")
+        }
+        _ => format!("`claude-hooks status` lists it as {session}."),
+    }
 }
 
 fn is_left(current: &Loop) -> bool {
