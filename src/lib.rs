@@ -70,7 +70,8 @@ pub mod pure {
     pub use crate::claude::usage::{Usage, Week};
     pub use crate::config::Settings;
     pub use crate::config::file::parse as parse_config;
-    pub use crate::config::value::{Count, Delay, Percent};
+    pub use crate::config::hours::Hours;
+    pub use crate::config::value::{Count, Delay, Percent, Setting};
     pub use crate::handoff::watch::Reaction;
     pub use crate::loops::request::{spec, syntax};
     pub use crate::loops::{Loop, Spec, history, rules, state};

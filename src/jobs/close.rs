@@ -104,20 +104,10 @@ fn remove_worktree(locked: &LockedJob<'_>, notes: &mut Vec<String>) -> Result<()
             list(&stranded)
         );
 
-        let leftovers = worktree::keep_leftovers(locked, &worktree.git)?;
-        if !leftovers.kept.is_empty() {
+        let kept = worktree::keep_leftovers(locked, &worktree.git)?;
+        if !kept.is_empty() {
             let folder = JobFolder::closed(store, &job.id).kept_files();
-            notes.push(format!(
-                "Not committed, and kept in {}: {}",
-                folder.display(),
-                list(&leftovers.kept)
-            ));
-        }
-        if !leftovers.too_large.is_empty() {
-            notes.push(format!(
-                "Ignored by git, and too large to keep: {}",
-                list(&leftovers.too_large)
-            ));
+            notes.push(format!("Not committed, and kept in {}: {}", folder.display(), list(&kept)));
         }
     }
     if let Some(modules) = worktree::discard(store, job)? {

@@ -32,7 +32,7 @@ pub struct Answer {
 pub fn reply(mut locked: LockedJob<'_>, answer: Answer) -> Result<Job> {
     ensure!(
         !locked.job.is_running(),
-        "it was cut off, and the worker has yet to take it up; run this again"
+        "it was cut off while it ran, and `claude-hooks job work` has to take it up first"
     );
     Git::of_repository(&locked.job.source)?;
     worktree::ensure_on_branch(&locked)?;

@@ -14,7 +14,7 @@ use crate::claude::transcript::api_error::ApiError;
 use crate::config::Settings;
 use crate::loops::history::{Happening, RetryCause};
 use crate::loops::{Cause, Loop, LoopStatus, Pause, Verdict, find};
-use crate::queue::job::{Closure, Shift};
+use crate::queue::job::{Closure, Readiness, Shift};
 use crate::queue::view::JobRow;
 use crate::queue::{Stage, Trouble, store};
 use crate::storage::Store;
@@ -52,8 +52,9 @@ pub fn take(
         && job.stage == Stage::Stopped(None)
         && is_unchanged
         && job.tip == job.source.base
+        && let Err(error) = close(locked, Closure::Dropped)
     {
-        close(locked, Closure::Dropped)?;
+        report(&format!("{error:#}"));
     }
     Ok(())
 }
@@ -81,7 +82,9 @@ fn run(locked: &mut LockedJob<'_>, binary: &Path, abort: &Abort) -> Result<Stage
     ensure_sound(&config)?;
     // What a person has changed meanwhile gets a commit of its own.
     worktree::ensure_on_branch(locked)?;
-    worktree::commit(locked)?;
+    if !is_merging(locked) {
+        worktree::commit(locked)?;
+    }
     match worktree::prepare(locked, settings, abort)? {
         Some(end) if end.exit == Exit::Aborted => return Ok(after_stop(locked)),
         Some(end) => {
@@ -207,12 +210,9 @@ fn last_line(end: &Finished) -> String {
 fn finish(locked: &mut LockedJob<'_>, mut next: Stage) -> Result<()> {
     worktree::remove_stale_locks(locked);
     let goes_on = matches!(next, Stage::Queued | Stage::Holding { until: Some(_) });
-    // Half of a merge would put its conflict markers into the history.
-    let is_merging = || {
-        Worktree::of(locked.store, &locked.job)
-            .is_ok_and(|it| it.is_some_and(|it| worktree::is_merging(&it)))
-    };
-    if !(goes_on && is_merging())
+    let has_changes = locked.job.has_shift() || locked.job.readiness == Readiness::SettingUp;
+    if has_changes
+        && !(goes_on && is_merging(locked))
         && let Err(error) = worktree::commit(locked)
         && !matches!(next, Stage::Stopped(Some(_)))
     {
@@ -224,4 +224,10 @@ fn finish(locked: &mut LockedJob<'_>, mut next: Stage) -> Result<()> {
     locked.job.owes_notice = next != Stage::Queued;
     locked.job.stage = next;
     locked.save()
+}
+
+/// To commit half of a merge would put its conflict markers into the history.
+fn is_merging(locked: &LockedJob<'_>) -> bool {
+    let found = Worktree::of(locked.store, &locked.job).ok().flatten();
+    found.is_some_and(|found| worktree::is_merging(&found))
 }

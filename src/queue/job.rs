@@ -134,7 +134,7 @@ pub enum Trouble {
     SetupFailed(Redacted),
     /// To this one.
     PayerChanged(Payer),
-    /// The time of day that was its deadline came before its turn.
+    /// Its time was up before its turn.
     Deadline,
     Restarts(u32),
     Interrupted,
@@ -286,7 +286,7 @@ impl fmt::Display for Trouble {
             Self::PayerChanged(payer) => {
                 write!(f, "it would now be paid for by {payer}, and a reply agrees to that")
             }
-            Self::Deadline => f.write_str("its deadline came before its turn"),
+            Self::Deadline => f.write_str("its time was up before it could run"),
             Self::Restarts(times) => write!(f, "it was cut off {times} times"),
             Self::Interrupted => f.write_str("you stopped it"),
             Self::Failed(why) => f.write_str(why),

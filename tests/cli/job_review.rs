@@ -150,13 +150,14 @@ fn a_job_that_is_not_done_is_taken_only_on_a_yes() {
 #[test]
 fn a_drop_prints_a_commit_with_all_the_work_and_keeps_what_git_ignores() {
     let queue = Queue::new();
-    queue.sh("echo KEY=1 > .env; echo .env > .worktreeinclude");
+    queue.sh("echo KEY=1 > .env; echo .env > .worktreeinclude; mkdir -p ~/old/node_modules .git/info; cd; echo data | tee old/data > old/node_modules/x");
+    queue.sh("echo old > .git/info/exclude");
     queue.finished(
         "go",
         "echo job > a.txt; echo table > out/report.csv",
         &["--setup", "mkdir -p out/ro; echo dep > out/ro/dep; chmod a-w out/ro"],
     );
-    queue.sh(&format!("cd {}; echo 1 > committed; git add committed; git commit -qm Mine; echo 2 > loose; echo KEY=2 > .env", queue.job_worktree("go").display()));
+    queue.sh(&format!("cd {}; echo 1 > committed; git add committed; git commit -qm Mine; echo 2 > loose; echo KEY=2 > .env; mv ~/old .", queue.job_worktree("go").display()));
     let (before, said) = (queue.users_side(), queue.text(&["job", "drop", "go"]));
     assert_eq!(queue.users_side(), before);
     assert_cleared(&queue);
@@ -165,7 +166,7 @@ fn a_drop_prints_a_commit_with_all_the_work_and_keeps_what_git_ignores() {
     let kept = said.split_once("kept in ").unwrap().1.split_once(": ").unwrap().0;
     assert_eq!(
         queue.sh(&format!("cd {kept}; find . -type f | sort | xargs cat")),
-        "KEY=2\ntable\n"
+        "KEY=2\ndata\ntable\n"
     );
 }
 
@@ -192,8 +193,12 @@ fn a_deleted_worktree_or_branch_loses_nothing() {
 fn an_older_commit_in_the_worktree_does_not_undo_the_work() {
     let queue = Queue::new();
     queue.finished("go", "echo job > a.txt", &[]);
+    queue.text(&["job", "reply", "go", "more"]);
     queue.sh(&format!("git -C {} checkout -q HEAD~", queue.job_worktree("go").display()));
-    assert_contains(refused(&queue, "go"), "git switch job/go");
+    queue.work();
+    assert_contains(queue.job("go")["detail"].as_str().unwrap(), "git switch job/go");
+    assert_eq!(queue.sh("git show job/go:a.txt"), "job\n");
+    assert_contains(queue.run(&["job", "accept", "go", "--yes"]).failure(1), "git switch job/go");
 }
 
 #[test]
@@ -232,7 +237,7 @@ fn a_plan_that_is_not_committed_is_taken_along_and_gets_its_ticks_back() {
             &["--plan", absolute.to_str().unwrap()],
         );
         assert_eq!(read(&absolute), "- [ ] one\n");
-        queue.text(&["job", "accept", "go"]);
+        assert_lacks(queue.text(&["job", "accept", "go"]), "kept in");
         assert_eq!(
             (read(&absolute), queue.sh("git show --format= --name-only")),
             ("- [x] one\n".into(), "one\n".into())
@@ -259,4 +264,23 @@ fn a_submodules_commits_outlive_the_worktree() {
     );
     let shown = queue.sh(&format!("git -C lib gc -q --prune=now; git submodule -q update -N; cat lib/code; git -C lib show {}:code", dropped.trim()));
     assert_eq!((shown, read(nested.join("own/copy"))), ("new\nother\n".into(), "only\n".into()));
+}
+
+#[test]
+fn a_submodule_that_only_the_job_has_cloned_outlives_even_a_deleted_worktree() {
+    let queue = Queue::new();
+    queue.sh("git init -q ../lib; git -C ../lib commit -q --allow-empty -m Lib; git config --global protocol.file.allow always; \
+              git submodule -q add $PWD/../lib lib; git commit -qm Submodule; git submodule -q deinit -f lib");
+    let setup = ["--setup", "git submodule update --init"];
+    queue.finished("idle", "touch other", &setup);
+    queue.finished("go", "echo new > lib/code", &setup);
+    assert_lacks(queue.text(&["job", "drop", "idle"]), "kept");
+    let commit = queue
+        .sh(&format!("rm -rf {}; git rev-parse job/go:lib", queue.job_worktree("go").display()));
+    let said = queue.text(&["job", "drop", "go"]);
+    let kept = said.split_once("kept in ").unwrap().1.trim_end_matches(['.', '\n']);
+    assert_eq!(
+        queue.sh(&format!("git --git-dir {kept}/lib --work-tree . show {}:code", commit.trim())),
+        "new\n"
+    );
 }

@@ -1,6 +1,6 @@
 use claude_hooks::pure::{
-    Author, Event, Kind, Placeholders, Settings, Spec, Usage, decode, duration, one_line,
-    parse_config, plain_output, syntax,
+    Author, Event, Hours, Kind, Placeholders, Setting, Settings, Spec, Usage, decode, duration,
+    one_line, parse_config, plain_output, syntax,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -52,6 +52,23 @@ proptest! {
         let is_extra = is_enabled == "true" && matches!(used, "100" | "1e9");
         let read = Usage::of_answer(&line.as_bytes()[..cut.min(line.len())]);
         prop_assert_eq!(read.map(|usage| usage.is_extra), (cut >= line.len()).then_some(is_extra));
+    }
+
+    #[test]
+    fn any_hours_are_refused_or_read_back_as_they_are_shown(text in soup("7|07|24|12|:00|:30|am| pm|noon|-|-|–| ")) {
+        if let Ok(hours) = Hours::read(&text.into()) {
+            prop_assert_eq!(Hours::read(&hours.show()), Ok(hours));
+        }
+    }
+
+    #[test]
+    fn hours_last_from_their_start_to_their_end(start in 0..24_i8, end in 0..24_i8, minutes in 0..3000_i64) {
+        // A day on which no time zone's clock is changed.
+        let now = jiff::Timestamp::from_second(1_768_176_000 + minutes * 60).unwrap();
+        let hour = jiff::tz::TimeZone::system().to_datetime(now).hour();
+        let hours = Hours::read(&format!("{start}:00 - {end}:00").into());
+        let is_within = (hour - start).rem_euclid(24) < (end - start).rem_euclid(24);
+        prop_assert_eq!(hours.ok().map(|it| it.opens_at(now).is_none()), (start != end).then_some(is_within));
     }
 
     #[test]

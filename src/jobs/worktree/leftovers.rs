@@ -11,37 +11,30 @@ use anyhow::{Context, Result};
 use super::brought::Brought;
 use crate::jobs::git::Git;
 use crate::jobs::locked::LockedJob;
+use crate::queue::job::PlanFile;
 use crate::sys::clock::Timestamp;
 use crate::sys::file;
 
-/// An ignored folder with more new content than this is taken for a build's output.
-const MAX_FOLDER_BYTES: u64 = 50 << 20;
-
-/// Paths are from the top of the worktree.
-#[derive(Default)]
-pub struct Leftovers {
-    pub kept: Vec<PathBuf>,
-    pub too_large: Vec<PathBuf>,
-}
-
-pub fn keep_leftovers(locked: &LockedJob<'_>, worktree: &Git) -> Result<Leftovers> {
-    let since = Brought::of(locked, worktree)?.at.unwrap_or_default();
-    let mut leftovers = Leftovers::default();
+/// Gives what it has kept, from the top of the worktree.
+pub fn keep_leftovers(locked: &LockedJob<'_>, worktree: &Git) -> Result<Vec<PathBuf>> {
+    let (brought, mut kept) = (Brought::of(locked, worktree)?, Vec::new());
     for path in uncommitted(worktree)? {
-        let mut files = Vec::new();
-        let bytes = written_since(&path, since, &mut files);
-        let shown = path.strip_prefix(&worktree.folder)?.to_owned();
-        if bytes > MAX_FOLDER_BYTES && path.is_dir() {
-            leftovers.too_large.push(shown);
-        } else if !files.is_empty() {
-            for file in files {
-                let kept = locked.folder.kept_files().join(file.strip_prefix(&worktree.folder)?);
-                link(&file, &kept).with_context(|| format!("cannot keep {}", file.display()))?;
-            }
-            leftovers.kept.push(shown);
+        let place = path.strip_prefix(&worktree.folder)?;
+        let is_handed_back = |file: &PlanFile| {
+            file.place == place && fs::read(&file.original).ok() == fs::read(&path).ok()
+        };
+        if locked.job.plan_files.iter().any(is_handed_back) {
+            continue;
         }
+        let since = brought.at.filter(|_| brought.has(place, true) || brought.has(place, false));
+        let files = written_since(&path, since);
+        for file in &files {
+            let to = locked.folder.kept_files().join(file.strip_prefix(&worktree.folder)?);
+            link(file, &to).with_context(|| format!("cannot keep {}", file.display()))?;
+        }
+        kept.extend((!files.is_empty()).then(|| place.to_owned()));
     }
-    Ok(leftovers)
+    Ok(kept)
 }
 
 fn uncommitted(git: &Git) -> Result<Vec<PathBuf>> {
@@ -57,19 +50,23 @@ fn uncommitted(git: &Git) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Gives their size. A cache that says that it is one is left out.
-fn written_since(path: &Path, since: Timestamp, files: &mut Vec<PathBuf>) -> u64 {
-    let Ok(found) = path.symlink_metadata() else { return 0 };
-    if found.is_dir() {
-        let is_cache = path.ends_with("__pycache__") || path.join("CACHEDIR.TAG").exists();
-        let entries = file::list(path).filter(|_| !is_cache);
-        return entries.map(|entry| written_since(&entry, since, files)).sum();
+/// With no time, all that have any content.
+fn written_since(path: &Path, since: Option<Timestamp>) -> Vec<PathBuf> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() && !can_be_made_again(path) => {
+            file::list(path).flat_map(|entry| written_since(&entry, since)).collect()
+        }
+        Ok(found) if found.is_file() && found.size() > 0 && file::changed_at(path) >= since => {
+            vec![path.into()]
+        }
+        _ => Vec::new(),
     }
-    if !found.is_file() || found.size() == 0 || file::changed_at(path) < Some(since) {
-        return 0;
-    }
-    files.push(path.into());
-    found.size()
+}
+
+/// A cache, or installed packages.
+fn can_be_made_again(folder: &Path) -> bool {
+    ["__pycache__", "node_modules"].iter().any(|name| folder.ends_with(name))
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|sign| folder.join(sign).exists())
 }
 
 fn link(file: &Path, kept: &Path) -> std::io::Result<()> {
