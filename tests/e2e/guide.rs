@@ -17,7 +17,7 @@ fn without_figures(text: &str) -> String {
     text.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect()
 }
 
-/// Says too early that it is done, and in the night meets an outage and a dialog.
+/// Says too early that it is done, and in the night meets an outage and has a question.
 fn agent() -> impl FnMut(&Request) -> Answer + Send + 'static {
     let read = |file: &str| Answer::tool("Read", json!({ "file_path": file }));
     let edit = |file: &str, old: &str, new: &str| {
@@ -33,15 +33,18 @@ fn agent() -> impl FnMut(&Request) -> Answer + Send + 'static {
         Answer::bash("sh test.sh"),
         Answer::text(DONE),
         read("PLAN.md"),
+        read("greet.sh"),
         edit("greet.sh", "$1", "${1:-stranger}"),
         write("tests/stranger.sh", "sh greet.sh | grep stranger\n"),
         edit("PLAN.md", "[ ] Greet", "[x] Greet"),
         Answer::text("The first item is done."),
         Answer::error(529),
-        Answer::bash("git push"),
-        write("README.md", "It greets.\n"),
+        Answer::bash("echo It greets. > README.md"),
         edit("PLAN.md", "[ ]", "[x]"),
         Answer::text("Both done.\n[[LOOP_DONE]]"),
+        Answer::text("[[LOOP_BLOCKED Which language?]]"),
+        Answer::bash("echo 'echo Bonjour' > saluer.sh"),
+        Answer::text(DONE),
     ])
 }
 
@@ -56,16 +59,20 @@ fn newcomer() -> Lab {
         "cargo",
         &format!(r#"[ "$1 $2 $3" = "run --release --" ] && shift 3 && exec '{BINARY}' "$@""#),
     );
-    lab.user_config("[loop]\naway_after = 1\nretry_after = 1");
+    // With no systemd to start it, `job add` starts the worker itself.
+    lab.script("systemctl", r#"[ "$2" != start ]"#);
+    lab.script("loginctl", "");
     lab
 }
 
 #[test]
 fn its_commands_work_and_print_what_it_shows() {
     let lab = newcomer();
+    if !lab.has_sandbox() {
+        return;
+    }
     let mut terminal: Option<Terminal> = None;
     let mut printed = String::new();
-    let mut outcomes = Vec::new();
     for (language, block) in blocks() {
         match (language, block.strip_prefix("claude ")) {
             ("sh", Some(flags)) => {
@@ -77,14 +84,21 @@ fn its_commands_work_and_print_what_it_shows() {
                     terminal.take().unwrap().exit();
                 }
                 printed = lab.sh(&format!("set -e\n{block}"));
+                println!("{printed}");
+                until("the jobs", || !lab.state().join("queued-work/work").exists());
             }
+            ("toml", _) => _ = lab.user_config(&format!("loop.retry_after = 1\n{block}")),
             ("", _) => {
                 let terminal = terminal.as_ref().unwrap();
                 let endings = terminal.count("ended (done)");
                 terminal.submit(block.trim());
                 until("a loop's last line", || terminal.count("ended (done)") > endings);
-                printed = terminal.screen();
-                outcomes.push(lab.loop_decisions().join(", "));
+                // Claude Code shows a diff beside the conversation.
+                printed = terminal
+                    .screen()
+                    .lines()
+                    .flat_map(|line| [line.split('│').next().unwrap(), "\n"])
+                    .collect();
             }
             ("text", _) => {
                 for line in block.lines() {
@@ -96,11 +110,8 @@ fn its_commands_work_and_print_what_it_shows() {
         }
     }
 
-    let first = "start, check failed, continue, check passed, ended done";
-    let night = "start, check passed, continue, paused api_error, retry, resume api_error, \
-        declined, check passed, ended done";
-    // `/persist report` changes nothing.
-    assert_eq!(outcomes, [first, night, night]);
+    assert_eq!(lab.job_state("translate-the-greeting"), "dropped done");
+    assert_eq!(lab.sh("cat README.md; grep -c '\\[x]' PLAN.md"), "It greets.\n2\n");
     assert_eq!(lab.sh("sh greet.sh"), "Hello, stranger\n");
     assert!(!lab.dir().join(".local/bin/claude-hooks").exists());
 }

@@ -11,6 +11,7 @@ mod dialogs;
 mod guide;
 mod handoff;
 mod install;
+mod jobs;
 mod loops;
 mod managed;
 mod moves;

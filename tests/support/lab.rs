@@ -65,6 +65,16 @@ impl Lab {
         );
     }
 
+    /// Whether Claude Code's sandbox works here. If not, it reports that the test cannot run.
+    pub fn has_sandbox(&self) -> bool {
+        let trial = "command -v socat && bwrap --ro-bind / / --unshare-all true";
+        let works = run(self.command("sh").args(["-c", trial]), "").code == Some(0);
+        if !works {
+            cannot_run("Claude Code's sandbox needs bubblewrap, socat and user namespaces");
+        }
+        works
+    }
+
     /// The pids of the installed hooks that run with this argument.
     pub fn hooks_with(&self, argument: &str) -> Vec<u32> {
         let home = self.dir().display().to_string();

@@ -164,6 +164,10 @@ impl Answer {
         Self::tool("Agent", errand)
     }
 
+    pub fn is_error(&self) -> bool {
+        matches!(self.content, Content::Error(_))
+    }
+
     /// Sets fields of `usage`, such as `input_tokens`.
     pub fn usage(mut self, fields: Value) -> Self {
         merge(&mut self.usage, fields);
