@@ -75,11 +75,11 @@ pub fn examine(claude_dir: &Path, config: &Config) -> Vec<Finding> {
             .filter_map(|pair| pair.split_once('='));
         let variables: Variables = pairs.map(|(name, value)| (name.into(), value.into())).collect();
         findings.push(search_path(&variables, &show(&service, "ExecStart").unwrap_or_default()));
-        // Only systemd can read those.
-        let has_files = ["EnvironmentFiles", "LoadCredential"].iter().any(|property| {
-            show(&service, property)
-                .is_ok_and(|value| !value.is_empty() && value != "[unprintable]")
-        });
+        // Only systemd can read those. `show` cannot tell whether there is a credential.
+        let unit = units::systemctl(&[scope, "cat", &service]).unwrap_or_default();
+        let has_files = unit
+            .lines()
+            .any(|line| line.starts_with("EnvironmentFile=") || line.starts_with("LoadCredential"));
         findings.push(if has_files {
             Check("worker-login").ok("it is given in a file")
         } else {
