@@ -47,14 +47,7 @@ let
   merges = registers && cfg.claudeCode.mergeSettings && claudeCode.enable;
 
   # Activation has a PATH of its own, on which `install` would find no `claude` to ask for its version.
-  userPath = lib.makeBinPath [
-    config.home.profileDirectory
-    "${config.home.homeDirectory}/.nix-profile"
-    "${config.home.homeDirectory}/.local"
-    "/run/current-system/sw"
-    "/usr/local"
-    "/usr"
-  ];
+  userPath = lib.makeBinPath (import ./shared/user-profiles.nix config.home);
 
   # `marker` tells the next generation what there is to undo.
   installStep =
@@ -98,6 +91,7 @@ in
 {
   imports = [
     ./shared/options.nix
+    ./home-manager-queue.nix
     ./home-manager-service.nix
   ];
 

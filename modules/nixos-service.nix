@@ -29,9 +29,7 @@ let
     };
   };
 
-  accounts = lib.listToAttrs (
-    map (user: lib.nameValuePair user.name user) (lib.attrValues config.users.users)
-  );
+  accounts = shared.accountsOf config;
 
   instanceOf =
     user:
@@ -188,7 +186,7 @@ in
     perUser = mkOption {
       type = types.attrsOf (types.submodule { options = instanceOptions; });
       default = { };
-      description = "Settings for one user's service, which sees none of the variables of that user's shell.";
+      description = "Settings for one user's service, which sees none of the variables of that user's shell. Their worker uses the same folders.";
     };
   };
 

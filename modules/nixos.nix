@@ -71,6 +71,7 @@ in
 {
   imports = [
     ./shared/options.nix
+    ./nixos-queue.nix
     ./nixos-service.nix
   ];
 

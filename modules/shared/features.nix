@@ -164,6 +164,37 @@ in
     description = "How long one review may take.";
   };
 
+  "queue.hours" = {
+    key = "queue.hours";
+    type = types.nullOr types.nonEmptyStr;
+    default = null;
+    description = ''The part of each day in which jobs run, such as `"22:00-07:00"`. With `null` they run at any time.'';
+  };
+  "queue.deadline" = {
+    key = "queue.deadline";
+    type = duration;
+    default = 14400;
+    description = "The working time of a job that gives no `deadline`.";
+  };
+  "queue.setup" = {
+    key = "queue.setup";
+    type = types.str;
+    default = "";
+    description = "A command that prepares each job's worktree, such as `uv sync`.";
+  };
+  "queue.wrapper" = {
+    key = "queue.wrapper";
+    type = types.listOf types.str;
+    default = [ ];
+    description = ''A command around a job's set-up, Claude Code and check, such as `[ "nix" "develop" "-c" ]`.'';
+  };
+  "queue.claudeArgs" = {
+    key = "queue.claude_args";
+    type = types.listOf types.str;
+    default = [ ];
+    description = "Claude Code's flags for a job that gives none. They say what the agent may do.";
+  };
+
   "snapshot.enable" = {
     key = "snapshot.enable";
     type = types.bool;

@@ -60,7 +60,7 @@ in
       default = null;
       example = literalExpression "pkgs.claude-code";
       description = ''
-        The Claude Code in use, read only for its version and not installed.
+        The Claude Code in use. It is not installed, but gives the version and is on the worker's PATH.
         Under home-manager it follows `programs.claude-code.package` where that module is enabled.
       '';
     };

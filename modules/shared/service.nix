@@ -2,9 +2,13 @@
 { lib }:
 let
   inherit (lib) mkOption types;
-  literal = lib.replaceStrings [ "%" ] [ "%%" ];
 in
 rec {
+  # NixOS' users, by the names of their accounts.
+  accountsOf =
+    config:
+    lib.listToAttrs (map (user: lib.nameValuePair user.name user) (lib.attrValues config.users.users));
+
   # A string, so that Nix never copies the path into the store.
   absolutePath = types.strMatching "/.+" // {
     description = "absolute path, as a string";
@@ -36,11 +40,16 @@ rec {
       assertion = instance.listen != null -> instance.tokenFile != null;
       message = "${optionPath}.listen needs ${optionPath}.tokenFile: TCP is never served without a token.";
     }
-    {
-      assertion = instance.tokenFile != null -> !lib.hasPrefix builtins.storeDir instance.tokenFile;
-      message = "${optionPath}.tokenFile is in the Nix store, which every user can read. Name a file outside it.";
-    }
+    (outsideStore "${optionPath}.tokenFile" instance.tokenFile)
   ];
+
+  outsideStore = option: file: {
+    assertion = file != null -> !lib.hasPrefix builtins.storeDir file;
+    message = "${option} is in the Nix store, which every user can read. Name a file outside it.";
+  };
+
+  # A value in which systemd expands nothing.
+  literal = lib.replaceStrings [ "%" ] [ "%%" ];
 
   # One word of a unit file, whatever it holds.
   quote = text: builtins.toJSON (literal text);

@@ -11,6 +11,24 @@ rec {
     ) features
   );
 
+  # A job with no mistake in it. On NixOS it needs a `user` too.
+  job = {
+    repository = "/srv/shop";
+    task = "Fix every warning";
+    check = "make test";
+    onCalendar = "Mon 01:00";
+    claudeArgs = [ "--allowedTools=Edit" ];
+  };
+  hostWithJob =
+    own: options:
+    host (
+      lib.recursiveUpdate {
+        queue.users = [ "alice" ];
+        jobs.lints = job // { user = "alice"; } // own;
+      } options
+    );
+  homeWithJob = own: home { user.claudeHooks.jobs.lints = job // own; };
+
   evaluate =
     module:
     pkgs.nixos {

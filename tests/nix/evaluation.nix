@@ -6,6 +6,9 @@ let
     evaluate
     host
     home
+    job
+    hostWithJob
+    homeWithJob
     ;
   table = lib.importJSON ../../modules/hooks.json;
 
@@ -238,6 +241,138 @@ in
   "settings for a user with no service are refused" = refuses "daemon" (host {
     service.perUser.daemon = { };
   });
+
+  "nobody has a worker unasked" = (host { }).systemd.paths == { };
+  "the queue's keys are written, and the worker's options are not" =
+    settings {
+      queue = {
+        users = [ "alice" ];
+        claudeArgs = [ "--model=opus" ];
+        oauthTokenFile = "/run/token";
+      };
+    } == {
+      queue.claude_args = [ "--model=opus" ];
+    };
+  "a good job gets no warning" =
+    builds (hostWithJob { } { }) && (hostWithJob { } { }).warnings == [ ];
+  "a job needs a task or a plan" =
+    refuses "jobs.lints.task" (hostWithJob { task = null; } { })
+    && builds (
+      hostWithJob {
+        task = null;
+        plan = "PLAN.md";
+      } { }
+    );
+  "a job needs a check or a goal" =
+    refuses "jobs.lints.check" (hostWithJob { check = null; } { })
+    && builds (
+      hostWithJob {
+        check = null;
+        goal = "";
+      } { }
+    )
+    && builds (hostWithJob { check = null; } { settings.loop.check = "make test"; });
+  "a job's name must suit a branch" = refuses "jobs.My lints" (
+    hostWithJob { } {
+      jobs."My lints" = job // {
+        user = "alice";
+      };
+    }
+  );
+  "a job's user needs a worker" = refuses "jobs.lints.user" (hostWithJob { user = "bob.b"; } { });
+  "a worker's user must exist" = refuses "alicia" (
+    hostWithJob { user = "alicia"; } { queue.users = [ "alicia" ]; }
+  );
+  "a job that may be allowed nothing gets a warning" =
+    mentions "queue.claudeArgs" (hostWithJob { claudeArgs = [ ]; } { }).warnings
+    && lib.all (options: (hostWithJob { claudeArgs = [ ]; } options).warnings == [ ]) [
+      { queue = { inherit (job) claudeArgs; }; }
+      { managedSettings.permissions.defaultMode = "acceptEdits"; }
+    ];
+  "the worker's secrets are refused in the store, and as Nix paths" =
+    lib.all
+      (
+        option:
+        refuses "queue.${option} is in the Nix store" (hostWithJob { } { queue.${option} = "${policy}"; })
+        && !builds (hostWithJob { } { queue.${option} = ./evaluation.nix; })
+      )
+      [
+        "environmentFile"
+        "oauthTokenFile"
+      ];
+  "a policy that hides the worker's hooks is refused" =
+    lib.all
+      (
+        managedSettings:
+        refuses "managedSettings.${lib.head (lib.attrNames managedSettings)}" (
+          hostWithJob { } { inherit managedSettings; }
+        )
+      )
+      [
+        { disableAllHooks = true; }
+        { allowManagedHooksOnly = true; }
+        { strictPluginOnlyCustomization = [ "hooks" ]; }
+      ];
+  "but not one that spares them, or on a host with no worker" =
+    builds (hostWithJob { } { managedSettings.strictPluginOnlyCustomization = [ "skills" ]; })
+    && builds (host {
+      managedSettings.allowManagedHooksOnly = true;
+    });
+  "the worker follows a state folder that is moved" =
+    (hostWithJob { } { service.perUser.alice.stateDir = "/data/100%"; })
+    .systemd.paths.claude-hooks-worker-alice.pathConfig.DirectoryNotEmpty == "/data/100%%/queued-work";
+
+  "home: a job's mistakes are refused" = refuses "jobs.lints.check" (homeWithJob {
+    check = null;
+  });
+  "home: a job needs a worker" = refuses "queue.enable" (home {
+    user.claudeHooks = {
+      jobs.lints = job;
+      queue.enable = false;
+    };
+  });
+  "home: settings that hide a job's hooks are refused" =
+    refuses "settings.disableAllHooks" (home {
+      user = {
+        imports = [ withoutSettings ];
+        programs.claude-code.settings.disableAllHooks = true;
+        claudeHooks.jobs.lints = job;
+      };
+    })
+    && refuses "allowManagedHooksOnly" (home {
+      system.claudeHooks = {
+        enable = true;
+        managedSettings.allowManagedHooksOnly = true;
+      };
+      user.claudeHooks.jobs.lints = job;
+    });
+  "home: a job that the host's key would pay for is refused" = refuses "who pays" (home {
+    system.claudeHooks = {
+      enable = true;
+      queue = {
+        users = [ "alice" ];
+        environmentFile = "/run/key";
+      };
+    };
+    user.claudeHooks.jobs.lints = job;
+  });
+  "home: a switch keeps the running worker" =
+    (alice { }).systemd.user.services.claude-hooks-worker.Unit.X-SwitchMethod == "keep-old";
+  "home: the host's worker replaces the user's" =
+    (alice {
+      system.claudeHooks = {
+        enable = true;
+        queue.users = [ "alice" ];
+      };
+    }).systemd.user.paths == { };
+  "home: the worker is told of Claude Code's folder only if it is moved" =
+    let
+      isTold =
+        user:
+        mentions "CLAUDE_CONFIG_DIR"
+          (alice { inherit user; }).systemd.user.services.claude-hooks-worker.Service.Environment;
+    in
+    !isTold { } && isTold { claudeHooks.claudeCode.configDir = "/data/claude"; };
 
   "home: the version follows programs.claude-code" =
     (alice { user = declarative (claudeCode "2.1.358"); }).programs.claude-code.settings.hooks

@@ -25,7 +25,7 @@ let
     ${oneLine option.description}
 
     - Type: ${option.type}
-    - Default: ${value option.default}
+    - ${if option ? default then "Default: ${value option.default}" else "Required"}
     ${lib.optionalString (option ? example) "- Example: ${value option.example}\n"}
   '';
   section = title: entries: "## ${title}\n\n${lib.concatMapStrings entry entries}";

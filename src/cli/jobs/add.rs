@@ -30,6 +30,9 @@ pub struct Args {
     /// For a timer: add nothing while the last job of this name is open, and clear away a result that changed nothing
     #[arg(long, requires = "name")]
     recurring: bool,
+    /// For the Nix modules, at build time: refuse bad settings, and add nothing
+    #[arg(long, hide = true)]
+    pub only_validate: bool,
     /// Passed on to `claude -p` [default: queue.claude_args]
     #[arg(last = true, value_name = "CLAUDE_FLAGS")]
     claude_flags: Vec<String>,
@@ -37,6 +40,12 @@ pub struct Args {
 
 pub fn misuse(error: anyhow::Error) -> Usage {
     Usage(format!("{error:#}"))
+}
+
+pub fn validate(args: Args, settings: &Settings) -> Result<()> {
+    // How far off a time of day is depends on when the job is added.
+    let spec = Spec { away: true, deadline_time: None, ..args.flags.into_spec()? };
+    Ok(spec.validate(settings).map_err(Usage::from)?)
 }
 
 /// Gives the job, and the lines to print once its worker is started.

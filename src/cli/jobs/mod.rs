@@ -100,6 +100,9 @@ pub fn run(Args { json, command }: Args, globals: &Globals) -> Result<ExitCode> 
     }
     let settings = &Config::load_host(globals.claude_dir().as_deref()).settings;
     let queued = match command {
+        Command::Add(args) if args.only_validate => {
+            return add::validate(*args, settings).map(|()| ExitCode::SUCCESS);
+        }
         Command::Add(args) => add::run(store, *args, globals, settings)?,
         Command::Reply(args) => answer(store, *args, settings)?,
         Command::List { all } => {

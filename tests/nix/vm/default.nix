@@ -1,4 +1,5 @@
 # Each `<name>.nix` here gives the nodes of a VM test, and `<name>.sh` the assertions run on each of them.
+# A script that makes /var/power-cut is run once more, after the node has lost its power and booted again.
 {
   self,
   pkgs,
@@ -41,6 +42,11 @@ let
       testScript = lib.concatMapStrings (node: ''
         ${node}.wait_for_unit("multi-user.target")
         print(${node}.succeed("run-assertions 2>&1"))
+        if ${node}.execute("test -e /var/power-cut")[0] == 0:
+            ${node}.crash()
+            ${node}.start()
+            ${node}.wait_for_unit("multi-user.target")
+            print(${node}.succeed("run-assertions 2>&1"))
       '') (lib.attrNames nodes);
     };
 in
@@ -53,4 +59,7 @@ lib.genAttrs [
   "dotfiles"
   "fleet"
   "night"
+  "job-timer"
+  "job-reboot"
+  "job-switch"
 ] test

@@ -12,6 +12,12 @@ let
     types.str
     types.path
   ];
+  kinds = [
+    "path"
+    "service"
+    "socket"
+    "timer"
+  ];
   units = lib.mkOption {
     type = types.attrsOf (types.attrsOf (types.attrsOf (types.either scalar (types.listOf scalar))));
     default = { };
@@ -34,13 +40,9 @@ let
     });
 in
 {
-  options.systemd.user = {
-    services = units;
-    sockets = units;
-  };
+  options.systemd.user = lib.genAttrs (map (kind: "${kind}s") kinds) (_: units);
 
   config.xdg.configFile = lib.mkMerge (
-    lib.mapAttrsToList (files "service") config.systemd.user.services
-    ++ lib.mapAttrsToList (files "socket") config.systemd.user.sockets
+    lib.concatMap (kind: lib.mapAttrsToList (files kind) config.systemd.user."${kind}s") kinds
   );
 }

@@ -62,10 +62,13 @@ let
         printf %s ${lib.escapeShellArg text} > $out/${path}
       '';
 
+    writeShellScript =
+      name: text: pkgs.runCommand name { } "install ${pkgs.writeText name "#!/bin/bash\n${text}"} $out";
+
     writeShellScriptBin =
       name: text:
       pkgs.runCommand name { meta.mainProgram = name; } ''
-        install -D ${pkgs.writeText name "#!/bin/bash\n${text}"} $out/bin/${name}
+        install -D ${pkgs.writeShellScript name text} $out/bin/${name}
       '';
 
     symlinkJoin =
@@ -83,6 +86,7 @@ let
     nixos = import ./nixos pkgs;
     testers.runNixOSTest = import ./run-nixos-test.nix pkgs;
 
+    tzdata = pkgs.runCommand "tzdata" { } "mkdir -p $out/share && ln -s /usr/share/zoneinfo $out/share";
     glibc.static = neverRun "glibc-static";
   }
   // lib.mapAttrs hostPrograms programs

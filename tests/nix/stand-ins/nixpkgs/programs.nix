@@ -3,6 +3,7 @@
 lib:
 lib.mapAttrs (_: lib.splitString " ") {
   bash = "bash sh";
+  bubblewrap = "bwrap";
   coreutils = toString [
     "basename cat chmod chown cp cut date dd dirname du echo env false head id install ln ls mkdir"
     "mkfifo mktemp mv printf readlink realpath rm rmdir seq sha256sum sleep sort stat sync tail tee"
@@ -15,6 +16,8 @@ lib.mapAttrs (_: lib.splitString " ") {
   gnugrep = "grep";
   gnused = "sed";
   jq = "jq";
+  socat = "socat";
+  systemd = "systemctl systemd-analyze systemd-inhibit";
   tmux = "tmux";
   util-linux = "setpriv";
 }

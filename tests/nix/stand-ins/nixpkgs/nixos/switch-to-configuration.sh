@@ -7,11 +7,13 @@ new=@out@ old=$(readlink /run/current-system || true)
 
 # Like NixOS, this leaves a changed socket open unless its service is running and has changed too.
 stop_outdated_units() {
-  for file in "$old"/etc/systemd/system/*.{service,socket}; do
+  for file in "$old"/etc/systemd/system/*.{path,timer,service,socket}; do
     unit=${file##*/}
     systemctl is-active --quiet "$unit" || continue
     if [[ ! -e $new/etc/systemd/system/$unit ]]; then
       systemctl stop "$unit"
+    elif grep -qx X-RestartIfChanged=false "$new/etc/systemd/system/$unit"; then
+      continue
     elif [[ $unit == *.service ]] && ! cmp -s "$file" "$new/etc/systemd/system/$unit"; then
       sed -n 's/^Sockets=//p' "$file" | xargs systemctl stop "$unit"
     fi
@@ -34,7 +36,7 @@ case $1 in
     stop_outdated_units
     activate
     systemctl daemon-reload
-    systemctl start sockets.target multi-user.target
+    systemctl start sockets.target timers.target multi-user.target
     ;;
   *) exit 2 ;;
 esac

@@ -27,6 +27,7 @@ let
           documentation = strings;
           after = unitNames;
           requires = unitNames;
+          wants = unitNames;
           wantedBy = unitNames;
           restartTriggers = option (types.listOf types.unspecified) [ ];
           unitConfig = section;
@@ -42,6 +43,7 @@ let
         Documentation = unit.documentation;
         After = unit.after;
         Requires = unit.requires;
+        Wants = unit.wants;
         X-Restart-Triggers = builtins.hashString "sha256" (toString unit.restartTriggers);
       };
       text = lib.generators.toINI { listsAsDuplicateKeys = true; } (
@@ -55,10 +57,20 @@ let
       inherit source;
     });
 
+  defaultPath = with pkgs; [
+    coreutils
+    findutils
+    gnugrep
+    gnused
+    systemd
+  ];
   service = files "service" (unit: {
     Service = unit.serviceConfig // {
+      # Here the store is in /tmp.
+      BindReadOnlyPaths = lib.optional (unit.serviceConfig.PrivateTmp or false) builtins.storeDir;
+      X-RestartIfChanged = unit.restartIfChanged;
       Environment = [
-        (builtins.toJSON "PATH=${lib.makeBinPath unit.path}")
+        (builtins.toJSON "PATH=${lib.makeBinPath (unit.path ++ defaultPath)}")
       ]
       ++ unit.serviceConfig.Environment or [ ];
     };
@@ -68,13 +80,22 @@ let
       ListenStream = unit.listenStreams;
     };
   });
+  path = files "path" (unit: {
+    Path = unit.pathConfig;
+  });
+  timer = files "timer" (unit: {
+    Timer = unit.timerConfig;
+  });
 in
 {
   options.systemd = {
     services = unitsWith {
       path = option (types.listOf (types.either types.package types.str)) [ ];
+      restartIfChanged = option types.bool true;
       serviceConfig = section;
     };
+    paths = unitsWith { pathConfig = section; };
+    timers = unitsWith { timerConfig = section; };
     sockets = unitsWith {
       listenStreams = strings;
       socketConfig = section;
@@ -84,5 +105,7 @@ in
   config.environment.etc = lib.mkMerge (
     lib.mapAttrsToList service config.systemd.services
     ++ lib.mapAttrsToList socket config.systemd.sockets
+    ++ lib.mapAttrsToList path config.systemd.paths
+    ++ lib.mapAttrsToList timer config.systemd.timers
   );
 }
