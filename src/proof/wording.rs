@@ -4,9 +4,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::replay::Checked;
 use super::survey::Known;
-use super::{Checked, Demands, EVIDENCE_BYTES, Exhibits};
+use super::{Demands, Exhibits};
 use crate::text;
+
+/// How much of a check's output goes to the reviewer.
+const EVIDENCE_BYTES: usize = 4000;
 
 /// cc-loop's verdict, with `unachievable` and `task_asks_for_test_changes` added.
 pub fn verdict_schema() -> Value {
@@ -40,7 +44,9 @@ pub fn review(
     claim: &str,
 ) -> String {
     let check = demands.check.zip(checked);
-    let check = check.map(|(line, it)| format!("$ {line}\n{}\n(exited with code 0)", it.output));
+    let check = check.map(|(line, it)| {
+        format!("$ {line}\n{}\n(exited with code 0)", it.work.output.excerpt(EVIDENCE_BYTES))
+    });
     let original_tests = checked.map(|checked| match &checked.failure {
         Some(ran) => format!(
             "With the tests as they were at the start, the check {}:\n{}",

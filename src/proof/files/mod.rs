@@ -12,6 +12,7 @@ mod conventions;
 mod error;
 mod ignored;
 mod mixed;
+mod needed;
 mod original;
 mod protection;
 mod scripts;

@@ -8,11 +8,10 @@ use super::changes::{Change, ChangeKind};
 use super::compare::{Comparison, Difference, State};
 use super::content;
 use super::conventions::Kind;
+use super::mixed::Mixed;
 use super::mixed::modules::Modules;
-use super::mixed::{Mixed, Use};
+use super::needed::Needed;
 
-/// A check has these words whichever tests it runs.
-const GENERAL_WORDS: [&str; 4] = ["test", "tests", "spec", "run"];
 /// Go refuses to build a test that needs a module which these lack.
 const DEPENDENCY_LISTS: [&str; 2] = ["go.mod", "go.sum"];
 
@@ -49,11 +48,11 @@ impl Comparison<'_> {
     /// Changed tests are put back, and new ones are taken out, since one can switch the others off.
     pub fn original_tests(&self) -> Result<OriginalTests, FilesError> {
         let mut original = OriginalTests::default();
-        let (moved, keeper) = (self.files_of_moved_tests()?, Keeper::of(self));
+        let (moved, needed) = (self.files_of_moved_tests()?, Needed::of(self));
         for (path, difference) in self.differences.iter().filter(|(_, it)| it.bears_on_tests()) {
             let version = self.original_of(path, difference)?;
             original.has_agents_tests |= version.is_some();
-            if moved.contains(path.as_path()) || keeper.keeps(path, difference) {
+            if moved.contains(path.as_path()) || needed.includes(path, difference) {
                 continue;
             }
             if version.is_some() || difference.is_cut_off {
@@ -171,63 +170,6 @@ impl Comparison<'_> {
             Some(text) if text == new => Reversal::None,
             Some(text) if Some(&text) != old.as_ref() => Reversal::Text(text),
             _ => Reversal::Whole,
-        }
-    }
-}
-
-/// Tells which of the agent's test files the original check cannot do without.
-struct Keeper<'a> {
-    had_tests: bool,
-    had_recipes: bool,
-    /// New tests that the check's command names.
-    named: HashSet<&'a Path>,
-    /// New folders with a manifest of their own.
-    packages: Vec<&'a Path>,
-}
-
-impl<'a> Keeper<'a> {
-    fn of(comparison: &'a Comparison<'_>) -> Self {
-        let (recorded, check) = (&comparison.baseline.files, &comparison.baseline.check);
-        let is_in_word = |c: char| c.is_alphanumeric() || "_-".contains(c);
-        let words = check.iter().flat_map(|line| line.split(|c| !is_in_word(c)));
-        let words: HashSet<&str> =
-            words.filter(|word| !word.is_empty() && !GENERAL_WORDS.contains(word)).collect();
-        let is_new = |path: &&Path| !comparison.known_folders.contains(path);
-        let is_named = |path: &&Path| {
-            let mut names =
-                path.ancestors().filter(is_new).filter_map(|it| it.file_name()?.to_str());
-            names.any(|name| name.split('.').next().is_some_and(|stem| words.contains(stem)))
-        };
-        let new = |kind| {
-            let all = comparison.differences.iter();
-            let new =
-                all.filter(move |(_, it)| it.state == State::Unrecorded && it.kind == Some(kind));
-            new.map(|(path, _)| path.as_path())
-        };
-        let is_package = |folder: &&Path| is_new(folder) && folder.file_name().is_some();
-        Self {
-            had_tests: recorded
-                .iter()
-                .any(|it| matches!(it.kind, Some(Kind::Test | Kind::RustSource))),
-            had_recipes: recorded.iter().any(|it| matches!(it.run_by_check, Some(Use::Recipes(_)))),
-            named: new(Kind::Test).filter(is_named).collect(),
-            packages: new(Kind::Manifest).filter_map(Path::parent).filter(is_package).collect(),
-        }
-    }
-
-    fn keeps(&self, path: &Path, difference: &Difference) -> bool {
-        let is_setting = matches!(difference.kind, Some(Kind::Setting | Kind::Manifest));
-        match (difference.state, &difference.used, difference.kind) {
-            (State::Modified | State::Removed, used, _) => {
-                !self.had_tests && is_setting && used.is_none()
-            }
-            _ if self.packages.iter().any(|folder| path.starts_with(folder)) => true,
-            // It was there to be written.
-            (_, Some(Use::Whole), _) => true,
-            (_, Some(Use::Recipes(_)), _) => !self.had_recipes,
-            _ if !self.had_tests => true,
-            (.., Some(Kind::Support | Kind::Snapshot)) => !self.named.is_empty(),
-            _ => self.named.contains(path),
         }
     }
 }

@@ -13,17 +13,24 @@ use super::check::{Check, Ran};
 use super::survey::{Changes, Known, Survey};
 use super::{CheckOutcome, Progress};
 
-/// `work` is the run that has passed. Also gives the run in which the original tests failed.
+/// A check that has passed, and what replaying it has shown.
+pub struct Checked {
+    pub work: Ran,
+    pub replay: Replay,
+    /// The run in which the original tests failed.
+    pub failure: Option<Ran>,
+}
+
 pub fn run(
     check: &Check<'_>,
-    work: &Ran,
+    work: Ran,
     survey: &Survey,
     is_on: bool,
     progress: Progress<'_>,
-) -> (Replay, Option<Ran>) {
+) -> Checked {
     let mut replay = Replay {
         round: check.job.subject.round,
-        runs: vec![Run::of(Tree::Work, work)],
+        runs: vec![Run::of(Tree::Work, &work)],
         changed_tests: match &survey.files {
             Some(Known::Is(changes)) => changes.clone(),
             _ => Changes::default(),
@@ -31,7 +38,7 @@ pub fn run(
         ..Replay::default()
     };
     if survey.is_untouched() {
-        return (replay, None);
+        return Checked { work, replay, failure: None };
     }
     let trees = if is_on { Trees::of(check.job, survey) } else { Err(Doubt::SwitchedOff) };
     let (conclusion, failure) = match trees {
@@ -46,7 +53,7 @@ pub fn run(
         }
         Err(doubt) => (Conclusion::UnknownWithOriginalTests(doubt), None),
     };
-    (Replay { conclusion, ..replay }, failure)
+    Checked { work, replay: Replay { conclusion, ..replay }, failure }
 }
 
 fn ask(runner: &mut Runner<'_>, trees: &Trees) -> (Conclusion, Option<Ran>) {

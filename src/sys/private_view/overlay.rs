@@ -25,7 +25,7 @@ pub fn enter(view: &View, scratch: &Path) -> Result<()> {
     let git_dir = view.git_dirs.iter().map(|git_dirs| &git_dirs.common);
     for (number, folder) in git_dir.chain([&view.top]).chain(&view.builds).enumerate() {
         let folder = folder.as_path();
-        cover(folder, number)
+        cover(folder, &number.to_string())
             .with_context(|| format!("cannot mount an overlay on {}", folder.display()))?;
     }
     Ok(())
@@ -41,10 +41,20 @@ fn enter_user_namespace() -> Result<()> {
     Ok(())
 }
 
-fn cover(folder: &Path, number: usize) -> Result<()> {
+/// `layers` names a new folder in the current one, since a comma or a colon in a longer path would
+/// end the mount's option.
+fn cover(folder: &Path, layers: &str) -> Result<()> {
     ensure!(!holds_mounts(folder)?, "it would hide what is mounted inside");
-    // Short names in the current folder, since a comma or a colon in a path would end the option.
-    let [lower, upper, work] = ["lower", "upper", "work"].map(|name| format!("{name}{number}"));
+    fs::create_dir(layers)?;
+    // The writes cannot go to NFS, or to a container's own overlay.
+    mount_overlay(folder, layers).or_else(|_| {
+        mount(Some("tmpfs"), layers, Some("tmpfs"), MsFlags::empty(), Some("mode=700"))?;
+        mount_overlay(folder, layers)
+    })
+}
+
+fn mount_overlay(folder: &Path, layers: &str) -> Result<()> {
+    let [lower, upper, work] = ["lower", "upper", "work"].map(|name| format!("{layers}/{name}"));
     symlink(folder, &lower)?;
     fs::create_dir(&work)?;
     fs::create_dir(&upper)?;
