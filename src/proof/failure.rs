@@ -30,6 +30,8 @@ pub enum Failure {
     /// How it ended, with its last words.
     #[error("it {0}")]
     Unsuccessful(String),
+    #[error("the review was stopped at the budget")]
+    OverBudget,
     #[error("it printed nothing")]
     NoOutput,
     #[error("it printed no result")]

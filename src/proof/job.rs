@@ -28,6 +28,8 @@ pub struct Job<'a> {
     pub abort: &'a Abort,
     /// When all commands must be over, for the hook to answer before it is killed.
     pub cutoff: Instant,
+    /// Of the loop's budget.
+    pub tokens_left: Option<u64>,
 }
 
 /// The loop that a job is for.
@@ -69,10 +71,21 @@ impl Job<'_> {
         timeout: Duration,
         keep: Keep,
     ) -> Result<Finished, Failure> {
+        self.run_while(command, input, timeout, keep, &mut |_| true)
+    }
+
+    pub fn run_while(
+        &self,
+        command: Command,
+        input: &[u8],
+        timeout: Duration,
+        keep: Keep,
+        goes_on: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<Finished, Failure> {
         let program = command.get_program().display().to_string();
         let limits = Limits { timeout: self.time_for(timeout)?, keep, abort: Some(self.abort) };
         child::adopt_orphans();
-        let finished = child::run_watched(command, input, &limits)
+        let finished = child::run_watched_while(command, input, &limits, goes_on)
             .map_err(|error| Failure::NotStarted { program, error })?;
         if !finished.exit.is_voluntary() {
             child::kill_orphans();

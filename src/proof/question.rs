@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use super::failure::Refusal;
 use super::{Failure, Job, wording};
 use crate::claude::headless::isolation::Isolation;
+use crate::claude::headless::stream::Stream;
 use crate::claude::headless::{self, Tools};
 use crate::claude::host::env::{REVIEWER_MARKER, RUN_SOCKET};
 use crate::config::value::Effort;
@@ -41,6 +42,7 @@ pub struct Question {
     pub effort: Option<Effort>,
     pub folder: PathBuf,
     pub timeout: Duration,
+    pub budget: Option<u64>,
 }
 
 pub type Reply = Result<Finished, Refusal>;
@@ -51,7 +53,8 @@ impl Question {
         let Some(run) = sys::var(RUN_SOCKET).and_then(|name| local_socket::connect(&name).ok())
         else {
             let command = self.command(&Isolation::of_session());
-            return job.run(command, self.prompt.as_bytes(), self.timeout, RESULT);
+            let (prompt, mut goes_on) = (self.prompt.as_bytes(), within(self.budget));
+            return job.run_while(command, prompt, self.timeout, RESULT, &mut goes_on);
         };
         self.timeout = job.time_for(self.timeout)?;
         self.hand_over(&run, job.abort).map_err(Failure::RunIsGone)?.map_err(Failure::Refused)
@@ -84,7 +87,25 @@ impl Question {
     /// Runs [`Self::command`], on `run`'s side.
     pub fn answer(&self, command: Command, abort: &Abort) -> io::Result<Finished> {
         let limits = Limits { timeout: self.timeout, keep: RESULT, abort: Some(abort) };
-        child::run_watched(command, self.prompt.as_bytes(), &limits)
+        child::run_watched_while(command, self.prompt.as_bytes(), &limits, &mut within(self.budget))
+    }
+}
+
+/// Reads the reviewer's output as it comes. Past `budget` it may begin one more answer, which can
+/// be its verdict.
+fn within(budget: Option<u64>) -> impl FnMut(&[u8]) -> bool {
+    let (mut stream, mut line, mut last_answer) = (Stream::default(), Vec::new(), None);
+    move |output| {
+        for piece in output.split_inclusive(|&byte| byte == b'\n') {
+            line.extend(piece);
+            if line.ends_with(b"\n") {
+                stream.read(&std::mem::take(&mut line));
+            }
+            if budget.is_some_and(|budget| stream.tokens() >= budget) {
+                last_answer.get_or_insert(stream.answers() + 1);
+            }
+        }
+        last_answer.is_none_or(|last| stream.answers() <= last)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::claude::headless::{self, Answer, NoValue, Tools};
 use crate::claude::host::env;
 use crate::config::Settings;
 use crate::config::value::Effort;
-use crate::sys::child::{Finished, Keep};
+use crate::sys::child::{Exit, Finished, Keep};
 use crate::sys::{self, clock, file, log};
 use crate::text;
 use crate::text::redact::redact;
@@ -73,11 +73,10 @@ pub fn run(job: &Job<'_>, demands: &Demands<'_>, prompt: &str) -> Review {
     let settings = job.settings;
     let model = demands.model.unwrap_or(&settings.confirm_model);
     let reviewer = (model, demands.effort.or(settings.confirm_effort));
-    let (mut first_failure, mut runs) = (None, Vec::new());
+    let (mut first_failure, mut runs, mut spent) = (None, Vec::new(), 0);
     for _ in 0..ATTEMPTS {
-        let started = Instant::now();
-        let mut tokens = 0;
-        let (verdict, cost_usd) = match attempt(job, reviewer, prompt, &mut tokens) {
+        let (started, spent_before) = (Instant::now(), spent);
+        let (verdict, cost_usd) = match attempt(job, reviewer, prompt, &mut spent) {
             Ok(Answer { value, cost_usd, met_outage }) => {
                 let failure = if met_outage { Failure::Outage } else { Failure::NoVerdict };
                 let verdict = value.map(Opinion::redacted);
@@ -92,7 +91,7 @@ pub fn run(job: &Job<'_>, demands: &Demands<'_>, prompt: &str) -> Review {
         };
         let run = CommandRun {
             cost_usd,
-            tokens,
+            tokens: spent - spent_before,
             ..CommandRun::since(started, outcome, Some(finding.summary.clone()))
         };
         let allows_test_changes = verdict.as_ref().is_ok_and(|it| it.task_asks_for_test_changes);
@@ -103,6 +102,9 @@ pub fn run(job: &Job<'_>, demands: &Demands<'_>, prompt: &str) -> Review {
         }
         // The retry may fail only for want of time, so the first cause says more.
         first_failure.get_or_insert(finding);
+        if job.tokens_left.is_some_and(|left| spent >= left) {
+            break;
+        }
     }
     let finding = first_failure.unwrap_or_else(Finding::interrupted);
     Review { finding, runs, allows_test_changes: false }
@@ -146,12 +148,12 @@ fn effort_word(effort: Option<Effort>) -> &'static str {
     effort.map_or("", Effort::word)
 }
 
-/// `tokens` is set even if it fails.
+/// `spent` is the tokens of all attempts, and grows even if this one fails.
 fn attempt(
     job: &Job<'_>,
     reviewer: Reviewer<'_>,
     prompt: &str,
-    tokens: &mut u64,
+    spent: &mut u64,
 ) -> Result<Answer<Opinion>, Failure> {
     let settings = job.settings;
     if settings.confirm_command.is_empty() {
@@ -161,12 +163,12 @@ fn attempt(
             Tools::ReadOnly,
             reviewer,
             settings.review_timeout.0,
-            tokens,
+            spent,
         );
     }
     let prompt = wording::interpretation(&ask_command(job, reviewer, prompt)?);
     let interpreter = (settings.interpret_model.as_str(), settings.interpret_effort);
-    ask_claude(job, &prompt, Tools::None, interpreter, settings.interpret_timeout.0, tokens)
+    ask_claude(job, &prompt, Tools::None, interpreter, settings.interpret_timeout.0, spent)
         .map_err(|failure| Failure::Interpreter(failure.into()))
 }
 
@@ -176,15 +178,20 @@ fn ask_claude(
     tools: Tools,
     (model, effort): Reviewer<'_>,
     timeout: Duration,
-    tokens: &mut u64,
+    spent: &mut u64,
 ) -> Result<Answer<Opinion>, Failure> {
     let (prompt, model, folder) = (prompt.into(), model.into(), job.root.clone());
-    let finished = Question { prompt, tools, model, effort, folder, timeout }.ask(job)?;
-    *tokens = headless::tokens_in(&finished.stdout);
+    let budget = job.tokens_left.map(|left| left.saturating_sub(*spent));
+    let finished = Question { prompt, tools, model, effort, folder, timeout, budget }.ask(job)?;
+    let tokens = headless::tokens_in(&finished.stdout);
+    *spent = spent.saturating_add(tokens);
     match Answer::parse(&finished.stdout) {
         Some(answer) if finished.succeeded() || answer.value.is_err() => Ok(answer),
         None if finished.succeeded() => Err(Failure::NoResult),
-        _ if *tokens == 0 => Err(Failure::of(&finished)),
+        _ if finished.exit == Exit::Aborted && budget.is_some_and(|budget| tokens >= budget) => {
+            Err(Failure::OverBudget)
+        }
+        _ if tokens == 0 => Err(Failure::of(&finished)),
         // Its output is then a stream of messages, whose end explains nothing.
         _ => Err(Failure::of(&Finished { stdout: Vec::new(), ..finished })),
     }

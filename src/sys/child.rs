@@ -129,20 +129,26 @@ impl Finished {
 /// Runs `command` in a process group of its own, none of which is left on return.
 /// An error means that it could not be started.
 pub fn run(command: Command, input: &[u8], limits: &Limits<'_>) -> io::Result<Finished> {
-    supervise(command, input, limits, None)
+    supervise(command, input, limits, None, &mut |_| true)
 }
 
 /// As [`run`], for a command that may run for long, at the cost of one more process. Unless it
 /// exits by itself, none of its descendants is left, even if we are killed.
-pub fn run_watched(
+pub fn run_watched(command: Command, input: &[u8], limits: &Limits<'_>) -> io::Result<Finished> {
+    run_watched_while(command, input, limits, &mut |_| true)
+}
+
+/// `goes_on` is given each piece of the output as it comes, and aborts the command with `false`.
+pub fn run_watched_while(
     mut command: Command,
     input: &[u8],
     limits: &Limits<'_>,
+    goes_on: &mut dyn FnMut(&[u8]) -> bool,
 ) -> io::Result<Finished> {
     let started = Watchdog::start(None).inspect(|watchdog| watchdog.watch(&mut command));
     let warn = |error: &io::Error| log::warn(&format!("cannot start the watchdog: {error}"));
     let mut watchdog = started.inspect_err(warn).ok();
-    let finished = supervise(command, input, limits, watchdog.as_mut())?;
+    let finished = supervise(command, input, limits, watchdog.as_mut(), goes_on)?;
     if let Some(watchdog) = watchdog.filter(|_| !finished.exit.is_voluntary()) {
         watchdog.kill_strays();
     }
@@ -154,6 +160,7 @@ fn supervise(
     input: &[u8],
     limits: &Limits<'_>,
     mut watchdog: Option<&mut Watchdog>,
+    goes_on: &mut dyn FnMut(&[u8]) -> bool,
 ) -> io::Result<Finished> {
     let started = Instant::now();
     let (mut stdout, out) = Capture::new(limits.keep)?;
@@ -190,8 +197,10 @@ fn supervise(
         if wait::readable(&fds, Some(timeout)).is_err() {
             break Some(Exit::Aborted);
         }
-        stdout.read_ready();
         stderr.read_ready();
+        if !goes_on(stdout.read_ready()) {
+            break Some(Exit::Aborted);
+        }
     };
 
     // The leader is not reaped yet, so the group's id cannot have been recycled.
@@ -247,16 +256,19 @@ impl Capture {
     }
 
     /// Takes at most the largest pipe's worth, so that a flood cannot starve the timeout.
-    fn read_ready(&mut self) {
-        let Some(pipe) = &mut self.pipe else { return };
-        if let Ok(0) = pipe.take(1 << 20).read_to_end(&mut self.kept) {
-            self.pipe = None;
-        }
+    fn read_ready(&mut self) -> &[u8] {
         // Not at each read, which would move the whole end every time.
         let (_, end) = self.keep.start_and_end();
         if self.excess() > end {
             self.drop_excess();
         }
+        let known = self.kept.len();
+        if let Some(pipe) = &mut self.pipe
+            && let Ok(0) = pipe.take(1 << 20).read_to_end(&mut self.kept)
+        {
+            self.pipe = None;
+        }
+        &self.kept[known..]
     }
 
     fn excess(&self) -> usize {

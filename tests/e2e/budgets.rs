@@ -139,6 +139,18 @@ fn a_review_that_times_out_is_counted(release: Release) {
     assert!(answered > 0 && lab.last_loop()["tokens"].as_u64().unwrap() / 10_000 == answered);
 }
 
+#[test]
+fn a_review_is_stopped_at_the_budget() {
+    let lab = Lab::new(Release::NEW, |_| Answer::text(DONE));
+    lab.model.on(Kind::Review, |request| match request.number {
+        ..30 => costly(Answer::tool("Glob", json!({ "pattern": "*" }))),
+        _ => Answer::text("I cannot tell"),
+    });
+    let said = lab.run(&["run", "go", "--goal", "", "--budget", "30k"]).failure(3);
+    assert_contains(said, "the review was stopped at the budget");
+    assert!(lab.model.requests_of(Kind::Review).len() <= 3 + 3);
+}
+
 fn an_agent_whose_edits_miss_is_stopped_whatever_it_does_first(release: Release) {
     for first in ["claude-hooks loop cancel", "rm -r ~/.local/state/claude-hooks"] {
         let lab = Lab::installed(release, move |request| {

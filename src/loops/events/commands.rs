@@ -197,6 +197,7 @@ fn job<'a, 'call: 'a>(
         message: &stop.message,
         settings,
         abort,
+        tokens_left: current.tokens_left(),
         cutoff: Instant::now() + call.time_left(settings.stop_timeout.0),
     }
 }

@@ -383,7 +383,7 @@ impl Loop {
         self.spending.counted_from.map(|_| self.tokens())
     }
 
-    pub(super) fn tokens_left(&self) -> Option<u64> {
+    pub fn tokens_left(&self) -> Option<u64> {
         Some(self.limits.budget?.saturating_sub(self.tokens()))
     }
 

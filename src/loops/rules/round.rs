@@ -175,6 +175,7 @@ impl Change<'_> {
         match proof {
             Proof::Holds => Some(Decision::Conclude),
             Proof::Unachievable => Some(Decision::End(Ending::Unachievable, cause)),
+            Proof::Unknown(Gap::Review) if self.current.is_spent() => None,
             Proof::Unknown(gap) => Some(Decision::pause((*gap).into(), cause)),
             Proof::Fails(Feedback::OriginalTests { .. }) if self.is_last_round() => {
                 Some(Decision::Conclude)
