@@ -1,4 +1,4 @@
-//! Blanking what looks like a credential. It is a net with holes: see `docs/secrets.md`.
+//! Blanking what looks like a credential. It is a net with holes: see `docs/storage.md`.
 //!
 //! `tokens` and `urls` find what gives itself away by its shape. `names` and `commands` find the
 //! places where a secret is expected, and each asks for a least [`value::Look`] of what is there.
