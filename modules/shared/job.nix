@@ -104,6 +104,14 @@ in
       assertion = job.check != null || job.goal != null || cfg.settings.loop.check or "" != "";
       message = "claudeHooks.jobs.${name}.check is not set, so its result would rest on the agent's word. Give a check or a goal.";
     }
+    {
+      # As `ensure_check_is_portable` in the binary, which a build cannot ask.
+      assertion =
+        builtins.match ".*${lib.escapeRegex (lib.removeSuffix "/" job.repository)}([^[:alnum:]._-].*)?" (
+          toString job.check
+        ) == null;
+      message = "claudeHooks.jobs.${name}.check names ${job.repository}, so it would test the checkout and not the job's work. Use relative paths.";
+    }
   ];
 
   # The binary and systemd read the settings first, so that a mistake fails the build and not the night.
@@ -111,18 +119,23 @@ in
     cfg: name: job:
     let
       option = "claudeHooks.jobs.${name}";
-      add = lib.escapeShellArgs (
-        [
-          (lib.getExe cfg.package)
-          "job"
-          "add"
-          "--recurring"
-          "--name=${name}"
-        ]
-        ++ lib.concatMap (flag: wordsFor flag job.${flag}) (lib.attrNames flags)
-      );
+      add =
+        more:
+        lib.escapeShellArgs (
+          [
+            (lib.getExe cfg.package)
+            "job"
+            "add"
+            "--recurring"
+            "--name=${name}"
+          ]
+          ++ lib.concatMap (flag: wordsFor flag job.${flag}) (lib.attrNames flags)
+          ++ more
+          ++ [ "--" ]
+          ++ job.claudeArgs
+        );
       script = pkgs.writeShellScript "claude-hooks-job-${name}-unchecked" ''
-        cd ${lib.escapeShellArg job.repository} && exec ${add} -- ${lib.escapeShellArgs job.claudeArgs}
+        cd ${lib.escapeShellArg job.repository} && exec ${add [ ]}
       '';
       configFile = import ./config-file.nix { inherit lib pkgs; } cfg.package cfg.settings;
       canCheck = pkgs.stdenv.buildPlatform.canExecute pkgs.stdenv.hostPlatform;
@@ -131,7 +144,7 @@ in
       ${lib.optionalString canCheck ''
         refuse() { echo "$1: ''${2#claude-hooks: }" >&2 && exit 1; }
         install -D ${configFile} etc/claude-hooks/config.toml
-        said=$(HOME=$PWD CLAUDE_HOOKS_SYSTEM_DIR=$PWD/etc ${add} --only-validate 2>&1) || refuse ${option} "$said"
+        said=$(HOME=$PWD CLAUDE_HOOKS_SYSTEM_DIR=$PWD/etc ${add [ "--only-validate" ]} 2>&1) || refuse ${option} "$said"
 
         calendar=${lib.escapeShellArg job.onCalendar}
         # systemd finds no time zones in a build.

@@ -9,7 +9,7 @@ use super::git::{Git, head_ref};
 use super::locked::ensure_sound;
 use super::{environment, plan, starter};
 use crate::claude::headless::outlook::{FLAGS_TO_WORK, Outlook};
-use crate::claude::headless::run_flags::{Flags, GivenFlags, OwnLimits};
+use crate::claude::headless::run_flags::{Flags, GivenFlags, HOOKLESS, OwnLimits};
 use crate::claude::headless::stream::Payer;
 use crate::claude::version::how_to_get_newer;
 use crate::config::Config;
@@ -46,16 +46,28 @@ pub enum Added {
 
 /// Claude Code's flags as a job may have them.
 pub fn flags_of(words: Vec<String>) -> Result<(Flags, OwnLimits)> {
+    let (flags, limits) = flags_reading_no_file(words)?;
+    flags.settings()?;
+    Ok((flags, limits))
+}
+
+/// A Nix build cannot see the host's files.
+pub fn flags_reading_no_file(words: Vec<String>) -> Result<(Flags, OwnLimits)> {
     let GivenFlags { flags, limits, only_first, .. } = GivenFlags::parse(words)?;
     if let Some(flag) = only_first.first() {
         bail!("a job has a worktree and a session of its own, so it takes no {flag}");
+    }
+    if let Some(flag) = HOOKLESS.into_iter().find(|flag| flags.has(flag)) {
+        bail!("Claude Code's {flag} switches hooks off, and no job runs without them");
     }
     if let Some(flag) = flags.without_secrets().withheld().first() {
         bail!(
             "Claude Code's {flag} holds a secret, which a job would have to store. Put it in a file, and name that"
         );
     }
-    flags.settings()?;
+    if !flags.names_settings_file() {
+        flags.settings()?;
+    }
     Ok((flags, limits))
 }
 

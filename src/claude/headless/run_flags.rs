@@ -219,6 +219,10 @@ impl Flags {
         others.flat_map(|flag| &flag.0).map(String::as_str)
     }
 
+    pub fn names_settings_file(&self) -> bool {
+        self.values(SETTINGS).last().is_some_and(|value| !is_json(value))
+    }
+
     /// What `--settings` holds. Claude Code takes only the last.
     pub fn settings(&self) -> Result<Map<String, Value>> {
         let Some(flag) = self.given.iter().rfind(|flag| flag.name() == SETTINGS) else {

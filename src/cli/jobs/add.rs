@@ -43,9 +43,18 @@ pub fn misuse(error: anyhow::Error) -> Usage {
 }
 
 pub fn validate(args: Args, settings: &Settings) -> Result<()> {
+    let mut spec = Spec { away: true, fresh: args.fresh, ..args.flags.into_spec()? };
     // How far off a time of day is depends on when the job is added.
-    let spec = Spec { away: true, deadline_time: None, ..args.flags.into_spec()? };
-    Ok(spec.validate(settings).map_err(Usage::from)?)
+    if spec.deadline_time.take().is_none() {
+        spec.deadline_seconds.get_or_insert(settings.queue_deadline.0.as_secs());
+    }
+    spec.validate(settings).map_err(Usage::from)?;
+    add::flags_reading_no_file(given_or_default(args.claude_flags, settings)).map_err(misuse)?;
+    Ok(())
+}
+
+fn given_or_default(claude_flags: Vec<String>, settings: &Settings) -> Vec<String> {
+    if claude_flags.is_empty() { settings.queue_claude_args.0.clone() } else { claude_flags }
 }
 
 /// Gives the job, and the lines to print once its worker is started.
@@ -64,11 +73,7 @@ pub fn run(
     let deadline_seconds =
         spec.seconds_to_deadline(sys::clock::now()).or(Some(settings.queue_deadline.0.as_secs()));
     Spec { deadline_seconds, ..spec.clone() }.validate(settings).map_err(Usage::from)?;
-    let words = if args.claude_flags.is_empty() {
-        settings.queue_claude_args.0.clone()
-    } else {
-        args.claude_flags
-    };
+    let words = given_or_default(args.claude_flags, settings);
     let (flags, limits) = add::flags_of(words).map_err(misuse)?;
     let claude_dir =
         globals.claude_config_dir.clone().or_else(|| sys::var(CONFIG_DIR).map(PathBuf::from));
