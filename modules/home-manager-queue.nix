@@ -10,6 +10,7 @@ let
   cfg = config.claudeHooks;
   queue = import ./shared/queue.nix { inherit lib pkgs; };
   inherit (import ./shared/service.nix { inherit lib; }) environment;
+  inherit (import ./shared/home-file.nix { inherit lib; }) isInStore;
   inherit (config.home) homeDirectory username;
   inherit (cfg.claudeCode) configDir;
 
@@ -18,10 +19,24 @@ let
   policy = lib.optionalAttrs host.enable host.managedSettings;
   claudeSettings = lib.optionalAttrs config.programs.claude-code.enable config.programs.claude-code.settings;
 
+  # A timer's job must go where its worker looks.
+  stateDir =
+    if cfg.queue.enable then
+      cfg.service.stateDir
+    else
+      host.service.perUser.${username}.stateDir or null;
+  isStateMoved = toString config.xdg.stateHome != "${homeDirectory}/.local/state";
+
+  isFromStore =
+    path:
+    lib.any (file: file.enable && "${homeDirectory}/${file.target}" == path && isInStore file) (
+      lib.attrValues config.home.file
+    );
+
   Environment = environment {
     # With this set, even to the usual folder, Claude Code looks for `.claude.json` in it.
     CLAUDE_CONFIG_DIR = if configDir == "${homeDirectory}/.claude" then null else configDir;
-    CLAUDE_HOOKS_STATE_DIR = cfg.service.stateDir;
+    CLAUDE_HOOKS_STATE_DIR = stateDir;
     XDG_CONFIG_HOME = config.xdg.configHome;
     XDG_STATE_HOME = config.xdg.stateHome;
     SHELL = queue.shell;
@@ -37,7 +52,7 @@ let
         Description = "Start the claude-hooks worker when a job is queued";
         inherit ConditionPathExists;
       };
-      Path = queue.pathSection config.xdg.stateHome cfg.service.stateDir;
+      Path = queue.pathSection config.xdg.stateHome stateDir;
       Install.WantedBy = [ "default.target" ];
     };
     services.claude-hooks-worker = {
@@ -92,7 +107,7 @@ in
 
   config = lib.mkIf cfg.enable {
     assertions =
-      queue.assertions cfg
+      queue.assertions cfg isFromStore
       ++ lib.optionals (cfg.jobs != { }) (
         queue.keepsHooks "The host's claudeHooks.managedSettings" policy
         ++ queue.keepsHooks "programs.claude-code.settings" {
@@ -102,6 +117,10 @@ in
           {
             assertion = cfg.queue.enable || hostHasWorker;
             message = "claudeHooks.jobs needs claudeHooks.queue.enable, or nothing would run them.";
+          }
+          {
+            assertion = hostHasWorker && isStateMoved -> stateDir != null;
+            message = "xdg.stateHome moves the folder that the host's worker watches. Set claudeHooks.service.perUser.${username}.stateDir in the NixOS configuration.";
           }
           {
             assertion = hostHasWorker -> host.queue.environmentFile == null;

@@ -11,6 +11,7 @@ let
   claudeCode = config.programs.claude-code;
   configFile = import ./shared/config-file.nix { inherit lib pkgs; };
   claudeVersion = import ./shared/claude-version.nix { inherit lib; };
+  inherit (import ./shared/home-file.nix { inherit lib; }) isInStore isTextOrLink;
 
   # A running session keeps the command it started with, and a store path may be collected under it.
   command = "${config.home.profileDirectory}/bin/claude-hooks";
@@ -23,8 +24,6 @@ let
 
   # home-manager 25.11 has no `configDir`.
   settingsFile = otherFiles."${claudeCode.configDir or ".claude"}/settings.json" or null;
-  # home-manager names the source `hm_…` where the user gave a text or a `mkOutOfStoreSymlink`.
-  isTextOrLink = file: lib.hasPrefix "hm_" (file.source.name or "");
   generatesSettings =
     claudeCode.enable
     && settingsFile != null
@@ -33,7 +32,6 @@ let
 
   inHome = lib.removePrefix "${config.home.homeDirectory}/";
   settingsTarget = inHome "${cfg.claudeCode.configDir}/settings.json";
-  isInStore = file: file.text != null || !isTextOrLink file;
   hasReadOnlySettings = lib.any (file: file.target == settingsTarget && isInStore file) (
     lib.attrValues otherFiles
   );

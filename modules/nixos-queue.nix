@@ -17,7 +17,15 @@ let
   jobs = lib.filterAttrs (_: job: lib.elem job.user users) cfg.jobs;
 
   homeOf = user: toString accounts.${user}.home;
+  isUnfit = user: !accounts.${user}.enable || homeOf user == "/var/empty";
   foldersOf = user: cfg.service.perUser.${user} or { };
+
+  isFromStore =
+    path:
+    lib.any (
+      entry:
+      entry.enable && "/etc/${entry.target}" == path && lib.hasPrefix builtins.storeDir "${entry.source}"
+    ) (lib.attrValues config.environment.etc);
 
   # Left out on purpose: MemoryDenyWriteExecute kills node. Claude Code's sandbox needs namespaces, mounts,
   # AF_NETLINK and a /proc with nothing mounted over it. A job's repository may be anywhere, even in /etc.
@@ -39,9 +47,11 @@ let
     after = [ "systemd-user-sessions.service" ];
     restartIfChanged = false;
     path = queue.path cfg [
-      "/etc/profiles/per-user/${user}"
       "${homeOf user}/.nix-profile"
+      "${homeOf user}/.local/state/nix/profile"
+      "/etc/profiles/per-user/${user}"
       "${homeOf user}/.local"
+      "/nix/var/nix/profiles/default"
       "/run/current-system/sw"
     ];
     serviceConfig =
@@ -119,12 +129,16 @@ in
 
   config = lib.mkIf cfg.enable {
     assertions =
-      queue.assertions cfg
+      queue.assertions cfg isFromStore
       ++ lib.optionals (users != [ ]) (queue.keepsHooks "claudeHooks.managedSettings" cfg.managedSettings)
       ++ map (user: {
         assertion = false;
         message = "claudeHooks.queue.users names ${user}, who is not in users.users.";
       }) unknownUsers
+      ++ map (user: {
+        assertion = !isUnfit user;
+        message = "claudeHooks.queue.users names ${user}, who is disabled or has no home.";
+      }) users
       ++ lib.mapAttrsToList (name: job: {
         assertion = lib.elem job.user cfg.queue.users;
         message = "claudeHooks.jobs.${name}.user is ${job.user}, who has no worker. Add them to claudeHooks.queue.users.";

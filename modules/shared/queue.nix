@@ -36,13 +36,17 @@ in
       type = types.nullOr absolutePath;
       default = null;
       example = "/run/secrets/claude-oauth-token";
-      description = "A file outside the Nix store with a token from `claude setup-token`, in place of the user's own login. It is passed as a systemd credential.";
+      description = "A file outside the Nix store with a token from `claude setup-token`, in place of the user's own login. systemd opens it, so under NixOS only root needs to be able to read it.";
     };
   };
 
+  # `isFromStore` tells whether the configuration links or copies a file from the store to a path.
   assertions =
-    cfg:
-    map (name: outsideStore "claudeHooks.queue.${name}" cfg.queue.${name}) [
+    cfg: isFromStore:
+    let
+      origin = file: if isFromStore file then builtins.storeDir else file;
+    in
+    map (name: outsideStore "claudeHooks.queue.${name}" (lib.mapNullable origin cfg.queue.${name})) [
       "environmentFile"
       "oauthTokenFile"
     ]
@@ -94,18 +98,18 @@ in
     let
       work = "${lib.getExe cfg.package} job work";
       withToken = pkgs.writeShellScript "claude-hooks-worker" ''
-        token=$(<"$CREDENTIALS_DIRECTORY/oauth-token")
         # An editor may have added a BOM or a CR.
-        token=''${token//[^!-~]}
+        token=$(${pkgs.coreutils}/bin/tr -cd '!-~')
         export CLAUDE_CODE_OAUTH_TOKEN=''${token:?claudeHooks.queue.oauthTokenFile is empty}
-        unset CREDENTIALS_DIRECTORY
-        exec ${work}
+        exec ${work} </dev/null
       '';
       hasToken = cfg.queue.oauthTokenFile != null;
     in
     {
       ExecStart = if hasToken then "${withToken}" else work;
-      LoadCredential = lib.optional hasToken "oauth-token:${literal cfg.queue.oauthTokenFile}";
+      # A credential would be a file that the agent can read, even in Claude Code's sandbox.
+      StandardInput = if hasToken then "file:${literal cfg.queue.oauthTokenFile}" else "null";
+      SyslogIdentifier = "claude-hooks-worker";
       EnvironmentFile = environmentFile cfg;
       Restart = "on-failure";
       RestartSec = 10;
@@ -118,6 +122,7 @@ in
   addSection = cfg: name: {
     Type = "oneshot";
     ExecStart = "${job.script cfg name cfg.jobs.${name}}";
+    SyslogIdentifier = "claude-hooks-job-${name}";
     # It tells who will pay.
     EnvironmentFile = environmentFile cfg;
   };

@@ -3,6 +3,7 @@ home: [
   home.profileDirectory
   "${home.homeDirectory}/.nix-profile"
   "${home.homeDirectory}/.local"
+  "/nix/var/nix/profiles/default"
   "/run/current-system/sw"
   "/usr/local"
   "/usr"

@@ -5,9 +5,20 @@ rec {
 
   features = import ../../modules/shared/features.nix { inherit lib; };
   defaultByKey = lib.mapAttrs' (_: feature: lib.nameValuePair feature.key feature.default) features;
+  # A null is not written, so the binary would never see its key.
+  insteadOfNull = {
+    "handoff.after" = "45m";
+    "loop.budget" = "2M";
+    "loop.reserve" = "30%";
+    "queue.hours" = "22:00-07:00";
+    "status.dir" = "~/dots";
+  };
   everyOption = lib.foldl' lib.recursiveUpdate { } (
     lib.mapAttrsToList (
-      name: feature: lib.setAttrByPath (lib.splitString "." name) feature.default
+      name: feature:
+      lib.setAttrByPath (lib.splitString "." name) (
+        if feature.default == null then insteadOfNull.${name} else feature.default
+      )
     ) features
   );
 

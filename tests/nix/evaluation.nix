@@ -283,6 +283,27 @@ in
   "a worker's user must exist" = refuses "alicia" (
     hostWithJob { user = "alicia"; } { queue.users = [ "alicia" ]; }
   );
+  "and be able to keep records" =
+    lib.all
+      (
+        user:
+        refuses "queue.users names ${user}" (host {
+          queue.users = [ user ];
+        })
+      )
+      [
+        "gone"
+        "daemon"
+      ];
+  "a job's check must not name the checkout" =
+    refuses "jobs.lints.check names" (hostWithJob { check = "cd /srv/shop && make"; } { })
+    && builds (hostWithJob { check = "/srv/shop-tools/test"; } { });
+  "the worker has every profile of a login, in the same order" =
+    lib.take 3 (hostWithJob { } { }).systemd.services.claude-hooks-worker-alice.path == [
+      "/home/alice/.nix-profile"
+      "/home/alice/.local/state/nix/profile"
+      "/etc/profiles/per-user/alice"
+    ];
   "a job that may be allowed nothing gets a warning" =
     mentions "queue.claudeArgs" (hostWithJob { claudeArgs = [ ]; } { }).warnings
     && lib.all (options: (hostWithJob { claudeArgs = [ ]; } options).warnings == [ ]) [
@@ -300,6 +321,25 @@ in
         "environmentFile"
         "oauthTokenFile"
       ];
+  "and where environment.etc takes them from the store" =
+    let
+      system =
+        entry:
+        (evaluate {
+          claudeHooks = {
+            enable = true;
+            queue.oauthTokenFile = "/etc/token";
+          };
+          environment.etc.token = entry;
+        }).config;
+    in
+    refuses "queue.oauthTokenFile is in the Nix store" (system {
+      text = "a-token";
+      mode = "0400";
+    })
+    && builds (system {
+      source = "/run/token";
+    });
   "a policy that hides the worker's hooks is refused" =
     lib.all
       (
@@ -356,6 +396,47 @@ in
     };
     user.claudeHooks.jobs.lints = job;
   });
+  "home: a key that home.file takes from the store is refused" =
+    let
+      system =
+        file:
+        home {
+          user = { config, ... }: {
+            claudeHooks.queue.environmentFile = "/home/alice/.config/key";
+            xdg.configFile.key = file config.lib.file;
+          };
+        };
+    in
+    refuses "queue.environmentFile is in the Nix store" (
+      system (_: {
+        text = "KEY=a-key";
+      })
+    )
+    && builds (
+      system (file: {
+        source = file.mkOutOfStoreSymlink "/run/key";
+      })
+    );
+  "home: a job goes to the state folder that the host's worker watches, or is refused" =
+    let
+      arguments = stateDir: {
+        system.claudeHooks = {
+          enable = true;
+          queue.users = [ "alice" ];
+          service.perUser.alice = { inherit stateDir; };
+        };
+        user = {
+          claudeHooks.jobs.lints = job;
+          xdg.stateHome = "/data";
+        };
+      };
+    in
+    refuses "perUser.alice.stateDir" (home (arguments null))
+    && mentions "STATE_DIR=/data/claude-hooks" (alice (arguments "/data/claude-hooks"))
+    .systemd.user.services.claude-hooks-job-lints.Service.Environment;
+  "home: queue.wrapper finds Nix on another distribution" =
+    mentions "/nix/var/nix/profiles/default/bin"
+      (alice { }).systemd.user.services.claude-hooks-worker.Service.Environment;
   "home: a switch keeps the running worker" =
     (alice { }).systemd.user.services.claude-hooks-worker.Unit.X-SwitchMethod == "keep-old";
   "home: the host's worker replaces the user's" =

@@ -60,6 +60,7 @@ pub fn examine(claude_dir: &Path, config: &Config) -> Vec<Finding> {
             format!("run `systemctl {scope} enable --now {path_unit}`"),
         ),
     });
+    findings.extend(["--user", "--system"].into_iter().flat_map(|scope| failures(scope, &user)));
     findings.push(match manager.outlasts_logout() {
         true => Check("linger").ok("the worker runs while you are logged out"),
         false => Check("linger")
@@ -74,23 +75,40 @@ pub fn examine(claude_dir: &Path, config: &Config) -> Vec<Finding> {
             .chain(of_unit.iter().map(String::as_str))
             .filter_map(|pair| pair.split_once('='));
         let variables: Variables = pairs.map(|(name, value)| (name.into(), value.into())).collect();
-        findings.push(search_path(&variables, &show(&service, "ExecStart").unwrap_or_default()));
+        let exec_start = show(&service, "ExecStart").unwrap_or_default();
+        findings.push(search_path(&variables, &exec_start, manager));
         // Only systemd can read those. `show` cannot tell whether there is a credential.
         let unit = units::systemctl(&[scope, "cat", &service]).unwrap_or_default();
-        let has_files = unit
-            .lines()
-            .any(|line| line.starts_with("EnvironmentFile=") || line.starts_with("LoadCredential"));
+        let ways = ["EnvironmentFile=", "LoadCredential", "StandardInput=file:"];
+        let has_files = unit.lines().any(|line| ways.iter().any(|way| line.starts_with(way)));
         findings.push(if has_files {
             Check("worker-login").ok("it is given in a file")
         } else {
-            log_in(&variables, claude_dir)
+            log_in(&variables, claude_dir, manager)
         });
     }
     findings
 }
 
+/// A worker that cannot start, or a declared job that was not added, shows nowhere in the queue.
+fn failures(scope: &str, user: &str) -> Vec<Finding> {
+    let patterns = ["claude-hooks-worker*.service", "claude-hooks-job-*.service"];
+    let shown =
+        units::systemctl(&[&[scope, "show", "-p", "Id,User,Result"][..], &patterns].concat());
+    let failure = |properties: &str| {
+        let value = |name| properties.lines().find_map(|line| line.strip_prefix(name));
+        let (unit, is_ours) = (value("Id=")?, scope == "--user" || value("User=") == Some(user));
+        let result = value("Result=").filter(|result| is_ours && *result != "success")?;
+        Some(Check("worker").error(
+            format!("{unit} has failed ({result})"),
+            format!("`journalctl {scope} -u {unit}` says why; mend that, and start it again"),
+        ))
+    };
+    shown.unwrap_or_default().split("\n\n").filter_map(failure).collect()
+}
+
 /// `exec_start` is as in `{ path=/bin/true ; argv[]=…`.
-fn search_path(variables: &Variables, exec_start: &str) -> Finding {
+fn search_path(variables: &Variables, exec_start: &str, manager: Manager) -> Finding {
     let check = Check("worker-path");
     let program =
         exec_start.strip_prefix("{ path=").and_then(|rest| Some(rest.split_once(" ; ")?.0));
@@ -105,15 +123,21 @@ fn search_path(variables: &Variables, exec_start: &str) -> Finding {
         missing if missing.is_empty() => check.ok("has claude, git and bash"),
         missing => check.error(
             format!("the worker's PATH lacks {missing}"),
-            format!("{INSTALL} in a shell that has them"),
+            match manager {
+                Manager::User => format!("{INSTALL} in a shell that has them"),
+                Manager::System => "add them to claudeHooks.queue.path".into(),
+            },
         ),
     }
 }
 
-fn log_in(variables: &Variables, claude_dir: &Path) -> Finding {
+fn log_in(variables: &Variables, claude_dir: &Path, manager: Manager) -> Finding {
     let check = Check("worker-login");
-    let fix =
-        format!("log in with /login, or give it a key with `systemctl --user edit {SERVICE}`");
+    let with = match manager {
+        Manager::User => format!("`systemctl --user edit {SERVICE}`"),
+        Manager::System => "claudeHooks.queue.environmentFile or oauthTokenFile".into(),
+    };
+    let fix = format!("log in with /login, or give it a key with {with}");
     let variable = |name: &str| variables.get(name).cloned();
     match (Payer::by_variables(variable), Payer::by_environment()) {
         _ if !login::is_possible(variable, claude_dir) => {

@@ -2,7 +2,6 @@ _: {
   machine = { lib, ... }: {
     imports = [ ./with-jobs.nix ];
     claudeHooks.queue.oauthTokenFile = "/etc/worker-token";
-    environment.etc.worker-token.text = "a-token";
     claudeHooks.jobs.lints = {
       user = "alice";
       repository = "/srv/shop";

@@ -3,7 +3,12 @@
 # shellcheck source=tests/nix/vm/jobs-lib.sh
 source "${0%/*}/jobs-lib.sh"
 
-check 'doctor takes a token file for a login' finds_login ok
+check 'doctor sees a worker whose token file is missing' eventually finds_failure $worker
+install -m600 /dev/stdin /etc/worker-token <<<a-token
+systemctl restart $worker
+check 'and takes the file for a login' finds_login ok
+check 'a job with no repository is not added' fails_with failed systemctl start claude-hooks-job-lints.service
+check 'doctor sees that too' finds_failure claude-hooks-job-lints.service
 make_repository /srv/shop
 agent_does <<'STEPS'
 touch half ~/"$job.started"

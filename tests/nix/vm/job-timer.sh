@@ -6,6 +6,7 @@ source "${0%/*}/jobs-lib.sh"
 steps() {
   cat <<'STEPS'
 env >~/variables
+grep -s a-token /run/credentials/*/* /etc/worker-token >~/token-files
 bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc socat -V >~/sandbox 2>&1
 [[ $job == tidy ]] || touch mended
 say '[[LOOP_DONE]]'
@@ -24,7 +25,8 @@ check 'its task has stayed text' prints "$(<"${0%/*}/job-timer.task")" cat /home
 check 'it has its settings' holds '.[0].budget == 2000000 and .[0].protect == ["ci/**", "*.lock"]' as_user claude-hooks loop status --all --json
 check "and its own flags" prints "--allowedTools=Edit --model a 'model'" cat /home/alice/claude/launches
 check 'Claude Code has the token' grep -x CLAUDE_CODE_OAUTH_TOKEN=a-token /home/alice/variables
-check 'and the variables' grep -x ANTHROPIC_API_KEY=a-key /home/alice/variables
+check 'which is in no file that the agent can read' is_silent cat /home/alice/token-files
+check 'it has the variables' grep -x ANTHROPIC_API_KEY=a-key /home/alice/variables
 check "its sandbox works in the worker's" grep 'socat version' /home/alice/sandbox
 check 'the worker leaves' eventually is_idle
 check 'doctor is content with it' holds '[.findings[] | select(.check | test("worker|linger")).level] == ["ok", "ok", "ok", "ok"]' doctors_findings

@@ -29,4 +29,5 @@ all_jobs() { as_user claude-hooks job list --all --json; }
 job_is() { holds "map(select(.name == \"$1\")) | length == 1 and (.[0] | $2)" all_jobs; }
 is_done() { job_is "$1" '.state == "ended" and .reason == "done"'; }
 finds_login() { holds "any(.findings[]; .check == \"worker-login\" and .level == \"$1\")" doctors_findings; }
+finds_failure() { holds "any(.findings[]; .level == \"error\" and (.message | startswith(\"$1 has failed\")))" doctors_findings; }
 is_idle() { prints inactive systemctl show -P ActiveState $worker; }

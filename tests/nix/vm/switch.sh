@@ -18,7 +18,7 @@ first_binary=$(readlink -f /run/current-system/sw/bin/claude-hooks)
 check 'the switch succeeds' switch_to tuned
 check 'the old command now leads to the new package' test "$(readlink -f /run/current-system/sw/bin/claude-hooks)" != "$first_binary"
 check 'the running session obeys the new setting' holds '.hookSpecificOutput == null and (.systemMessage | contains("switched off"))' stop 'Still going.'
-check 'and still reports its status' eventually shows $socket idle
+check 'and still reports its status' eventually shows $socket waiting
 check 'the socket has its new group' prints 'proxy 660' stat -c '%G %a' $socket
 check "the Stop hook's timeout follows the setting" holds '.hooks.Stop[0].hooks[0].timeout == 5400' cat /etc/claude-code/managed-settings.json
 

@@ -107,7 +107,7 @@ in
 
     home.file = lib.mkMerge [
       (lib.mapAttrs' (
-        path: file: lib.nameValuePair "${xdg.configHome}/${path}" { inherit (file) source; }
+        path: file: lib.nameValuePair "${xdg.configHome}/${path}" { inherit (file) source text; }
       ) xdg.configFile)
       (lib.mkIf (claudeCode.enable && claudeCode.settings != { }) {
         "${claudeCode.configDir or ".claude"}/settings.json".source =
