@@ -16,6 +16,11 @@ printf 'root:*:1::::::\ntester:*:1::::::\n' > etc/shadow
 printf '[Login]\nKillUserProcesses=yes\nUserStopDelaySec=0\n' > etc/systemd/logind.conf.d/test.conf
 touch var/lib/systemd/linger/tester; chmod 755 .; chmod 777 door
 "#;
+/// Two containers in one cgroup end each other's processes. It gets the name, and then the command.
+const IN_OWN_CGROUP: &str = r#"
+cgroup=$(findmnt -nf -t cgroup2 -o TARGET)$(sed -n 's/^0:://p' /proc/self/cgroup)/$0
+mkdir -p "$cgroup" && echo $$ > "$cgroup/cgroup.procs" && exec "$@"
+"#;
 /// Each connection is a login, and its end a logout.
 const UNITS: [(&str, &str); 3] = [
     (
@@ -76,7 +81,8 @@ impl Machine {
     fn start(&mut self) {
         let door = self.root.join("door/login");
         let _ = std::fs::remove_file(&door);
-        let mut nspawn = Command::new("systemd-nspawn");
+        let mut nspawn = Command::new("sh");
+        nspawn.args(["-c", IN_OWN_CGROUP]).arg(self.name()).arg("systemd-nspawn");
         nspawn.env("SYSTEMD_NSPAWN_UNIFIED_HIERARCHY", "1").arg("--directory").arg(&self.root);
         nspawn.args([
             "--quiet",
@@ -93,6 +99,10 @@ impl Machine {
             assert!(booted.is_running(), "{}{}", booted.stdout(), booted.stderr());
             door.exists()
         });
+    }
+
+    fn name(&self) -> &str {
+        self.root.file_name().unwrap().to_str().unwrap()
     }
 
     fn halt(&mut self) {
@@ -141,8 +151,10 @@ impl Drop for Machine {
     fn drop(&mut self) {
         self.halt();
         // nspawn leaves this behind where /run is no tmpfs.
-        let _ = std::fs::remove_dir(
-            Path::new("/run/systemd/nspawn/propagate").join(self.root.file_name().unwrap()),
-        );
+        let _ = std::fs::remove_dir(Path::new("/run/systemd/nspawn/propagate").join(self.name()));
+        let own = format!("*/{}", self.name());
+        let mut find = Command::new("find");
+        find.args(["/sys/fs/cgroup", "-type", "d", "(", "-path", &own, "-o", "-path"]);
+        run(find.args([&format!("{own}/*"), ")", "-delete"]), "");
     }
 }
