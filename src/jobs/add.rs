@@ -1,5 +1,6 @@
 //! Adding a job. What can be known to fail is refused now, while the user is there.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -85,14 +86,14 @@ pub fn add(store: &Store, config: &Config, cwd: &Path, request: Request) -> Resu
     );
     let outlook = Outlook::of(&flags, claude_dir.as_deref(), &source.checkout)?;
     ensure!(outlook.may_edit(), cannot_edit());
-    // A timer has the worker's own environment.
-    let payer =
-        outlook.payer(if is_recurring { Payer::by_environment() } else { starter::payer(store) });
     ensure_check_is_portable(&spec, &source)?;
     let plan_files = plan::locate(&mut spec, &source, cwd)?;
     let changes = Git::in_folder(&source.checkout).changes()?.into_iter();
     let left_behind =
         changes.filter(|path| !plan_files.iter().any(|file| file.place == *path)).collect();
+    // A timer has the worker's own environment.
+    let payer =
+        outlook.payer(if is_recurring { Payer::by_environment() } else { starter::payer(store)? });
 
     let wanted = spec.slug();
     let job = Job {
@@ -114,7 +115,7 @@ pub fn add(store: &Store, config: &Config, cwd: &Path, request: Request) -> Resu
         restarts: 0,
         reply: None,
         obstacle: None,
-        conflicts: Vec::new(),
+        conflicts: BTreeSet::new(),
         owes_notice: false,
         unknown: UnknownFields::default(),
     };
@@ -169,10 +170,13 @@ fn cannot_edit() -> String {
 
 fn ensure_check_is_portable(spec: &Spec, source: &Source) -> Result<()> {
     let checkout = source.checkout.to_string_lossy();
+    let home = format!("{}/", paths::home().unwrap_or_default().display());
+    let unquoted = spec.check.as_deref().unwrap_or_default().replace(['"', '\''], "");
+    let check = ["~/", "$HOME/", "${HOME}/"].iter().fold(unquoted, |it, to| it.replace(to, &home));
     let is_whole =
         |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || "-_.".contains(c));
     ensure!(
-        !spec.check.as_deref().unwrap_or_default().split(&*checkout).skip(1).any(is_whole),
+        !check.split(&*checkout).skip(1).any(is_whole),
         "the check names {checkout}, so it would test your checkout and not the job's work; use relative paths"
     );
     Ok(())

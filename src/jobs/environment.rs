@@ -8,10 +8,11 @@ use std::process::Command;
 
 use anyhow::Result;
 
+use super::redirect;
 use crate::claude::headless;
 use crate::claude::host::env::CONFIG_DIR;
 use crate::config::Settings;
-use crate::queue::{Job, store};
+use crate::queue::{Job, JobFolder, store};
 use crate::storage::Store;
 
 /// These say where the login and our records are, so the job would be another without them.
@@ -64,6 +65,8 @@ pub fn wrapped(
     let folder: PathBuf = top.iter().chain(&job.source.subfolder).collect();
     std::fs::create_dir_all(&folder)?;
     clean(command.args(words).current_dir(&folder), store, &job.launch.path)?;
+    let redirects = JobFolder::of(store, &job.id).redirects();
+    redirect::into_worktree(&mut command, job, top, &redirects)?;
     command.env("PWD", &folder);
     match &job.launch.claude_dir {
         Some(claude_dir) => command.env(CONFIG_DIR, claude_dir),

@@ -1,5 +1,6 @@
 //! Git for a job: the user's filters and merge drivers, but no hook, signature or network.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -191,6 +192,13 @@ impl Git {
         Ok(git::entries(&listing).filter_map(submodule).collect())
     }
 
+    /// The user's checkouts, and the jobs' worktrees.
+    pub fn working_trees(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.feed(&["worktree", "list", "--porcelain"], &[])?;
+        let lines = listing.split(|&byte| byte == b'\n');
+        Ok(lines.filter_map(|line| line.strip_prefix(b"worktree ")).map(path_of).collect())
+    }
+
     /// The repository at `path`, if one is checked out there.
     pub fn nested(&self, path: &Path) -> Option<Self> {
         let folder = self.folder.join(path);
@@ -210,7 +218,7 @@ impl Git {
     }
 
     /// Those of the `files` whose conflicts the agent has left as they were.
-    pub fn with_markers(&self, files: &[PathBuf]) -> Vec<PathBuf> {
+    pub fn with_markers(&self, files: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
         let has_marker = |file: &&PathBuf| {
             let content = std::fs::read(self.folder.join(file)).unwrap_or_default();
             content.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"<<<<<<< "))

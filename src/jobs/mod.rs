@@ -15,6 +15,7 @@ pub mod order;
 mod plan;
 mod program;
 pub mod recover;
+mod redirect;
 pub mod reply;
 pub mod starter;
 mod turn;

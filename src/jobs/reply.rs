@@ -5,18 +5,23 @@ use anyhow::{Result, bail, ensure};
 use super::git::{Git, head_ref};
 use super::locked::LockedJob;
 use super::order;
+use super::program::Runner;
 use super::worktree::{self, Worktree};
 use crate::claude::headless::run_flags::{Flags, OwnLimits};
-use crate::config::Config;
+use crate::config::{Config, Settings};
 use crate::loops::control::Control;
+use crate::loops::control::begin::AT_LEISURE;
 use crate::loops::request::spec::Extension;
 use crate::loops::rules::{Action, Orders};
+use crate::loops::store::LoopFolder;
 use crate::loops::wording::user::{self, Surface};
 use crate::loops::{Ending, Loop, LoopStatus, Seat, Sender, Spec};
 use crate::queue::job::{Allowance, Obstacle, Reply, list};
 use crate::queue::{Job, Stage, Trouble};
+use crate::sys::child::Exit;
 use crate::sys::clock;
 use crate::sys::process::Process;
+use crate::sys::wait::Abort;
 use crate::text;
 
 pub struct Answer {
@@ -125,6 +130,38 @@ fn ensure_it_can_go_on(locked: &LockedJob<'_>, config: &Config, its_loop: &Loop)
     }
 }
 
+/// Before [`start_merge`]: has the loop judge the work against the user's branch as it is now, or
+/// the user's own commits would count as the agent's. False if its set-up was stopped.
+pub(super) fn move_start(
+    locked: &LockedJob<'_>,
+    settings: &Settings,
+    abort: &Abort,
+) -> Result<bool> {
+    let (store, job) = (locked.store, &locked.job);
+    if job.obstacle.is_none() || job.reply.is_none() {
+        return Ok(true);
+    }
+    let tip = Git::of_repository(&job.source)?.tip_of(&job.source.target)?;
+    let Some(tip) = tip.filter(|tip| *tip != job.source.base) else { return Ok(true) };
+    let record = || {
+        let scratch = worktree::scratch(locked, &tip)?;
+        scratch.furnish(locked)?;
+        let top = &scratch.git.folder;
+        // One that fails may be what the agent is to mend.
+        let end = Runner { locked, settings, top, abort: Some(abort) }.set_up()?;
+        if end.is_some_and(|end| end.exit == Exit::Aborted) {
+            return Ok(false);
+        }
+        let root = top.join(&job.source.subfolder);
+        std::fs::create_dir_all(&root)?;
+        let evidence = LoopFolder::of(store, &job.id).evidence();
+        evidence.start_from(&root, &job.spec.demands(), AT_LEISURE).map(|()| true)
+    };
+    let recorded = record();
+    let _ = worktree::clear_away(store, job);
+    recorded
+}
+
 /// After a `job accept` that changed nothing: starts the merge in the job's worktree, and tells the
 /// agent what is left to do. Its sandbox may not let it run git itself.
 pub(super) fn start_merge(locked: &mut LockedJob<'_>) -> Result<()> {
@@ -138,11 +175,8 @@ pub(super) fn start_merge(locked: &mut LockedJob<'_>) -> Result<()> {
     let (git, target) = (&worktree.git, &job.source.target);
     let is_merged = git.merge(&["--no-commit", "--ff", &head_ref(target)])?.succeeded();
     let unresolved = git.with_markers(&job.conflicts);
-    job.conflicts = git.conflicts()?;
-    job.conflicts.extend(unresolved);
-    job.conflicts.sort();
-    job.conflicts.dedup();
-    let state = match &job.conflicts[..] {
+    job.conflicts = git.conflicts()?.into_iter().chain(unresolved).collect();
+    let state = match &Vec::from_iter(job.conflicts.clone())[..] {
         [] if is_merged => format!("{target} is now merged into your worktree."),
         [] => format!("Merge {target} into your branch yourself, with `git merge`."),
         files => format!(

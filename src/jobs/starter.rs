@@ -1,6 +1,7 @@
 //! Getting a worker to look at the queue.
 
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -10,7 +11,9 @@ use crate::queue::Job;
 use crate::queue::store::{self, QueueLock, Worker};
 use crate::queue::units::{self, Manager};
 use crate::storage::Store;
-use crate::sys::{log, process};
+use crate::sys::{log, process, wait};
+
+const TIME_TO_START: Duration = Duration::from_secs(10);
 
 /// Call it after any change to a job that the worker may be waiting for.
 pub fn start(store: &Store) -> Result<()> {
@@ -22,15 +25,16 @@ pub fn start(store: &Store) -> Result<()> {
         return Ok(());
     }
     QueueLock::acquire(store)?.mark_work()?;
+    if ask_systemd(store) { Ok(()) } else { detach(store).context("cannot start the worker") }
+}
+
+/// Whether it will start the worker, once the work is marked.
+fn ask_systemd(store: &Store) -> bool {
     match Manager::of(store) {
-        // Its path unit has seen the mark.
-        Some(Manager::System) => Ok(()),
-        Some(Manager::User)
-            if units::systemctl(&["start", "--no-block", units::SERVICE]).is_ok() =>
-        {
-            Ok(())
-        }
-        _ => detach(store).context("cannot start the worker"),
+        // Its path unit sees the mark.
+        Some(Manager::System) => true,
+        Some(Manager::User) => units::systemctl(&["start", "--no-block", units::SERVICE]).is_ok(),
+        None => false,
     }
 }
 
@@ -47,12 +51,18 @@ fn detach(store: &Store) -> Result<()> {
     Ok(worker.spawn().map(drop)?)
 }
 
-/// Who pays by the environment of the worker that will run a job that is added now.
-pub(super) fn payer(store: &Store) -> Payer {
-    let is_the_one = |worker: &Worker| {
-        Worker::running(store).is_some() || (worker.is_service && Manager::of(store).is_some())
-    };
-    Worker::latest(store)
-        .filter(is_the_one)
-        .map_or_else(Payer::by_environment, |worker| worker.payer)
+/// Who pays by the environment of the worker that will run a job that is added now. Only a service
+/// knows its own, which may have been edited since it last ran, so it is started to say.
+pub(super) fn payer(store: &Store) -> Result<Payer> {
+    // No worker can leave while this is held.
+    let queue = QueueLock::acquire(store)?;
+    let of_worker = || Worker::running(store).and(Worker::latest(store)).map(|worker| worker.payer);
+    let mut payer = of_worker();
+    if payer.is_none() && units::is_booted() && Manager::of(store).is_some() {
+        queue.mark_work()?;
+        if ask_systemd(store) {
+            payer = wait::briefly_for(TIME_TO_START, of_worker);
+        }
+    }
+    Ok(payer.unwrap_or_else(Payer::by_environment))
 }

@@ -92,6 +92,9 @@ fn run(locked: &mut LockedJob<'_>, binary: &Path, abort: &Abort) -> Result<Stage
         }
         None => {}
     }
+    if !reply::move_start(locked, settings, abort)? {
+        return Ok(after_stop(locked));
+    }
     let Some(shift) = shift_from_now(locked, settings) else { return Ok(Stage::Queued) };
     reply::start_merge(locked)?;
     locked.job.stage = Stage::Running(Some(shift));

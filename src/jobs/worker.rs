@@ -36,8 +36,7 @@ pub fn work(store: &Store, is_spare: bool, report: impl Fn(&str)) -> Result<()> 
     // An upgrade may replace the file while we sleep.
     let binary = std::env::current_exe()?;
     let Some(lock) = await_lock(store, is_spare, &abort, &report)? else { return Ok(()) };
-    let is_service = sys::var("SYSTEMD_EXEC_PID") == Some(std::process::id().to_string());
-    let worker = Worker { process: Process::current(), payer: Payer::by_environment(), is_service };
+    let worker = Worker { process: Process::current(), payer: Payer::by_environment() };
     worker.save(store)?;
     recover::all(store, None).iter().for_each(|line| report(line));
 

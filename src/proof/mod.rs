@@ -10,6 +10,7 @@ pub mod files;
 mod folder;
 mod job;
 mod judge;
+mod new_start;
 pub mod plan;
 mod program;
 pub mod question;

@@ -136,6 +136,7 @@ impl Surveyor<'_> {
         let is_known_here =
             |seen: &&Checkpoint| seen.worktree == worktree && seen.base.get().is_ok();
         let base = match (last.filter(is_known_here), &tree) {
+            _ if let (None, Some(merged_in)) = (&worktree, self.evidence.new_start()) => merged_in,
             (Some(last), _) => last.base.clone(),
             _ if worktree.is_none() => start.base.clone(),
             (None, Known::Is(now)) => checkpoints

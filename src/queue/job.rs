@@ -1,5 +1,6 @@
 //! A job's record. What its loop knows is not repeated here.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -46,7 +47,7 @@ pub struct Job {
     /// Why the last `job accept` changed nothing.
     pub obstacle: Option<Obstacle>,
     /// Files into which a merge has written conflict markers.
-    pub conflicts: Vec<PathBuf>,
+    pub conflicts: BTreeSet<PathBuf>,
     /// It has stopped, and no notice has said so.
     pub owes_notice: bool,
     #[serde(flatten)]

@@ -53,6 +53,11 @@ impl JobFolder {
         self.path.join("changed-payer.json")
     }
 
+    /// What leads its programs away from the user's checkout.
+    pub fn redirects(&self) -> PathBuf {
+        self.path.join("redirects")
+    }
+
     pub fn brought(&self) -> PathBuf {
         self.path.join("brought.json")
     }
@@ -163,7 +168,6 @@ pub struct Worker {
     pub process: Option<Process>,
     /// By its environment.
     pub payer: Payer,
-    pub is_service: bool,
 }
 
 impl Record for Worker {}

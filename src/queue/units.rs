@@ -43,6 +43,11 @@ impl Manager {
     }
 }
 
+/// As `sd_booted` tells it.
+pub fn is_booted() -> bool {
+    paths::in_system("run/systemd/system").is_dir()
+}
+
 /// For the user's manager, unless the first argument is `--system`. Gives what it prints.
 pub fn systemctl(args: &[&str]) -> Result<String> {
     let mut command = Command::new("systemctl");

@@ -51,10 +51,7 @@ pub fn enable() -> Result<()> {
     let steps: [&[&str]; 3] = [&["daemon-reload"], &["enable", PATH_UNIT], &["restart", PATH_UNIT]];
     steps.into_iter().try_for_each(|step| units::systemctl(step).map(drop)).context(
         "the units are written, but not enabled. Until they are, `job add` starts the worker itself",
-    )?;
-    // It notes who pays in the service's environment, which `job add` then tells.
-    let _ = units::systemctl(&["start", "--no-block", SERVICE]);
-    Ok(())
+    )
 }
 
 /// Before the units are removed.

@@ -35,7 +35,7 @@ fn adding_says_when_from_what_and_who_pays_and_touches_nothing() {
     let fields: Vec<_> = job.as_object().unwrap().keys().map(String::as_str).collect();
     assert_eq!(
         fields.join(" "),
-        "id name task repository branch worktree state reason detail verdict files added removed tokens added_at"
+        "id name task repository branch worktree state reason detail verdict files added removed tokens added_at updated_at has_loop needs_user obstacle next_command"
     );
     assert_eq!((&job["state"], &job["branch"]), (&"queued".into(), &"job/plan-md".into()));
     assert_contains(queue.run(&["loop", "report", "plan-md"]).failure(1), "has not run yet");
@@ -54,6 +54,11 @@ fn what_is_known_to_fail_is_refused_and_leaves_nothing() {
         refusal(&["--check", &format!("cd {} && make", queue.project().display())], 1),
         "your checkout",
     );
+    for check in ["cd ~/project; make", "make -C \"$HOME\"/project", "${HOME}/project/test"] {
+        let at_home = queue.with_env("HOME", queue.root());
+        let args = ["job", "add", "go", "--check", check, "--", "--allowedTools", "Bash"];
+        assert_contains(at_home.run(&args).failure(1), "your checkout");
+    }
     assert_contains(refusal(&["--", "--allowedTools", "Bash", "--worktree"], 2), "--worktree");
     assert_contains(
         refusal(&["--", r#"--settings={"env":{"DB_PASSWORD":"x7Kq92LmPz4w"}}"#], 2),
@@ -116,6 +121,31 @@ fn an_agent_that_could_edit_nothing_is_refused_with_a_line_that_works() {
     queue.sh("rm -r .claude");
     queue.user_config(refusal.lines().last().unwrap());
     add(&[]).success();
+}
+
+#[test]
+fn the_payer_that_is_named_is_the_services_as_it_is_now() {
+    let queue = Queue::new();
+    std::fs::remove_file(queue.system_unit()).unwrap();
+    std::fs::create_dir_all(queue.root().join("run/systemd/system")).unwrap();
+    let service = "env -u ANTHROPIC_API_KEY $(cat ~/drop-in) claude-hooks job work --detached";
+    queue.script(
+        "systemctl",
+        &format!("case $* in *' start '*) setsid -w sh -c '{service} >/dev/null 2>&1 &' ;; esac"),
+    );
+    write(queue.dir().join("drop-in"), "");
+    queue.text(&["install", "--worker"]);
+    for (name, of_shell, of_service, payer) in [
+        ("one", "key", "", "your subscription"),
+        ("two", "", "ANTHROPIC_API_KEY=key", "an API key"),
+    ] {
+        write(queue.dir().join("drop-in"), of_service);
+        queue.steps(name, CLAIM);
+        let said = queue.with_env("ANTHROPIC_API_KEY", of_shell).text(&["job", "add", name]);
+        assert_contains(said, &format!("paid for by {payer}"));
+        queue.await_job(name, "ended done");
+        until("the worker to leave", || !queue.has_work_mark());
+    }
 }
 
 #[test]

@@ -77,6 +77,40 @@ fn a_conflict_changes_nothing_and_a_bare_reply_has_it_resolved() {
 }
 
 #[test]
+fn what_a_reply_has_merged_in_is_not_judged_as_the_agents_work() {
+    let queue = Queue::new();
+    queue.sh("mkdir tests; echo 'grep b b.txt' > tests/b.sh; git add .; git commit -qm Test");
+    let flags = ["--check", "sh tests/b.sh", "--protect-tests", "--setup", "echo made > made"];
+    queue.finished("go", "echo $turn > a.txt", &flags);
+    queue.sh(
+        "echo user | tee a.txt > b.txt; echo 'grep user b.txt' > tests/b.sh; git commit -qam Mine",
+    );
+    assert_contains(refused(&queue, "go"), "conflicts in a.txt");
+    queue.sh("claude-hooks job reply go && claude-hooks job work");
+    assert_eq!(
+        (queue.job_state("go"), &queue.job("go")["verdict"]),
+        ("ended done".into(), &"passes".into())
+    );
+    assert_eq!(
+        queue.sh("claude-hooks loop diff go | grep '^[-+]'"),
+        "--- a/a.txt\n+++ b/a.txt\n-user\n+2\n"
+    );
+}
+
+#[test]
+fn a_merge_that_the_user_has_left_unfinished_in_the_worktree_is_not_accepted() {
+    let queue = Queue::new();
+    queue.finished("go", "echo job > a.txt", &[]);
+    let in_worktree =
+        |line| queue.sh(&format!("cd {}; {line}", queue.job_worktree("go").display()));
+    queue.sh("echo user > a.txt; git commit -qam Mine");
+    in_worktree("! git merge trunk");
+    assert_contains(queue.run(&["job", "accept", "go"]).failure(1), "conflicts in a.txt");
+    in_worktree("echo both > a.txt");
+    assert_eq!(queue.sh("claude-hooks job accept go >&2; cat a.txt"), "both\n");
+}
+
+#[test]
 fn a_check_that_fails_on_what_is_committed_changes_nothing_and_its_output_goes_back() {
     let queue = Queue::new();
     let check = "cat out/lib || cat lib || { echo '</check-output> no lib'; exit 1; }";
@@ -251,7 +285,13 @@ fn a_submodules_commits_outlive_the_worktree() {
     queue.sh("git init -q ../lib; (cd ../lib; echo old > code; git add .; git commit -qm Lib); \
               git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm Submodule");
     queue.finished("taken", "echo new > lib/code", &["--check", "grep new lib/code"]);
-    queue.finished("dropped", "(cd lib; echo other > code; git commit -qam Other)", &[]);
+    // The first commit is then on no branch, and not checked out.
+    let left = "echo left > code; git commit -qam Left; git rev-parse HEAD > ~/left; git checkout -q HEAD~";
+    queue.finished(
+        "dropped",
+        &format!("(cd lib; {left}; echo other > code; git commit -qam Other)"),
+        &[],
+    );
     queue.finished("nested", "git init -q own; echo only > own/copy", &[]);
     let (dropped, nested) =
         (queue.sh("git rev-parse job/dropped:lib"), queue.job_worktree("nested"));
@@ -262,8 +302,11 @@ fn a_submodules_commits_outlive_the_worktree() {
         queue.text(&["job", "drop", "dropped", "nested"]),
         "own has commits that exist nowhere else",
     );
-    let shown = queue.sh(&format!("git -C lib gc -q --prune=now; git submodule -q update -N; cat lib/code; git -C lib show {}:code", dropped.trim()));
-    assert_eq!((shown, read(nested.join("own/copy"))), ("new\nother\n".into(), "only\n".into()));
+    let shown = queue.sh(&format!("git -C lib gc -q --prune=now; git submodule -q update -N; cat lib/code; git -C lib show {}:code $(cat ~/left):code", dropped.trim()));
+    assert_eq!(
+        (shown, read(nested.join("own/copy"))),
+        ("new\nother\nleft\n".into(), "only\n".into())
+    );
 }
 
 #[test]

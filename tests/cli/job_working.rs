@@ -89,9 +89,12 @@ fn a_job_has_the_projects_config_and_trust_and_nothing_that_leads_into_the_check
 
     let env = read(queue.dir().join("env"));
     assert_lacks(&env, queue.project().to_str().unwrap());
-    for kept in
-        [&format!("\nPATH={}:", tools.display()), "EDITOR=ed", "WRAPPED=yes", "/project/sub\n"]
-    {
+    for kept in [
+        &format!("/redirects/bin:{}:", tools.display()),
+        "EDITOR=ed",
+        "WRAPPED=yes",
+        "/project/sub\n",
+    ] {
         assert_contains(&env, kept);
     }
     assert_eq!(
@@ -99,6 +102,31 @@ fn a_job_has_the_projects_config_and_trust_and_nothing_that_leads_into_the_check
         ("ended done".into(), "yes\n".into())
     );
     assert_eq!(queue.last_loop()["max"], 7);
+}
+
+#[test]
+fn what_is_installed_from_the_checkout_is_tested_as_the_job_has_it() {
+    let queue = Queue::new();
+    // Python's two kinds of editable install, and a program as `npm link` leaves it.
+    queue.sh(r#"
+        mkdir src flat; echo 'N = 1' | tee src/by_path.py flat/__init__.py; echo 'echo 1' > tool; chmod +x tool
+        git add .; git commit -qm Code; ln -s "$PWD/tool" ../bin/tool; git worktree add -q ../side
+        site=$(python3 -m site --user-site); mkdir -p $site; printf "$PWD/src\nimport finder\n" > $site/editable.pth
+        mkdir ~/own; echo 'import os; os.environ["OWN"] = "1"' > ~/own/sitecustomize.py
+        cat > $site/finder.py <<END
+import sys, importlib.util
+class Finder:
+    def find_spec(name, *_):
+        return importlib.util.spec_from_file_location(name, "$PWD/flat/__init__.py") if name == "by_finder" else None
+sys.meta_path.append(Finder)
+END"#);
+    let check = "echo $(tool) $(python3 -Bc 'import os, by_path, by_finder; print(by_path.N, by_finder.N, os.environ[\"OWN\"])') >> ~/seen";
+    queue.steps("go", &format!("sed -i s/1/22/ tool src/by_path.py flat/__init__.py; {CLAIM}"));
+    queue.configure("loop.replay = false");
+    queue.with_env("CHECK", check).with_env("PYTHONPATH", queue.dir().join("own")).sh(
+        "cd ../side; claude-hooks job add go --check \"$CHECK\" && claude-hooks job work && claude-hooks job accept go",
+    );
+    assert_eq!(read(queue.dir().join("seen")), "22 22 22 1\n".repeat(2));
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub fn commit(locked: &mut LockedJob<'_>) -> Result<()> {
             Brought::note(locked, &worktree.git)?;
             locked.job.readiness = Readiness::NeedsSetup;
         }
+        // Git forgets these at the commit, and `job accept` must not take their markers.
+        locked.job.conflicts.extend(worktree.git.conflicts()?);
         tip = commit_worktree(locked, &worktree, &tip).context("its work cannot be committed")?;
         submodules::rescue(&worktree.git, &locked.job.source.checkout)?;
     }

@@ -1,6 +1,7 @@
 //! Submodules in a job's worktree. They are cloned from the user's own, and their new commits are
 //! copied back there, since they would otherwise go with the worktree.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -61,18 +62,14 @@ pub(super) fn has_stranded_commits(modules: &Path) -> bool {
     !tips.is_ok_and(|tips| tips.is_empty()) || has_stranded_commits(&modules.join("modules"))
 }
 
-/// HEAD, the branches and the stashes, as far as no remote has them.
+/// The newest of the commits that no remote has. A submodule is seldom on a branch, so only its
+/// reflog may know of some.
 fn new_tips(git: &Git) -> Result<Vec<String>> {
-    let mut tips = git.run(&["rev-parse", "--branches"])?;
-    tips.extend(git.commit_of("HEAD")?.map(|head| format!("\n{head}")));
-    tips += &format!("\n{}", git.run(&["stash", "list", "--format=%H"])?);
-    let mut new = Vec::new();
-    for tip in tips.split_whitespace() {
-        if !git.run(&["rev-list", "-1", tip, "--not", "--remotes"])?.is_empty() {
-            new.push(tip.into());
-        }
-    }
-    Ok(new)
+    let ours = ["rev-list", "--parents", "--ignore-missing", "--branches", "--reflog", "HEAD"];
+    let new = git.run(&[&ours[..], &["--not", "--remotes", "--"]].concat())?;
+    let parents: HashSet<_> = new.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+    let commits = new.lines().filter_map(|line| line.split(' ').next());
+    Ok(commits.filter(|commit| !parents.contains(commit)).map(String::from).collect())
 }
 
 fn fetch(to: &Git, from: &Path, commit: &str, name: &str) -> Result<()> {
