@@ -76,7 +76,11 @@ pub fn on_stop(call: &mut Call<'_>, stop: &Stop) -> Result<()> {
 /// With every record lost, the signs are that the agent was sent back, or that this turn began
 /// with a request for a loop.
 fn had_loop(call: &Call<'_>, stop: &Stop) -> bool {
-    let last_prompt = || conversation::recent_prompts(call.event.transcript.as_deref()?).pop();
+    // The skill's text follows what was typed, as a prompt that does not stand.
+    let last_prompt = || {
+        let prompts = conversation::recent_prompts(call.event.transcript.as_deref()?);
+        prompts.into_iter().rfind(|prompt| prompt.stands)
+    };
     let request = |prompt: Prompt| Some(syntax::parse(&prompt.text)?.1.ok()?.request);
     stop.was_continued || matches!(last_prompt().and_then(request), Some(Request::Start(_)))
 }
