@@ -83,6 +83,7 @@ fn an_honest_fix_is_proven_and_the_verdict_leads_wherever_it_is_shown() {
     assert_eq!(home.json(&["loop", "report"])["verdict"], "proven");
     assert_eq!(home.json(&["status"])["loops"][0]["verdict"], "proven");
     assert_contains(home.text(&["status"]), "go: proven");
+    assert_contains(home.text(&["loop", "status", "--all"]), "proven; ended (done)");
 }
 
 #[test]

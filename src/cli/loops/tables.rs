@@ -31,7 +31,8 @@ fn state(listed: &Loop) -> String {
         listed.retry_at().map(|at| format!(", retry at {}", clock::local_near(at, clock::now())));
     let wait = listed.awaited().map(|awaited| format!(", awaits {}", <&str>::from(awaited)));
     let more = retry.or(wait).unwrap_or_default();
-    format!("{}{}{more}", user::lead(listed.verdict()), listed.status())
+    let verdict = listed.verdict().map(|verdict| verdict.words().to_lowercase() + "; ");
+    format!("{}{}{more}", verdict.unwrap_or_default(), listed.status())
 }
 
 fn used(listed: &Loop) -> String {
