@@ -161,9 +161,8 @@ fn what_one_context_leaves_for_the_next_is_redacted() {
     let home = home_with("pre_loop_continue.command = 'prepare'");
     home.script("prepare", &format!("echo {}", planted("stdout")));
     home.script("suite", &format!("echo {}; exit 1", planted("check")));
-    let mut session = home.looping("/persist go --check suite");
-    session.home.set_env("CLAUDE_HOOKS_FRESH", "1");
-    session.work(&format!("{}\n{DONE}", planted("summary")));
+    home.stand_in(&format!("begin; say '{}\\n[[LOOP_DONE]]'", planted("summary")));
+    home.run(&["run", "go", "--fresh", "--check", "suite", "--max", "1"]).failure(3);
     assert_redacted(&read(home.loop_folder().join("handover.md")), &["summary", "stdout", "check"]);
     assert_lacks(stored(&home), SECRET);
 }

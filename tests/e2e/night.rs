@@ -42,9 +42,9 @@ fn one_away_loop_gets_through_the_night_with_no_key_pressed(release: Release) {
     // 2.1.358 goes on by itself, some 100 s after the reset.
     let has_ended = || lab.loop_state().starts_with("ended").then_some(());
     within(Duration::from_secs(400), has_ended).expect("the loop to end");
-    let expected = "start, paused api_error, retry, resume api_error, paused api_error, retry, \
-        resume api_error, declined, continue, wait shell, woken, continue, check failed, continue, \
-        check passed, ended done";
+    let expected = "start, paused api_error, retry, checkpoint, resume api_error, \
+        paused api_error, retry, checkpoint, resume api_error, declined, continue, wait shell, \
+        woken, continue, check failed, continue, check passed, ended done";
     assert_eq!(lab.loop_decisions().join(", "), expected);
     terminal.wait_for("ended (done) after 4 rounds");
     assert_eq!(lab.model.requests_of(Kind::Compaction).len(), 1);
