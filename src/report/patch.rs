@@ -28,6 +28,9 @@ impl ReadablePatch {
         let checkpoints = LoopFolder::of(store, &shown.id).evidence().checkpoints();
         let text = (checkpoints.start_of_diff(&span.from, &span.to, READ_BYTES, TIME_LIMIT))
             .map_err(|error| diff::explain(shown, error))?;
-        Ok(Self { patch: Redacted::excerpt(&text, MAX_BYTES), is_cut: text.len() > MAX_BYTES })
+        Ok(Self {
+            patch: Redacted::start_of_diff(&text, MAX_BYTES),
+            is_cut: text.len() > MAX_BYTES,
+        })
     }
 }

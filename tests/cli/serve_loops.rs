@@ -148,7 +148,12 @@ fn a_loop_leaves_the_feed_when_it_is_a_day_old() {
 #[test]
 fn a_diff_needs_details_and_is_redacted_and_cut() {
     let home = Home::new();
+    let pod = |password| format!("- name: DB_PASSWORD\n  value: {password}\n");
+    home.project_file("b.yaml", pod("walrus4711"));
+    home.project_file("c.sh", "mysql -u root -pwalrus4712 shop\n");
     let session = home.looping("/persist go");
+    home.project_file("b.yaml", pod("walrus4713"));
+    home.project_file("c.sh", "curl -u me:walrus4714 https://example.org\n");
     home.project_file("a.env", "DB_PASSWORD=hunter2hunter2\nPORT=80\n");
     home.sh("seq 100000 > long");
     session.work(DONE);
@@ -158,5 +163,7 @@ fn a_diff_needs_details_and_is_redacted_and_cut() {
     let diff = service.get(&path, &[]).json();
     let patch = diff["patch"].as_str().unwrap();
     assert_contains(patch, "+DB_PASSWORD=[redacted]\n+PORT=80\n");
+    assert_contains(patch, "-  value: [redacted]\n+  value: [redacted]\n");
+    assert_contains(patch, "-mysql -u root -p[redacted] shop\n+curl -u [redacted] https");
     assert!(diff["is_cut"] == true && patch.len() <= 256 << 10);
 }

@@ -27,12 +27,21 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 }
 
 /// One part of `text`, redacted. The rest only helps to recognise a secret.
-fn redact_part(text: &str, Range { start, end }: Range<usize>) -> Cow<'_, str> {
+fn redact_part(text: &str, part: Range<usize>) -> Cow<'_, str> {
+    blank(text, secrets_in(text), part)
+}
+
+fn secrets_in(text: &str) -> Vec<Range<usize>> {
     let lower = text.to_ascii_lowercase();
     let mut secrets = tokens::find(text);
     secrets.extend(urls::find(text, &lower));
     let tails = [names::find(text, &lower), commands::find(text, &lower)].concat();
     secrets.extend(value::places(text, &tails));
+    secrets
+}
+
+fn blank(text: &str, mut secrets: Vec<Range<usize>>, part: Range<usize>) -> Cow<'_, str> {
+    let Range { start, end } = part;
     secrets.retain(|secret| secret.start < end && secret.end > start);
     if secrets.is_empty() {
         return text[start..end].into();
@@ -66,8 +75,26 @@ fn is_in(list: &str, word: &str) -> bool {
 /// The room that redaction frees is not filled from the look-ahead, which may itself end in half
 /// of a secret.
 pub fn excerpt(text: &str, max_bytes: usize) -> String {
+    excerpt_without(secrets_in, text, max_bytes)
+}
+
+/// A diff's signs hide what a line starts with, and its two sides part a name from its value. So
+/// each side is searched alone, with blanks for the signs and the other side, which keeps each place.
+fn secrets_in_diff(diff: &str) -> Vec<Range<usize>> {
+    let side = |own: char| -> String {
+        let unsigned = |line: &str| match line.strip_prefix(own) {
+            Some(rest) => format!(" {rest}"),
+            None if line.starts_with(['+', '-']) => " ".repeat(line.len()),
+            None => line.into(),
+        };
+        diff.split_inclusive('\n').map(unsigned).collect()
+    };
+    [secrets_in(&side('+')), secrets_in(&side('-'))].concat()
+}
+
+fn excerpt_without(find: fn(&str) -> Vec<Range<usize>>, text: &str, max_bytes: usize) -> String {
     let read = &text[..text.floor_char_boundary(max_bytes.saturating_add(LOOK_AHEAD_BYTES))];
-    let mut start = redact_part(read, 0..text.floor_char_boundary(max_bytes));
+    let mut start = blank(read, find(read), 0..text.floor_char_boundary(max_bytes));
     if text.len() > max_bytes {
         start += "…";
     }

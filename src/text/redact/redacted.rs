@@ -25,6 +25,11 @@ impl Redacted {
         Self(super::excerpt(text, max_bytes))
     }
 
+    /// The same for a unified diff.
+    pub fn start_of_diff(diff: &str, max_bytes: usize) -> Self {
+        Self(super::excerpt_without(super::secrets_in_diff, diff, max_bytes))
+    }
+
     /// The start of `text`, as one printable line of at most `max_bytes`.
     pub fn line(text: &str, max_bytes: usize) -> Self {
         // Indentation takes up bytes that the line does not.
