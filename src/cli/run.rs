@@ -74,6 +74,7 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     // Claude Code takes the folder that it starts in as the workspace.
     let root =
         stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root().into()))?;
+    anyhow::ensure!(root.is_dir(), "{} no longer exists", root.display());
     let config = &load_config(globals, &root)?;
     let flags = flags_for(stored.as_ref(), given.flags).map_err(misuse)?;
     let settings = flags.settings().map_err(misuse)?;

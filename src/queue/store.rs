@@ -14,6 +14,7 @@ use crate::claude::headless::stream::Payer;
 use crate::loops::LoopId;
 use crate::storage::Store;
 use crate::storage::own_files::{JOB_RECORD, WORK_MARK, job_folders};
+use crate::sys::clock::Timestamp;
 use crate::sys::file::{self, Durability};
 use crate::sys::lock::Lock;
 use crate::sys::paths::CHECKOUT_LINK;
@@ -70,6 +71,10 @@ impl JobFolder {
     /// What was written in its worktree, and is in no commit.
     pub fn kept_files(&self) -> PathBuf {
         self.path.join("files")
+    }
+
+    pub fn saved_at(&self) -> Option<Timestamp> {
+        file::modified_at(&self.path.join(JOB_RECORD))
     }
 
     pub fn load(&self) -> Result<Option<Job>, Unreadable> {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::job::{Job, Readiness, Stage};
-use super::store::{self, Listing, Worker};
+use super::job::{Job, Obstacle, Readiness, Stage};
+use super::store::{self, JobFolder, Listing, Worker};
 use crate::config::Settings;
-use crate::loops::{Loop, LoopId, LoopStatus, Pause, Verdict, find};
+use crate::loops::wording::user;
+use crate::loops::{Ending, Loop, LoopId, LoopStatus, Pause, Verdict, find};
 use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
 use crate::text::redact::Redacted;
@@ -220,6 +221,10 @@ impl JobRow {
         }
         let updated_at = match job.stage {
             Stage::Closed { at, .. } => at,
+            // Its loop knows nothing of this trouble.
+            Stage::Stopped(Some(_)) if let Some(at) = JobFolder::of(store, &job.id).saved_at() => {
+                at
+            }
             _ => its_loop.map_or(job.added_at, Loop::updated_at),
         };
         let has_worktree = |path: &PathBuf| job.readiness != Readiness::Missing && path.is_dir();
@@ -234,7 +239,8 @@ impl JobRow {
             state,
             reason,
             detail,
-            verdict: its_loop.filter(|_| !is_under_way).and_then(Loop::verdict),
+            verdict: (its_loop.and_then(Loop::verdict))
+                .filter(|_| matches!(group, Group::Result | Group::Closed)),
             files: job.size.map(|size| size.files),
             added: job.size.map(|size| size.added),
             removed: job.size.map(|size| size.removed),
@@ -244,27 +250,26 @@ impl JobRow {
             has_loop: its_loop.is_some(),
             needs_user: matches!(group, Group::Question | Group::Trouble | Group::Result),
             obstacle: obstacle.map(|obstacle| Redacted::new(&obstacle.to_string())),
-            next_command: next_command(&job.name, group, reason, obstacle.is_some()),
+            next_command: next_command(job, its_loop, group),
             group,
         }
     }
 }
 
-fn next_command(
-    name: &str,
-    group: Group,
-    reason: Option<&str>,
-    has_obstacle: bool,
-) -> Option<String> {
-    let words = match (group, reason) {
-        (Group::Question, _) => format!("job reply {name} \"YOUR ANSWER\""),
-        (Group::Result, Some("budget")) => format!("job reply {name} --budget 1M"),
-        (Group::Result, Some("max")) => format!("job reply {name} --max 20"),
-        (Group::Trouble, _) | (Group::Result, Some("deadline")) => format!("job reply {name}"),
-        (Group::Result, _) if has_obstacle => format!("job reply {name}"),
-        (Group::Result, Some("done")) => format!("job accept {name}"),
-        (Group::Result, _) => format!("loop report {name}"),
-        (Group::Running | Group::Queued | Group::Closed, _) => return None,
+fn next_command(job: &Job, its_loop: Option<&Loop>, group: Group) -> Option<String> {
+    let command = |verb: &str| Some(format!("claude-hooks {verb} {}", job.name));
+    let reply = || match its_loop {
+        Some(it) => user::reply_to(it, clock::now()).or_else(|| command("loop report")),
+        None => command("job reply"),
     };
-    Some(format!("claude-hooks {words}"))
+    match (group, &job.obstacle, its_loop.map(Loop::status)) {
+        (Group::Running | Group::Queued | Group::Closed, ..) => None,
+        // The agent cannot move the user's own files away.
+        (Group::Result, Some(Obstacle::InTheWay(_)), _)
+        | (Group::Result, None, Some(LoopStatus::Ended(Ending::Done))) => command("job accept"),
+        (Group::Result, None, Some(LoopStatus::Ended(ending))) if !ending.is_ceiling() => {
+            command("loop report")
+        }
+        _ => reply(),
+    }
 }

@@ -31,6 +31,7 @@ use crate::proof::replay::{Replay, Tree};
 use crate::session::Live;
 use crate::storage::Store;
 use crate::sys::clock::{self, Timestamp};
+use crate::sys::process::Process;
 use crate::sys::record;
 use crate::text::redact::Redacted;
 
@@ -135,12 +136,21 @@ fn redacted(text: &str) -> Redacted {
     Redacted::excerpt(text, MAX_TEXT_BYTES)
 }
 
+fn live_record(store: &Store, shown: &Loop) -> Option<Live> {
+    record::load(&store.live_path(shown.session_id(), Some(shown.process()?.pid))).ok()?
+}
+
+/// Its Claude Code runs on, but with another session, as after `/resume`.
+fn is_left_behind(store: &Store, shown: &Loop) -> bool {
+    shown.process().is_some_and(Process::is_alive)
+        && live_record(store, shown).is_none_or(|live| live.ended.is_some())
+}
+
 /// Since when an open dialog has held the loop.
 fn dialog_since(store: &Store, shown: &Loop) -> Option<Timestamp> {
     let process = shown.process().filter(|_| shown.is_active())?;
-    let live: Live =
-        record::load(&store.live_path(shown.session_id(), Some(process.pid))).ok()??;
-    let activity = live.status.filter(|activity| !activity.requests.is_empty())?;
+    let activity =
+        live_record(store, shown)?.status.filter(|activity| !activity.requests.is_empty())?;
     let file = env::config_dir().and_then(|folder| SessionFile::of_pid(&folder, process.pid));
     let report = file.and_then(|file| file.report);
     Some(activity.since)
@@ -174,6 +184,10 @@ impl Report {
         let (history, now) = (find::history(store, shown)?, clock::now());
         let (entries, folder) = (&history.entries, LoopFolder::of(store, &shown.id));
         let at_dialog = dialog_since(store, shown);
+        let surface = match surface {
+            Surface::Terminal if is_left_behind(store, shown) => Surface::Run,
+            other => other,
+        };
         let strip = strip::of(shown, entries, at_dialog, now);
         let waiting_seconds = strip.iter().map(|round| round.waiting_seconds).sum();
         let is_check = |happening: &Happening| matches!(happening, Happening::Check { .. });

@@ -42,7 +42,10 @@ fn jobs_run_in_order_beside_the_users_work_and_the_morning_fits_a_screen() {
 
     // Its loop is the project's, and only a reply resumes it.
     assert_eq!(queue.json(&["loop", "report"])["name"], "size");
-    assert_contains(queue.text(&["loop", "report"]), "`claude-hooks job reply size`");
+    assert_contains(
+        queue.text(&["loop", "report"]),
+        "`claude-hooks job reply size \"YOUR ANSWER\"`",
+    );
     assert_contains(queue.text(&["loop", "diff", "mend"]), "+mended");
     for resume in [&["loop", "resume", "size"][..], &["run", "--resume", "size"]] {
         assert_contains(queue.run(resume).failure(1), "job reply size");

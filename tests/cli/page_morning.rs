@@ -39,8 +39,9 @@ fn a_night_of_jobs() -> Queue {
 fn a_night_of_jobs_is_counted_until_each_is_dealt_with() {
     let queue = a_night_of_jobs();
     let Some((mut browser, service)) = open(&queue) else { return };
-    browser.wait_for_title(&format!("(3) {TITLE}"));
-    assert_eq!(browser.texts("h1"), json!(["3 things need you"]));
+    // The fourth is the queue, which has no worker.
+    browser.wait_for_title(&format!("(4) {TITLE}"));
+    assert_eq!(browser.texts("h1"), json!(["4 things need you"]));
     assert_eq!(browser.texts("#waiting .title"), json!(["migrate-orders"]));
     assert_eq!(browser.texts("#results .title"), json!(["fix-the-rollover", "tidy-the-imports"]));
     assert_eq!(browser.texts("#results .size"), json!(["1 file +1 −1", "2 files +14 −2"]));
@@ -71,6 +72,9 @@ fn a_night_of_jobs_is_counted_until_each_is_dealt_with() {
     browser.wait_for_text("h1", "Nothing is waiting");
     queue.add("one-more", CLAIM, &[]);
     browser.wait_for_text("#queue li:last-child", "one-more");
+    let id = queue.job("one-more")["id"].take();
+    write(queue.state().join(format!("jobs/{}/job.json", id.as_str().unwrap())), "{");
+    browser.wait_for_text("h1", "1 thing needs you");
     browser.assert_quiet(&service);
 }
 
@@ -96,6 +100,7 @@ fn a_question_and_an_unfinished_loop_outlast_their_session_and_the_day() {
         json!(["Is this right?", "", "if 'a  b':", "    pass"])
     );
     browser.wait_for_text(".asking", "if 'a  b':\n    pass");
+    browser.wait_for_text("#waiting .next", "ANSWER");
     for section in ["#waiting", "#results"] {
         browser.wait_for_text(&format!("{section} .next"), "loop cancel");
         browser.assert_fits(&home, "closed");
@@ -111,12 +116,13 @@ fn an_open_report_follows_a_dialog_and_status_details() {
     let home = Home::new();
     home.user_config("status.details = true");
     let session = home.looping("/persist one two three four private");
-    home.project_file("notes", "private\n");
+    home.sh("echo private > notes; chmod +x notes");
     session.work("more to do");
     let Some((mut browser, _service)) = open(&home) else { return };
     browser.wait_for_text("#loops .size", "1 file +1");
     browser.click("#loops .head");
-    browser.wait_for_text(".diff", "+private");
+    browser.wait_for_text(".diff", "new file mode 100755\n@@ -0,0 +1 @@\n+private");
+    assert_eq!(browser.texts(".loop b"), json!(["Round 2"]));
     session.ask("Bash");
     browser.wait_for_text(".report", "It waits for you at a dialog");
     home.user_config("status.details = false");

@@ -240,5 +240,11 @@ fn a_deleted_folder_is_named_in_place_of_gits_errors() {
     std::fs::remove_dir_all(home.project()).unwrap();
     let mut report = home.command(BINARY);
     let report = run(report.current_dir(home.dir()).args(["loop", "report", "go"]), "").success();
-    assert_contains(report, &format!("unknown: {} no longer exists", home.project().display()));
+    let gone = format!("{} no longer exists", home.project().display());
+    assert_contains(report, &format!("unknown: {gone}"));
+    let resume = ["run", "--resume", "go", "more"];
+    assert_contains(
+        run(home.command(BINARY).current_dir(home.dir()).args(resume), "").failure(1),
+        &gone,
+    );
 }

@@ -46,3 +46,30 @@ fn metrics_count_jobs_the_oldest_wait_and_a_hold() {
     }
     assert_eq!(service.get("/status", &[]).json()["queue"]["waits_for"], json!("account"));
 }
+
+#[test]
+fn a_result_that_was_sent_back_and_has_paused_has_no_verdict_and_waits_from_then() {
+    let queue = Queue::new();
+    queue.finished("go", "touch new", &[]);
+    queue.age_records(70_000);
+    queue.text(&["job", "reply", "go", "more"]);
+    queue.sh("mv .git .away; claude-hooks job work");
+    let service = Service::start(&queue, &[]);
+    let metrics = service.get("/metrics", &[]).text();
+    assert_contains(&metrics, "jobs{state=\"paused\",verdict=\"none\"} 1\n");
+    assert_lacks(&metrics, "oldest_unanswered_job_seconds 700");
+}
+
+#[test]
+fn a_jobs_next_command_works_as_it_is_printed() {
+    let queue = Queue::new();
+    queue.add("spent", "say One.; say Two.", &["--max", "1", "--budget", "15k"]);
+    queue.finished("blocked", "touch new", &[]);
+    queue.project_file("new", "mine");
+    queue.run(&["job", "accept", "blocked"]).failure(1);
+    queue.sh("rm new");
+    for (name, state) in [("spent", "queued"), ("blocked", "accepted done")] {
+        queue.sh(queue.job(name)["next_command"].as_str().unwrap());
+        assert_eq!(queue.job_state(name), state);
+    }
+}

@@ -3,7 +3,7 @@
 const WAITS_OF_A_LOOP = ["loop", "question", "api_error"];
 const hasWaitedLonger = (a, b) => Date.parse(a.updated_at) - Date.parse(b.updated_at);
 
-function agendaOf({ sessions, loops, jobs }) {
+function agendaOf({ sessions, loops, jobs, queue: { waits_for: waitsFor, unreadable } }) {
   const byId = new Map(loops.map((loop) => [loop.id, loop]));
   const asRow = (job) => {
     const { round, plan, started_at } = byId.get(job.id) ?? {};
@@ -27,6 +27,8 @@ function agendaOf({ sessions, loops, jobs }) {
     questions: paused.filter((it) => it.reason === "blocked"),
     halts: paused.filter((it) => it.reason !== "blocked"),
     results: due.filter((it) => it.state === "ended"),
+    // These have a notice, and no row. A hold by the account has the row of the job that met it.
+    faults: (waitsFor === "worker") + (unreadable > 0),
     queue,
     sessions: ownRows.filter((session) => session.state !== "waiting"),
     loops: work.filter((it) => !it.isJob && !it.needs_user),

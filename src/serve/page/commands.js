@@ -10,8 +10,8 @@ function command(text) {
   return button;
 }
 
-/** For our own words only, which put a command in backticks. */
-const withCommands = (words) => words.split("`").map((part, index) => (index % 2 ? command(part) : part));
+/** For our own words only, which put a command in backticks. On a phone, a stop after one would have a line to itself. */
+const withCommands = (words) => words.split(/`[.,]?/).map((part, index) => (index % 2 ? command(part) : part));
 
 /** Browsers keep `navigator.clipboard` from a plain http:// address, which is what a phone has. */
 function copyCommand({ target }) {

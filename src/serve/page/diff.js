@@ -9,7 +9,8 @@ function diffOfFile(text, isOpen) {
   // Git names the file twice.
   const name = names.slice(0, names.length / 2);
   const firstHunk = lines.findIndex((line) => line.startsWith("@@"));
-  const shown = firstHunk < 0 ? lines.filter((line) => !line.startsWith("index ")) : lines.slice(firstHunk);
+  // The rest of its header says that a file is new, gone, executable or a link.
+  const shown = lines.filter((line, at) => !line.startsWith("index ") && !(at < firstHunk && /^[-+]/.test(line)));
   const rows = shown.map((line) => make(LINE_KINDS[line[0]] ?? "span", line));
   const file = make("details", make("summary", make("code", path(name))), make("pre", rows));
   file.open = isOpen;

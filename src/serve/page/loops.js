@@ -52,11 +52,13 @@ function headOf(work, report, scene) {
   ];
 }
 
+const rowDetailOf = ({ obstacle, reason, detail }) => (obstacle ? `Not accepted: ${obstacle}` : reason !== "done" && detail);
+
 /** What it asks or waits for, and what to type. */
 function noteOf(work, report, { queue }) {
   if (work.state === "queued") return !queue.waits_for && work.ahead && make("p.faint", "It waits for ", isolated(work.ahead), ".");
   if (!work.needs_user) return null;
-  const detail = work.obstacle ? `Not accepted: ${work.obstacle}` : work.reason !== "done" && work.detail;
+  const detail = rowDetailOf(work);
   const dismissal = !work.is_open && ` \`claude-hooks loop cancel ${work.id}\` lets it go.`;
   const next = work.isJob ? work.next_command && command(work.next_command) : report?.next_step && withCommands(report.next_step + (dismissal || ""));
   return [detail && make("div.asking", prose(withLineBreaks(detail))), next && make("p.next", next)];

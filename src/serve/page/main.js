@@ -13,14 +13,15 @@ function drawTab(prefix, state) {
   if (find("link[rel=icon]").href !== href) find("link[rel=icon]").href = href;
 }
 
-function drawSummary({ dialogs, questions, halts, results, queue, sessions, work }) {
-  const due = dialogs.length + questions.length + halts.length + results.length;
+function drawSummary({ dialogs, questions, halts, results, faults, queue, sessions, work }) {
+  const due = dialogs.length + questions.length + halts.length + results.length + faults;
   const calm = sessions.length || work.length ? "Nothing is waiting for you" : "No sessions";
   write(find("h1"), due ? `${count(due, "thing")} ${due === 1 ? "needs" : "need"} you` : calm);
   const inState = (rows, state) => rows.filter((row) => row.state === state).length;
   const proven = results.filter((result) => result.verdict === "proven").length;
   const [running, queued, busy] = [inState(queue, "running"), inState(queue, "queued"), inState(sessions, "busy")];
   const tally = joined(
+    faults && `${count(faults, "problem")} with the queue`,
     dialogs.length && `${count(dialogs.length, "session")} waiting`,
     questions.length && count(questions.length, "question"),
     halts.length && `${halts.length} paused`,

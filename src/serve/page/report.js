@@ -89,8 +89,8 @@ function reportParts(report, work) {
   const remark = !report.up_to_date && OUTDATED;
   const gist = make(
     "dl",
-    fact("Outcome", outcome, detail && make("div.faint", prose(withLineBreaks(detail)))),
-    // Otherwise its row says so.
+    // The row of one that needs the user has its question or cause, and its next step.
+    fact("Outcome", outcome, detail && !(work.needs_user && rowDetailOf(work) === detail) && make("div.faint", prose(withLineBreaks(detail)))),
     !work.needs_user && report.next_step && fact("Next", withCommands(report.next_step)),
     taskFact(report.task),
   );

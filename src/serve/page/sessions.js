@@ -22,15 +22,14 @@ const HEADLINES = {
 function loopGauge(loop) {
   if (!loop) return null;
   const planned = loop.rounds >= loop.round ? loop.rounds : null;
-  const last = planned ?? (loop.max === null ? null : loop.max + 1);
   const plan = loop.plan && `Plan ${loop.plan.done}/${loop.plan.total}`;
-  const filled = plan ? loop.plan.done / loop.plan.total : last && loop.round / last;
+  const filled = plan ? loop.plan.done / loop.plan.total : planned && loop.round / planned;
   const { shape, words } = outcomeOf(loop);
   if (loop.state !== "active") {
     const value = `${words} ${loop.state === "ended" ? "after" : "in"} round ${loop.round}`;
     return { value, label: dotted(isolated(loop.name), plan), tone: shape };
   }
-  const of = last === null ? "" : ` of ${planned ? "" : "at most "}${last}`;
+  const of = planned ? ` of ${planned}` : "";
   const value = plan ? `${plan}, round ${loop.round}` : `Round ${loop.round}${of}`;
   return { value, label: isolated(loop.name), filled };
 }

@@ -1,10 +1,13 @@
 //! What the user can do next.
 
+use super::surface::job_reply;
 use super::{Surface, when};
 use crate::loops::{Ending, Loop, LoopStatus, Pause};
 use crate::sys::clock::Timestamp;
 use crate::sys::process::Process;
 use crate::text::tokens;
+
+const ANSWER: &str = " \"YOUR ANSWER\"";
 
 /// `None` for a loop that is over for good.
 pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<String> {
@@ -16,6 +19,11 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
         }
         (LoopStatus::Paused(_), _) if current.is_overdue(now) || current.is_spent() => {
             how_to_allow_more(current, false, surface, now)
+        }
+        (LoopStatus::Paused(Pause::Blocked), _)
+            if where_it_goes_on(current, surface) == Surface::Run =>
+        {
+            format!("{} takes it up.", Surface::Run.resume(current, ANSWER))
         }
         (LoopStatus::Paused(_), _) if current.driver().is_run() && surface != Surface::Session => {
             format!("{} takes it up.", Surface::Run.resume(current, ""))
@@ -91,27 +99,37 @@ fn where_it_goes_on(current: &Loop, surface: Surface) -> Surface {
     if has_no_session && surface == Surface::Terminal { Surface::Run } else { surface }
 }
 
-/// Names every ceiling that is in the way, since a resume has to lift them all.
+/// The `job reply` with which a job's loop goes on, if any would do.
+pub fn reply_to(current: &Loop, now: Timestamp) -> Option<String> {
+    let answer = if current.status() == LoopStatus::Paused(Pause::Blocked) { ANSWER } else { "" };
+    let needs_rounds = current.status().is_ended() && current.is_at_ceiling();
+    Some(job_reply(current, &format!("{answer}{}", flags_for_more(current, needs_rounds, now)?)))
+}
+
 pub(super) fn how_to_allow_more(
     current: &Loop,
     needs_rounds: bool,
     surface: Surface,
     now: Timestamp,
 ) -> String {
-    let surface = where_it_goes_on(current, surface);
-    let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
+    let Some(flags) = flags_for_more(current, needs_rounds, now) else {
+        return "No loop may run longer unless you raise loop.hard_max.".into();
+    };
+    let what = if needs_rounds || current.is_spent() || flags.is_empty() { "" } else { " time" };
+    format!("{} allows more{what}.", where_it_goes_on(current, surface).resume(current, &flags))
+}
+
+/// One for every ceiling that is in the way, since a resume has to lift them all.
+fn flags_for_more(current: &Loop, needs_rounds: bool, now: Timestamp) -> Option<String> {
+    let allowed = current.limits().configured.hard_max.saturating_sub(current.continuations());
+    let rounds = match allowed.min(20) {
+        _ if !needs_rounds => String::new(),
+        0 => return None,
+        more => format!(" --max {more}"),
+    };
     let budget = current.limits().budget.filter(|_| current.is_spent());
     let budget =
         budget.map(|budget| format!(" --budget {}", tokens::show(budget.div_ceil(2).max(1000))));
-    let (what, time) = match budget {
-        None if !time.is_empty() => (" time", time.into()),
-        budget => ("", budget.unwrap_or_default() + time),
-    };
-    match current.limits().configured.hard_max.saturating_sub(current.continuations()).min(20) {
-        _ if !needs_rounds => format!("{} allows more{what}.", surface.resume(current, &time)),
-        0 => "No loop may run longer unless you raise loop.hard_max.".into(),
-        more => {
-            format!("{} allows more.", surface.resume(current, &format!(" --max {more}{time}")))
-        }
-    }
+    let time = if current.is_overdue(now) { " --deadline 1h" } else { "" };
+    Some(rounds + &budget.unwrap_or_default() + time)
 }

@@ -15,11 +15,7 @@ impl Surface {
     /// A command for this loop, as the user would type it here. A flag is as in ` --max 20`.
     pub fn command(self, current: &Loop, verb: &str, flags: &str) -> String {
         match self {
-            // A reply renews the deadline by itself.
-            _ if verb == "resume" && current.is_job() => {
-                let flags = flags.replace(" --deadline 1h", "") + &to_give_again(current);
-                format!("`claude-hooks job reply {}{flags}`", current.name())
-            }
+            _ if verb == "resume" && current.is_job() => format!("`{}`", job_reply(current, flags)),
             Self::Session if current.spec.is_from_header => {
                 let settings =
                     flags.split(" --").skip(1).map(|flag| format!(" {}", flag.replace(' ', "=")));
@@ -46,6 +42,12 @@ impl Surface {
     pub(super) fn how_to_stop(self, current: &Loop) -> String {
         TO_STOP.to_owned() + &self.command(current, "cancel", "")
     }
+}
+
+/// A reply renews the deadline by itself.
+pub(super) fn job_reply(current: &Loop, flags: &str) -> String {
+    let flags = flags.replace(" --deadline 1h", "") + &to_give_again(current);
+    format!("claude-hooks job reply {}{flags}", current.name())
 }
 
 /// Those of Claude Code's flags without which `run --resume` would refuse.
