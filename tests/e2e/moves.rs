@@ -177,7 +177,7 @@ fn run_takes_up_a_stored_loop_with_its_check(release: Release) {
     let paused = lab.run(&["run", "fix", "--check", "test -e fixed", "--max", "1"]).failure(4);
     let field = |name: &str| lab.last_loop()[name].as_str().unwrap().to_owned();
     let (id, session) = (field("id"), field("session_id"));
-    assert_contains(paused, &format!("`claude-hooks run --resume {id}`"));
+    assert_contains(paused, &format!("`claude-hooks run --resume {id} \"YOUR ANSWER\"`"));
 
     let at_max = lab.run(&["run", "continue", "--", "--resume", &session]).failure(3);
     assert_contains(at_max, &format!("run --resume {id} --max 20"));
