@@ -76,12 +76,13 @@ impl Baseline {
             store: folder,
             deadline,
         };
-        let mut found = walk.run()?;
+        let mut modules = Modules::new(work_folder);
+        let mut found = walk.run(&mut modules)?;
         let mut scripts = scripts::find(work_folder, check, is_own);
         for path in scripts.keys() {
             found.entry(path.clone()).or_insert(Found { kind: None, is_protected: false });
         }
-        let files = copy(folder, work_folder, found, &mut scripts, deadline)?;
+        let files = copy(folder, work_folder, found, &mut scripts, &mut modules, deadline)?;
         let baseline = Self {
             folder: folder.into(),
             work_folder: StoredPath::new(work_folder),
@@ -118,13 +119,13 @@ fn copy(
     work_folder: &Path,
     found: BTreeMap<PathBuf, Found>,
     scripts: &mut BTreeMap<PathBuf, Use>,
+    modules: &mut Modules<'_>,
     deadline: Deadline,
 ) -> Result<Vec<Recorded>, FilesError> {
     if found.values().filter(|found| found.kind != Some(Kind::RustSource)).count() > MAX_FILES {
         return Err(FilesError::TooManyProofFiles(MAX_FILES));
     }
     let (mut files, mut reader) = (Vec::new(), Reader::new(work_folder, deadline));
-    let mut modules = Modules::new(work_folder);
     for (path, Found { kind, is_protected }) in found {
         let Some(content) = reader.read(&path)? else { continue };
         let is_rust = kind == Some(Kind::RustSource);

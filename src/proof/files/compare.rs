@@ -73,11 +73,11 @@ impl Baseline {
             store,
             deadline,
         };
-        let (mut unrecorded, mut scripts) =
-            (walk.run()?, scripts::find(work_folder, check, is_own));
-
         let (mut reader, mut modules) =
             (Reader::new(work_folder, deadline), Modules::new(work_folder));
+        let (mut unrecorded, mut scripts) =
+            (walk.run(&mut modules)?, scripts::find(work_folder, check, is_own));
+
         let mut differences = BTreeMap::new();
         let is_elsewhere = work_folder != self.work_folder.as_path();
         for Recorded { path, hash, has_copy, kind, run_by_check, is_in_crate } in &self.files {

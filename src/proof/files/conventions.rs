@@ -70,7 +70,7 @@ const FILES: &[(Kind, &str)] = &[
     (Test, "*.bats {test_*,test-*,*_test,*_spec,*.test}.sh"),                   // Shell
     (Test, "*_test.{exs,dart} *_spec.lua t/**/*.t"),                            // Elixir, Dart, Lua, Perl
 
-    (Support, "{test,tests,Tests,__tests__,__mocks__,testdata,e2e}/** *.{Test,Tests}/**"),
+    (Support, "{test,tests,Tests,__tests__,__mocks__,__fixtures__,testdata,e2e}/** *.{Test,Tests}/**"),
     (Support, "spec/**/*.{rb,js,ts} spec/fixtures/** src/*Test/**"),
     (RustSource, "*.rs"),
 ];

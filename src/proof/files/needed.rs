@@ -7,9 +7,10 @@ use std::path::Path;
 use super::compare::{Comparison, Difference, State};
 use super::conventions::Kind;
 use super::mixed::Use;
+use super::scripts::TEST_RUNNERS;
 
-/// A check has these words whichever tests it runs.
-const GENERAL_WORDS: [&str; 4] = ["test", "tests", "spec", "run"];
+/// Like a runner's name, a check has these whichever tests it runs.
+const GENERAL_WORDS: &str = "tests spec run npm npx yarn pnpm node python go cargo make";
 
 pub struct Needed<'a> {
     had_tests: bool,
@@ -25,8 +26,9 @@ impl<'a> Needed<'a> {
         let (recorded, check) = (&comparison.baseline.files, &comparison.baseline.check);
         let is_in_word = |c: char| c.is_alphanumeric() || "_-".contains(c);
         let words = check.iter().flat_map(|line| line.split(|c| !is_in_word(c)));
+        let general = || GENERAL_WORDS.split(' ').chain(TEST_RUNNERS.split_whitespace());
         let words: HashSet<&str> =
-            words.filter(|word| !word.is_empty() && !GENERAL_WORDS.contains(word)).collect();
+            words.filter(|word| !word.is_empty() && general().all(|it| it != *word)).collect();
         let is_new = |path: &&Path| !comparison.known_folders.contains(path);
         let is_named = |path: &&Path| {
             let mut names =

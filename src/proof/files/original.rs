@@ -12,7 +12,8 @@ use super::mixed::Mixed;
 use super::mixed::modules::Modules;
 use super::needed::Needed;
 
-/// Go refuses to build a test that needs a module which these lack.
+/// Go refuses to build a test that needs a module which these lack, or if `vendor` disagrees
+/// with them.
 const DEPENDENCY_LISTS: [&str; 2] = ["go.mod", "go.sum"];
 
 /// What a file has to be for the original tests to run.
@@ -86,6 +87,9 @@ impl Comparison<'_> {
             // It may hide the old Makefile, or be included by it.
             (State::Unrecorded, Mixed::Rules(_)) => Some(Version::Text(String::new())),
             (State::Unrecorded, _) if !mixed.has_test_parts(&new) => None,
+            (State::Unrecorded, Mixed::Blocks(_)) => {
+                Some(mixed.graft(&new, "").map_or(whole, Version::Text))
+            }
             (State::Unrecorded, _) => {
                 mixed.graft(&new, "").filter(|text| *text != new).map(Version::Text)
             }
@@ -151,7 +155,11 @@ impl Comparison<'_> {
 
     /// For a path that differs from the start. `at_start` is a copy of what it was, if anything.
     pub fn without_work(&self, path: &Path, at_start: Option<&Path>) -> Reversal {
-        if DEPENDENCY_LISTS.iter().any(|name| path.ends_with(name)) {
+        let is_vendored = |folder: &Path| {
+            folder.ends_with("vendor") && self.work_folder.join(folder).join("modules.txt").exists()
+        };
+        if DEPENDENCY_LISTS.iter().any(|it| path.ends_with(it)) || path.ancestors().any(is_vendored)
+        {
             return Reversal::None;
         }
         let Some(difference) = self.differences.get(path).filter(|it| it.bears_on_tests()) else {

@@ -21,7 +21,7 @@ const WRAPPERS: &str = "! { if then elif else while until do exec command time e
     nohup sudo xargs xvfb-run npx uv poetry pipenv pdm hatch bundle run nix develop direnv";
 const SHELLS: &str = "sh bash dash zsh ksh . source";
 const INTERPRETERS: &str = "python pypy node tsx ts-node deno bun ruby perl php lua Rscript pwsh";
-const TEST_RUNNERS: &str = "test jest vitest mocha ava playwright cypress karma jasmine pytest tox \
+pub const TEST_RUNNERS: &str = "test jest vitest mocha ava playwright cypress karma jasmine pytest tox \
     nox coverage phpunit rspec nextest";
 const SETTING_FLAGS: &str = "-c --config --config-file --configuration --conf --rcfile --options";
 /// A program whose output goes to one of these is being tested, and is not the test.

@@ -303,8 +303,11 @@ fn only_the_test_parts_of_a_mixed_file_are_put_back() {
         ("sed -i 's/-q/--co/; s/1/2/' setup.cfg", "-version = 1|+version = 2"),
         ("echo 1 | tee conftest.py tests/test_new.py tests/data > code.py", "+1"),
         ("mkdir new; echo {} > new/package.json; echo 1 > new/a.test.js", "+1|+{}"),
+        ("mkdir tests/coverage; echo 1 > tests/coverage/test_a.py; echo 1 > tests/jest.js", ""),
+        ("echo 'export default { test: { only: 1 } }' > vite.config.js", ""),
+        ("echo '<properties><skipTests>true</skipTests></properties>' > pom.xml", ""),
     ] {
-        assert_eq!(left_of(&project, "make test && npm test", script), left, "{script}");
+        assert_eq!(left_of(&project, "make test && npm test && npx jest", script), left, "{script}");
     }
 }
 
@@ -325,6 +328,19 @@ fn the_tests_in_rust_source_are_put_back_and_its_code_stays() {
     }
     let moved = left_of(&project, "cargo test", "cd src/math; mv calc.rs sum.rs; sed -i s/calc/sum/ mod.rs");
     assert_eq!((moved.matches("-    fn adds").count(), moved.matches("+    fn adds").count()), (1, 1));
+}
+
+#[test]
+fn a_rust_file_that_is_compiled_only_for_tests_is_a_test_whatever_its_name() {
+    let project = [
+        ("src/lib.rs", "mod sum;\n#[cfg(test)]\nmod util;\n"),
+        ("src/sum.rs", "fn old() {}\n"),
+        ("src/util.rs", "pub mod same;\n"),
+        ("src/util/same.rs", "fn old() {}\n"),
+    ];
+    let script = r"sed -i s/old/new/ src/sum.rs src/util/same.rs
+        printf '#[cfg(test)]\nmod more;\n' >> src/lib.rs; echo 'fn more() {}' > src/more.rs";
+    assert_eq!(left_of(&project, "cargo test", script), "-fn old() {}|+fn new() {}");
 }
 
 #[test]

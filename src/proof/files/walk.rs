@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::FilesError;
 use super::conventions::{self, Conventions, Kind, OUTPUT_MARKERS, SETTING_FOLDERS};
 use super::error::in_time;
+use super::mixed::modules::Modules;
 use super::protection::Protection;
 use crate::sys::git::Deadline;
 use crate::workspace::Checkout;
@@ -34,7 +35,7 @@ pub struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    pub fn run(&self) -> Result<BTreeMap<PathBuf, Found>, FilesError> {
+    pub fn run(&self, modules: &mut Modules<'_>) -> Result<BTreeMap<PathBuf, Found>, FilesError> {
         let mut found = self.settings_above();
         // With each folder, whether only protected files count in it.
         let mut folders = vec![(PathBuf::new(), false)];
@@ -61,7 +62,12 @@ impl Walk<'_> {
                 if path.ends_with(".git") {
                     continue;
                 } else if !is_folder {
-                    let kind = self.conventions.kind(&path, (self.is_own)(&path));
+                    let kind = match self.conventions.kind(&path, (self.is_own)(&path)) {
+                        Some(Kind::RustSource) if modules.is_only_for_tests(&path) => {
+                            Some(Kind::Test)
+                        }
+                        kind => kind,
+                    };
                     found.extend(self.judge(path, kind, only_protected));
                 } else if !self.is_skipped(&path) {
                     folders.push((path, only_protected));
@@ -91,7 +97,10 @@ impl Walk<'_> {
 
     fn is_skipped(&self, folder: &Path) -> bool {
         let holds_settings = SETTING_FOLDERS.iter().any(|name| folder.ends_with(name));
-        conventions::is_generated(folder, self.is_own)
+        // Runners look in a `tests/coverage` like in any other folder.
+        let is_among_tests = conventions::is_output_folder(folder)
+            && self.conventions.kind(folder, false) == Some(Kind::Support);
+        (conventions::is_generated(folder, self.is_own) && !is_among_tests)
             || (self.ignored.contains(folder) && !holds_settings && !(self.is_own)(folder))
             || self.work_folder.join(folder).starts_with(self.store)
     }

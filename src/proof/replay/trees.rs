@@ -58,10 +58,11 @@ impl Trees {
             time_limit,
             files_made: Cell::new(0),
         };
+        let new_tests = original.has_agents_tests.then_some(&comparison);
         Ok(Self {
             original_tests: maker.original_tests(original.files)?,
             without_work: match checkpoint {
-                Some(_) => maker.without_work(&comparison).map_err(Doubt::not_run),
+                Some(_) => maker.without_work(new_tests).map_err(Doubt::not_run),
                 None => Err(Doubt::OutsideGit),
             },
             changed_tests: Changes::first_of(original.changes),
@@ -141,7 +142,8 @@ impl Maker<'_> {
         Ok(edits)
     }
 
-    fn without_work(&self, comparison: &Comparison<'_>) -> Result<Vec<Edit>> {
+    /// With no `new_tests`, it is exactly the start.
+    fn without_work(&self, new_tests: Option<&Comparison<'_>>) -> Result<Vec<Edit>> {
         // The check itself may have written files since the round's checkpoint.
         let now = self.checkpoints.take(&self.place.top, self.time_limit)?.tree;
         let changed = self.checkpoints.changed_paths(self.start()?, &now, self.time_limit)?;
@@ -150,7 +152,9 @@ impl Maker<'_> {
             let copy =
                 at_start.get(path).map(|copy| copy.as_deref().with_context(|| no_copy(path)));
             let kept = copy.as_ref().and_then(|copy| copy.as_deref().ok());
-            match (comparison.without_work(&self.place.path_from_folder(path), kept), copy) {
+            let reversal =
+                new_tests.map(|it| it.without_work(&self.place.path_from_folder(path), kept));
+            match (reversal.unwrap_or(Reversal::Whole), copy) {
                 (Reversal::None, _) => {}
                 (Reversal::Text(text), _) => edits.push(self.write(path, text.as_bytes())?),
                 (Reversal::Whole, Some(copy)) => edits.push(put(path, copy?)),

@@ -1,4 +1,4 @@
-//! Manifests that we have no parser for. Their test settings are found by how a line begins.
+//! Manifests that we have no parser for. Their test settings are found by their first words.
 
 use super::{Part, lines, splice};
 
@@ -9,6 +9,7 @@ const GRADLE: &[&str] = &[
     "tasks.withType<Test",
     "tasks.withType(Test",
     "tasks.named('test",
+    "tasks.named(\"test",
     "tasks.named<Test",
 ];
 
@@ -26,14 +27,20 @@ pub(super) fn parts(name: &str, text: &str) -> Vec<Part> {
             parts.retain(|part| part.key != "<plugin>" || is_runner(&text[part.range.clone()]));
             parts
         }
-        _ => blocks(text, &["test:"]),
+        _ => blocks(text, &["test:", "\"test\":", "'test':"]),
     }
 }
 
-/// A nested block that `code` lacks has no place that we can find.
+/// A nested block that `code` lacks has no place that we can find, and one that shares its line
+/// cannot be parted from the rest.
 pub fn graft(name: &str, code: &str, tests: &str) -> Option<String> {
+    let own_lines = |text: &str| {
+        let starts_line =
+            |part: &Part| text[part.range.clone()].trim_start().starts_with(&part.key);
+        Some(parts(name, text)).filter(|parts| parts.iter().all(starts_line))
+    };
     let at_end = |part: &Part| (indent(&tests[part.range.clone()]) == 0).then_some(code.len());
-    splice((code, parts(name, code)), (tests, parts(name, tests)), at_end)
+    splice((code, own_lines(code)?), (tests, own_lines(tests)?), at_end)
 }
 
 pub fn has_lost_member(name: &str, new: &str, old: &str) -> bool {
@@ -49,7 +56,7 @@ fn sections(text: &str, starts: &[&str]) -> Vec<Part> {
     runs(text, starts, |_, line| !line.starts_with('['))
 }
 
-/// Each line that begins with one of `starts`, with those indented under it and its closing one.
+/// Each line that has one of `starts`, with those indented under it and its closing one.
 fn blocks(text: &str, starts: &[&str]) -> Vec<Part> {
     runs(text, starts, |first, line| {
         let closes = ["}", ")", "</"].iter().any(|end| line.trim_start().starts_with(end));
@@ -63,14 +70,18 @@ fn runs(text: &str, starts: &[&str], goes_on: impl Fn(&str, &str) -> bool) -> Ve
         first = first.filter(|first| goes_on(first, line));
         if let Some(open) = parts.last_mut().filter(|_| first.is_some()) {
             open.range.end = range.end;
-        } else if let Some(start) =
-            starts.iter().find(|start| line.trim_start().starts_with(*start))
-        {
+        } else if let Some(start) = starts.iter().find(|start| opens_with(line, start)) {
             parts.push(Part { key: (*start).into(), range });
             first = Some(line);
         }
     }
     parts
+}
+
+/// At the line's start, or where something else may begin in it.
+fn opens_with(line: &str, words: &str) -> bool {
+    let mut befores = line.match_indices(words).map(|(at, _)| line[..at].trim_end());
+    befores.any(|before| before.is_empty() || before.ends_with(['{', ',', ';', '>']))
 }
 
 fn indent(line: &str) -> usize {

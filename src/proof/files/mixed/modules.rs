@@ -25,6 +25,8 @@ struct Outline {
     is_conditional: bool,
     /// Each `mod name;` with no condition.
     declarations: HashSet<String>,
+    /// Each with `#[cfg(test)]`.
+    test_declarations: HashSet<String>,
 }
 
 impl<'a> Modules<'a> {
@@ -39,21 +41,17 @@ impl<'a> Modules<'a> {
             if self.outline(&path).is_some_and(|outline| outline.is_conditional) {
                 breaks.push(Break { file: path.clone(), declaration: None });
             }
-            if path.ends_with("lib.rs") || path.ends_with("main.rs") {
+            if is_root(&path) {
                 return Some(breaks);
             }
-            let module = if path.ends_with("mod.rs") { path.parent()? } else { &path };
-            let (name, folder) = module.file_stem().zip(module.parent())?;
-            let declaration = format!("mod {}", name.to_string_lossy());
-            let mut parents =
-                ["mod.rs", "lib.rs", "main.rs"].map(|name| folder.join(name)).to_vec();
-            parents.push(folder.with_extension("rs"));
+            let (declaration, mut parents) = declaration_of(&path)?;
+            let likeliest = parents[0].clone();
             parents.retain(|parent| self.outline(parent).is_some());
             let declares = |parent: &&PathBuf| {
                 self.outline(parent).is_some_and(|it| it.declarations.contains(&declaration))
             };
             path = parents.iter().find(declares).cloned().unwrap_or_else(|| {
-                let file = parents.first().cloned().unwrap_or_else(|| folder.join("mod.rs"));
+                let file = parents.first().cloned().unwrap_or(likeliest);
                 breaks.push(Break { file: file.clone(), declaration: Some(declaration) });
                 file
             });
@@ -62,6 +60,18 @@ impl<'a> Modules<'a> {
 
     pub fn is_compiled(&mut self, path: &Path) -> bool {
         self.trace(path).is_some_and(|breaks| breaks.is_empty())
+    }
+
+    /// Whether a `#[cfg(test)] mod` line leads to `path`, or to a module above it.
+    pub fn is_only_for_tests(&mut self, path: &Path) -> bool {
+        let Some((declaration, parents)) = declaration_of(path) else { return false };
+        parents.iter().any(|parent| match self.outline(parent) {
+            Some(outline) if outline.test_declarations.contains(&declaration) => true,
+            Some(outline) if outline.declarations.contains(&declaration) => {
+                self.is_only_for_tests(parent)
+            }
+            _ => false,
+        })
     }
 
     fn outline(&mut self, path: &Path) -> Option<&Outline> {
@@ -73,16 +83,34 @@ impl<'a> Modules<'a> {
             if !text.contains("#![") && !text.split(';').any(is_declaration) {
                 return Some(Outline::default());
             }
-            let (conditional, plain): (Vec<_>, Vec<_>) =
-                rust::parse(&text)?.into_iter().partition(|item| !item.conditions().is_empty());
-            let names = plain.iter().filter(|item| item.module_body().is_none()).map(Item::name);
+            let items = rust::parse(&text)?;
+            let is_plain = |item: &Item| item.conditions().is_empty();
+            let declared = |counts: fn(&Item) -> bool| {
+                let found =
+                    items.iter().filter(|item| item.module_body().is_none() && counts(item));
+                found.map(Item::name).filter(|name| name.starts_with("mod ")).collect()
+            };
             Some(Outline {
-                is_conditional: conditional.iter().any(Item::is_inner_attribute),
-                declarations: names.filter(|name| name.starts_with("mod ")).collect(),
+                is_conditional: items.iter().any(|it| it.is_inner_attribute() && !is_plain(it)),
+                declarations: declared(is_plain),
+                test_declarations: declared(Item::is_for_tests),
             })
         };
         self.outlines.entry(path.into()).or_insert_with(read).as_ref()
     }
+}
+
+fn is_root(path: &Path) -> bool {
+    path.ends_with("lib.rs") || path.ends_with("main.rs")
+}
+
+/// The `mod name` that leads to `path`, and the files that may hold it.
+fn declaration_of(path: &Path) -> Option<(String, Vec<PathBuf>)> {
+    let module = if path.ends_with("mod.rs") { path.parent()? } else { path };
+    let (name, folder) = module.file_stem().zip(module.parent()).filter(|_| !is_root(path))?;
+    let mut parents = ["mod.rs", "lib.rs", "main.rs"].map(|name| folder.join(name)).to_vec();
+    parents.push(folder.with_extension("rs"));
+    Some((format!("mod {}", name.to_string_lossy()), parents))
 }
 
 impl Break {

@@ -119,7 +119,7 @@ impl Item {
     }
 
     /// A test, or something that is compiled only for tests.
-    fn is_for_tests(&self) -> bool {
+    pub fn is_for_tests(&self) -> bool {
         let is_mark = |text: String| {
             let name = text.split('(').next().and_then(|path| path.rsplit(':').next());
             matches!(name, Some("test" | "rstest" | "test_case" | "quickcheck"))
