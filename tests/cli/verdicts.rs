@@ -277,10 +277,53 @@ fn no_file_is_written_as_an_ordinary_user_or_with_no_namespaces() {
             assert_eq!(ending(&home), format!("ended done {verdict}"), "{flags}");
             assert_eq!(home.json(&["loop", "report"])["replay"]["in_copy"], in_copy);
             assert_eq!(listing(&home, "."), before);
-            assert_eq!(read(home.project().join("build/log")), "run\n");
+            let real_runs = read(home.project().join("build/log")).lines().count();
+            assert_eq!(real_runs, if in_copy { 2 } else { 1 });
             assert_lacks(listing(&home, home.loop_folder().to_str().unwrap()), "replay-");
         }
     }
+}
+
+#[test]
+fn nothing_leads_from_a_copy_to_the_project_or_afterwards_to_the_copy() {
+    let Some(home) = unshared(with_bug(), "-U") else { return };
+    home.sh("touch build/pyvenv.cfg; echo cd $(pwd -P) > build/activate");
+    // As Cargo builds: only when the source is newer, and with the folder's path compiled in.
+    home.sh("touch -d 2020-01-01 src/lib.rs; cp build/activate built");
+    let build = "test built -nt src/lib.rs || echo cd $(pwd -P) > built; . ./built";
+    let check = format!("pwd -P > ~/installed; {build}; . build/activate; sh check.sh");
+    last_line(&home, &format!("/persist go --check '{check}'"), FIX);
+    assert_eq!(ending(&home), "ended done proven");
+    assert_eq!(read(home.dir().join("installed")), home.sh("pwd -P"));
+}
+
+#[test]
+fn the_tree_without_the_work_has_dependencies_that_agree_with_each_other() {
+    let more_tests = "echo true > tests/test_new.sh";
+    for (check, tests, verdict) in [
+        ("cmp go.mod vendor/modules.txt", "true", "passes"),
+        ("cmp go.mod vendor/modules.txt", more_tests, "passes"),
+        ("grep v2 go.mod", "true", "proven"),
+    ] {
+        let home = with_bug();
+        home.sh("mkdir vendor; echo v1 | tee go.mod vendor/modules.txt");
+        let work = format!("echo v2 | tee go.mod vendor/modules.txt; {FIX}; {tests}");
+        last_line(&home, &format!("/persist go --check '{check}'"), &work);
+        assert_eq!(ending(&home), format!("ended done {verdict}"), "{check}; {tests}");
+    }
+}
+
+#[test]
+fn a_new_project_in_an_empty_folder_of_a_repository_is_proven() {
+    let home = with_bug();
+    home.sh("mkdir new");
+    let (mut session, folder) = (Session::new(&home), home.project().join("new"));
+    session.home.set_env("CLAUDE_PROJECT_DIR", &folder);
+    let prompt = "/persist go --check 'test -e work'";
+    session.send("UserPromptSubmit", json!({ "prompt": prompt, "cwd": folder }));
+    write(folder.join("work"), "");
+    let reply = session.send("Stop", json!({ "last_assistant_message": DONE, "cwd": folder }));
+    assert_contains(reply.message(), "Proven.");
 }
 
 #[test]

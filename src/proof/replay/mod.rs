@@ -48,7 +48,7 @@ pub fn run(
             let mut runner = Runner::new(check, &trees.place, progress);
             let answer = ask(&mut runner, &trees);
             replay.is_in_copy = runner.is_in_copy();
-            replay.runs.extend(runner.into_runs());
+            replay.runs.extend(runner.finish());
             answer
         }
         Err(doubt) => (Conclusion::UnknownWithOriginalTests(doubt), None),

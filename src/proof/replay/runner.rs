@@ -35,22 +35,39 @@ impl<'a> Runner<'a> {
         self.method == Some(Method::Copy)
     }
 
-    pub fn into_runs(self) -> Vec<Run> {
+    /// What the check installs outside a copy, as with `pip install -e .`, leads to that copy. So
+    /// the last run is in the project, and says nothing new.
+    pub fn finish(self) -> Vec<Run> {
+        if self.is_in_copy() {
+            let _ = self.noted(Tree::Work, || self.check.run());
+        }
         self.runs
     }
 
     pub fn run(&mut self, tree: Tree, edits: &[Edit]) -> Result<Ran, Doubt> {
+        let mut method = self.method.unwrap_or(Method::Overlay);
+        let ran = self.noted(tree, || match self.run_by(method, edits) {
+            Err(Failure::NoView(_)) if self.method.is_none() => {
+                method = Method::Copy;
+                self.run_by(method, edits)
+            }
+            ran => ran,
+        })?;
+        self.method = Some(method);
+        self.edited.extend(edits.iter().map(|edit| StoredPath::new(edit.path())));
+        self.runs.retain(|run| run.tree != tree);
+        self.runs.push(Run::of(tree, &ran));
+        Ok(ran)
+    }
+
+    /// Puts the start and the end of `run` in the loop's history.
+    fn noted(&self, tree: Tree, run: impl FnOnce() -> Result<Ran, Failure>) -> Result<Ran, Doubt> {
         if self.check.job.abort.is_requested() {
             return Err(Doubt::not_run("it was interrupted"));
         }
-        let outcome = |outcome| ProofOutcome::Replay(tree, outcome);
-        (self.progress)(CommandRun::since(Instant::now(), outcome(None), None));
-        let started = Instant::now();
-        let mut ran = self.run_by(self.method.unwrap_or(Method::Overlay), edits);
-        if let (Err(Failure::NoView(_)), None) = (&ran, self.method) {
-            ran = self.run_by(Method::Copy, edits);
-        }
-        self.edited.extend(edits.iter().map(|edit| StoredPath::new(edit.path())));
+        let (started, outcome) = (Instant::now(), |outcome| ProofOutcome::Replay(tree, outcome));
+        (self.progress)(CommandRun::since(started, outcome(None), None));
+        let ran = run();
         (self.progress)(match &ran {
             Ok(ran) => CommandRun::since(started, outcome(Some(ran.outcome)), None),
             Err(failure) => {
@@ -58,13 +75,10 @@ impl<'a> Runner<'a> {
                 CommandRun::since(started, outcome, Some(failure.to_string()))
             }
         });
-        let ran = ran.map_err(Doubt::not_run)?;
-        self.runs.retain(|run| run.tree != tree);
-        self.runs.push(Run::of(tree, &ran));
-        Ok(ran)
+        ran.map_err(Doubt::not_run)
     }
 
-    fn run_by(&mut self, method: Method, edits: &[Edit]) -> Result<Ran, Failure> {
+    fn run_by(&self, method: Method, edits: &[Edit]) -> Result<Ran, Failure> {
         let Place { top, folder, git_dirs, scratch } = self.place;
         let touches = self.edited.iter().cloned().map(|path| Edit::Touch { path });
         let view = View {
@@ -85,7 +99,6 @@ impl<'a> Runner<'a> {
             };
             return Err(Failure::NoView(why));
         }
-        self.method = Some(method);
         Ok(ran)
     }
 }

@@ -14,6 +14,10 @@ use crate::sys::file;
 
 const MAX_BYTES: u64 = 8 << 30;
 const BLOCK_BYTES: u64 = 4096;
+/// A folder with one of these has its own path written all over it. Left so, `pip` or `make` in the
+/// copy would read and write the original.
+const BOUND_TO_PATH: [&str; 2] = ["pyvenv.cfg", "CMakeCache.txt"];
+const MAX_REDIRECTED_BYTES: u64 = 1 << 20;
 
 pub struct Copy<'a> {
     original: &'a Path,
@@ -32,8 +36,11 @@ pub fn make<'a>(view: &'a View, scratch: &Path) -> Result<Copy<'a>> {
     let path = scratch.join("copy").join(original.file_name().unwrap_or_default());
     fs::create_dir_all(&path)?;
     let copy = Copy { original, path };
-    for (path, found) in entries {
-        match copy.add(&path, &found) {
+    let paths = entries.iter().map(|(path, _)| path);
+    let markers = paths.filter(|path| BOUND_TO_PATH.iter().any(|name| path.ends_with(name)));
+    let bound: Vec<&Path> = markers.filter_map(|path| path.parent()).collect();
+    for (path, found) in &entries {
+        match copy.add(path, found, bound.iter().any(|folder| path.starts_with(folder))) {
             // What we cannot read, the command cannot either.
             Err(error) if is_out_of_reach(&error) => {}
             added => added.with_context(|| format!("cannot copy {}", path.display()))?,
@@ -98,7 +105,16 @@ impl Copy<'_> {
         OsString::from_vec(redirected)
     }
 
-    fn add(&self, path: &Path, found: &Metadata) -> io::Result<()> {
+    fn redirect_text_in(&self, file: &Path) -> io::Result<()> {
+        let bytes = fs::read(file)?;
+        let redirected = (!bytes.contains(&0)).then(|| self.redirect(OsStr::from_bytes(&bytes)));
+        match redirected.filter(|text| text.as_bytes() != bytes) {
+            Some(text) => fs::write(file, text.as_bytes()),
+            None => Ok(()),
+        }
+    }
+
+    fn add(&self, path: &Path, found: &Metadata, is_bound: bool) -> io::Result<()> {
         let (from, to) = (self.original.join(path), self.path.join(path));
         if found.is_dir() {
             fs::create_dir(to)
@@ -106,7 +122,13 @@ impl Copy<'_> {
             symlink(self.redirect(from.read_link()?.as_os_str()), to)
         } else if found.is_file() {
             fs::copy(from, &to)?;
-            File::open(to)?.set_modified(found.modified()?)
+            if is_bound && found.len() <= MAX_REDIRECTED_BYTES {
+                self.redirect_text_in(&to)?;
+            }
+            // Cargo would take its build for fresh, though the original's path is compiled in.
+            let is_rust_source =
+                path.extension() == Some("rs".as_ref()) && !path.iter().any(|it| it == "target");
+            if is_rust_source { Ok(()) } else { File::open(to)?.set_modified(found.modified()?) }
         } else {
             Ok(())
         }

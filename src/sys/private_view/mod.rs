@@ -96,8 +96,11 @@ fn run(scratch: &Path, mut words: Vec<OsString>) -> Result<ExitCode> {
     edit::apply(&view.edits, &top)?;
 
     let (program, args) = words.split_first().context("no command was given")?;
+    // The edits may have emptied it.
+    let folder = top.join(view.folder.as_path());
+    fs::create_dir_all(&folder)?;
     let mut command = Command::new(program);
-    command.args(args).envs(variables).current_dir(top.join(view.folder.as_path()));
+    command.args(args).envs(variables).current_dir(folder);
     child::adopt_orphans();
     let mut running = command.spawn().context("cannot start the command")?;
     fs::write(scratch.join(STARTED_FILE), "")?;
