@@ -163,7 +163,8 @@ fn what_one_context_leaves_for_the_next_is_redacted() {
     home.script("suite", &format!("echo {}; exit 1", planted("check")));
     home.stand_in(&format!("begin; say '{}\\n[[LOOP_DONE]]'", planted("summary")));
     home.run(&["run", "go", "--fresh", "--check", "suite", "--max", "1"]).failure(3);
-    assert_redacted(&read(home.loop_folder().join("handover.md")), &["summary", "stdout", "check"]);
+    let told = [home.traces("prompt.2"), home.traces("briefing.2")].concat().concat();
+    assert_redacted(&told, &["summary", "stdout", "check"]);
     assert_lacks(stored(&home), SECRET);
 }
 
