@@ -12,6 +12,7 @@ each_release!(
     an_agent_whose_edits_miss_is_stopped_whatever_it_does_first + old,
     a_review_that_times_out_is_counted,
     claude_codes_dollar_limit_is_a_ceiling,
+    reviews_count_towards_the_dollar_limit + old,
     status_and_the_status_line_agree_on_the_context + old,
 );
 
@@ -178,6 +179,31 @@ fn claude_codes_dollar_limit_is_a_ceiling(release: Release) {
         assert_contains(run.failure(3), "reached its --max-budget-usd");
         assert_eq!(lab.loop_state(), "ended budget");
     }
+}
+
+fn reviews_count_towards_the_dollar_limit(release: Release) {
+    let dear = |answer: Answer| answer.usage(json!({ "input_tokens": 60_000 }));
+    let lab = Lab::new(release, move |request| match request.number % 2 {
+        1 => Answer::bash(&format!("touch try{}", request.number)),
+        _ => dear(Answer::text(DONE)),
+    });
+    lab.model.on(Kind::Review, move |_| {
+        dear(Answer::tool("StructuredOutput", verdict(false, "no error path")))
+    });
+    let flags = ["--max-budget-usd", "1", "--allowedTools", "Bash"];
+    let said = lab.run(&[&["run", "go", "--goal", "", "--"], &flags[..]].concat()).failure(3);
+    assert_contains(said, "--max-budget-usd");
+
+    let report = lab.json(&["loop", "report"]);
+    let [agent, reviewer] =
+        ["agent_cost_usd", "reviewer_cost_usd"].map(|key| report[key].as_f64().unwrap());
+    let one_review = reviewer / lab.model.requests_of(Kind::Review).len() as f64;
+    assert!(agent + reviewer < 1.0 + one_review, "{agent} and {reviewer}");
+    // The second Claude Code has the first one's conversation, and the reviewer's words.
+    let after_review = lab.model.request(3);
+    assert_contains(after_review.body.to_string(), "touch try1");
+    assert_contains(after_review.said(), "no error path");
+    assert_lacks(after_review.said(), "new context");
 }
 
 fn status_and_the_status_line_agree_on_the_context(release: Release) {

@@ -227,7 +227,11 @@ fn usual(kind: ActionKind) -> (u32, Sender, BoxedStrategy<Action>) {
             (1, Machine, (1..3).prop_map(Signal::of_number).prop_map(Action::Signal).boxed())
         }
         ActionKind::SeeOff => (3, Machine, departures().prop_map(Action::SeeOff).boxed()),
-        ActionKind::HandOver => (1, Machine, just(Action::HandOver("did".into()))),
+        ActionKind::HandOver => (
+            1,
+            Machine,
+            proptest::option::of(Just("did".into())).prop_map(Action::HandOver).boxed(),
+        ),
         ActionKind::Relay => (3, Machine, just(Action::Relay)),
         ActionKind::Abandon => (1, Machine, just(Action::Abandon)),
     }

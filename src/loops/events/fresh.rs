@@ -1,4 +1,4 @@
-//! `run --fresh`: ending a context, and telling the next one what it needs.
+//! Under `run`: ending a Claude Code between rounds, and telling the next one what it needs.
 
 use anyhow::{Context, Result};
 
@@ -14,12 +14,12 @@ use crate::sys::file::{self, Durability};
 use crate::sys::{self};
 use crate::text::redact::Redacted;
 
-/// Whether `run --fresh` has started this Claude Code.
-pub fn is_wanted() -> bool {
-    sys::flag(FRESH_MARKER)
+/// Whether `run --fresh` wants a new context for the next round.
+pub fn is_wanted_after(news: &News) -> bool {
+    news.ends_context && sys::flag(FRESH_MARKER)
 }
 
-/// Lets the turn end, and keeps the continuation for the next context.
+/// Lets the turn end, and keeps the continuation for the next Claude Code.
 pub fn hand_over(
     call: &mut Call<'_>,
     mut locked: LockedLoop,
@@ -29,7 +29,7 @@ pub fn hand_over(
 ) -> Result<()> {
     // The summary cuts the message, and half of a secret is not recognised.
     let message = Redacted::new(&round.message);
-    let summary = model::context_summary(news.item_left(), &message);
+    let summary = is_wanted_after(news).then(|| model::context_summary(news.item_left(), &message));
     send(call, &mut locked, Sender::Machine, Action::HandOver(summary))?;
     let command_output = command_output.map(Redacted::new);
     let handover = answer::brief(call, locked.get(), |brief| {

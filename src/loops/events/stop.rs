@@ -238,7 +238,7 @@ fn send_back(
             format!("Warning: pre_loop_continue failed: {failure}")
         }));
     }
-    if news.ends_context && fresh::is_wanted() {
+    if fresh::is_wanted_after(news) || locked.get().needs_restart_for_limit() {
         return fresh::hand_over(call, locked, round, news, output.as_deref());
     }
     let continuation =

@@ -121,8 +121,8 @@ pub enum Action {
     Signal(Signal),
     /// The Claude Code of `run` has gone.
     SeeOff(Departure),
-    /// This context is over, with this summary, and `run` is to start the next.
-    HandOver(String),
+    /// `run` is to start another Claude Code. With a summary of this context, in a new one.
+    HandOver(Option<String>),
     /// The Claude Code that `run` starts next, for that context or a retry, is at the input's seat.
     Relay,
     /// The process that held the loop was killed.

@@ -92,7 +92,7 @@ impl Change<'_> {
             Action::LoseHooks => self.lose_hooks(),
             Action::Signal(signal) => self.heed_signal(signal),
             Action::SeeOff(departure) => self.see_off(departure),
-            Action::HandOver(summary) if is_here => self.hand_over(&summary),
+            Action::HandOver(summary) if is_here => self.hand_over(summary.as_deref()),
             Action::Relay => self.relay(),
             Action::Abandon => self.abandon(),
 

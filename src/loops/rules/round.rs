@@ -3,6 +3,7 @@
 use super::change::Change;
 use super::input::Round;
 use super::outcome::{Effect, News, Objection};
+use crate::claude::headless::run_flags::microdollars;
 use crate::claude::hooks::background::Awaited;
 use crate::loops::request::syntax::marker::Marker;
 use crate::loops::state::history::Happening;
@@ -75,6 +76,9 @@ impl Change<'_> {
     pub(super) fn note_command(&mut self, run: CommandRun<Happening>) {
         let CommandRun { outcome, detail, ended_at, duration_ms, cost_usd, tokens } = run;
         self.current.spending.reviewer = self.current.spending.reviewer.saturating_add(tokens);
+        if tokens > 0 || cost_usd.is_some() {
+            self.pay_for_review(cost_usd.map(microdollars));
+        }
         self.note_with(outcome, detail);
         self.attach(|entry| {
             (entry.at, entry.duration_ms) = (ended_at, Some(duration_ms));

@@ -79,8 +79,7 @@ impl Loop {
         else {
             return OwnLimits::default();
         };
-        let spent =
-            if *is_cost_unknown { u64::MAX } else { self.spending.microdollars.unwrap_or(0) };
+        let spent = if *is_cost_unknown { u64::MAX } else { self.spending.all_microdollars() };
         OwnLimits {
             turns: limits.turns.map(|most| most.saturating_sub(*turns)),
             microdollars: limits.microdollars.map(|most| most.saturating_sub(spent)),
@@ -97,10 +96,19 @@ impl Loop {
         }
     }
 
+    /// A running Claude Code cannot be told that less is left, so another takes its place.
+    pub fn needs_restart_for_limit(&self) -> bool {
+        self.driver.supervision().is_some_and(|run| run.is_limit_outdated)
+    }
+
+    pub fn awaits_new_context(&self) -> bool {
+        self.is_between_contexts() && !self.needs_restart_for_limit()
+    }
+
     /// Whether its next Claude Code can go on with the conversation of the last.
     pub fn can_keep_conversation(&self) -> bool {
         self.status() != LoopStatus::Ended(Ending::Cleared)
-            && !self.is_between_contexts()
+            && !self.awaits_new_context()
             && !self.driver.supervision().is_some_and(|run| run.is_conversation_refused)
     }
 }
@@ -111,12 +119,12 @@ impl Change<'_> {
     }
 
     pub(super) fn take_orders(&mut self, Orders { supervisor, flags, limits: more }: Orders) {
-        let spent = self.current.spending.microdollars.unwrap_or(0);
+        let spent = self.current.spending.all_microdollars();
         self.current.driver.become_run();
         self.update_supervision(|run| {
             run.supervisor = Some(supervisor);
             run.earlier_flags = Some(mem::replace(&mut run.flags, flags.without_secrets()));
-            run.restarts = Restarts::default();
+            (run.restarts, run.is_limit_outdated) = (Restarts::default(), false);
             if let Some(turns) = more.turns {
                 run.given_limits.turns = more.turns;
                 run.limits.turns = Some(run.turns.saturating_add(turns));
@@ -129,8 +137,19 @@ impl Change<'_> {
         });
     }
 
-    pub(super) fn hand_over(&mut self, summary: &str) {
+    /// `cost` is `None` if the reviewer has gone without saying.
+    pub(super) fn pay_for_review(&mut self, cost: Option<u64>) {
+        self.current.spending.reviewer_microdollars += cost.unwrap_or(0);
         self.update_supervision(|run| {
+            run.is_cost_unknown |= cost.is_none();
+            run.is_limit_outdated = run.limits.microdollars.is_some();
+        });
+    }
+
+    pub(super) fn hand_over(&mut self, summary: Option<&str>) {
+        self.update_supervision(|run| {
+            let Some(summary) = summary else { return };
+            run.is_limit_outdated = false;
             let forgotten = run.earlier_contexts.len().saturating_sub(CONTEXTS_REMEMBERED - 1);
             run.earlier_contexts.drain(..forgotten);
             run.earlier_contexts.push(Redacted::new(summary));
@@ -144,6 +163,7 @@ impl Change<'_> {
             Some(WakePurpose::Resume) => true,
             Some(WakePurpose::Look(_)) | None => self.current.is_between_contexts(),
         };
+        self.update_supervision(|run| run.is_limit_outdated = false);
         if goes_on {
             self.take_seat();
             self.current.state.set_phase(Phase::Working);
@@ -263,7 +283,7 @@ impl Change<'_> {
 
     fn end_at(&mut self, limit: OwnLimit) {
         // Claude Code's own count is the one that holds.
-        let spent = self.current.spending.microdollars.unwrap_or(0);
+        let spent = self.current.spending.all_microdollars();
         self.update_supervision(|run| match limit {
             OwnLimit::Turns => run.limits.turns = Some(run.turns),
             OwnLimit::Dollars => run.limits.microdollars = Some(spent),

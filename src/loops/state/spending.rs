@@ -13,6 +13,7 @@ pub struct Spending {
     pub reviewer: u64,
     /// What Claude Code has said that the agents cost, in millionths of a dollar.
     pub microdollars: Option<u64>,
+    pub reviewer_microdollars: u64,
     /// What the session used before this was not for the loop. `None` in a loop that was
     /// stored before tokens were counted.
     pub counted_from: Option<Timestamp>,
@@ -25,6 +26,12 @@ pub struct Spending {
     pub first_denied_answer: Option<String>,
     #[serde(flatten)]
     pub unknown: UnknownFields,
+}
+
+impl Spending {
+    pub fn all_microdollars(&self) -> u64 {
+        self.microdollars.unwrap_or(0).saturating_add(self.reviewer_microdollars)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,6 +26,8 @@ pub struct Supervision {
     pub turns: u32,
     /// A Claude Code has gone without saying what it cost, since the limit in dollars was given.
     pub is_cost_unknown: bool,
+    /// A review has used some of the dollars that its Claude Code was started with.
+    pub is_limit_outdated: bool,
     /// The API would refuse another request in its conversation.
     pub is_conversation_refused: bool,
     pub restarts: Restarts,

@@ -133,7 +133,7 @@ impl Brief<'_> {
         let mut lines = vec![self.heading("goes on")];
         lines.extend(self.task());
         // It is printed on the user's screen too, so this is said only when it is needed.
-        if self.current.is_between_contexts() || news.failure.is_some() {
+        if self.current.awaits_new_context() || news.failure.is_some() {
             lines.extend(proofs::when_tests_may_change(&self.current.spec));
         }
         if news.too_early {
@@ -145,7 +145,7 @@ impl Brief<'_> {
         if news.marker_was_ignored {
             lines.push(MARKER_IGNORED.into());
         }
-        if self.current.is_between_contexts() {
+        if self.current.awaits_new_context() {
             let earlier: String = self
                 .current
                 .driver()
@@ -161,7 +161,7 @@ impl Brief<'_> {
         lines.extend(news.nudge.iter().map(interruptions::nudge));
         lines.extend(self.configured());
         let spec = &self.current.spec;
-        let ending = if self.current.is_between_contexts() {
+        let ending = if self.current.awaits_new_context() {
             how_to_finish(spec)
         } else {
             how_to_finish_in_short(spec)
