@@ -101,6 +101,7 @@ fn a_question_and_an_unfinished_loop_outlast_their_session_and_the_day() {
     );
     browser.wait_for_text(".asking", "if 'a  b':\n    pass");
     browser.wait_for_text("#waiting .next", "ANSWER");
+    assert_eq!(browser.texts("#waiting .command")[0], format!("claude --resume {}", asking.id));
     for section in ["#waiting", "#results"] {
         browser.wait_for_text(&format!("{section} .next"), "loop cancel");
         browser.assert_fits(&home, "closed");

@@ -23,7 +23,14 @@ pub fn next_step(current: &Loop, surface: Surface, now: Timestamp) -> Option<Str
         (LoopStatus::Paused(Pause::Blocked), _)
             if where_it_goes_on(current, surface) == Surface::Run =>
         {
-            format!("{} takes it up.", Surface::Run.resume(current, ANSWER))
+            let headless = Surface::Run.resume(current, ANSWER);
+            match current.driver().is_run() {
+                true => format!("{headless} takes it up."),
+                false => format!(
+                    "Answer it in `claude --resume {}`, or with {headless}.",
+                    current.session_id()
+                ),
+            }
         }
         (LoopStatus::Paused(_), _) if current.driver().is_run() && surface != Surface::Session => {
             format!("{} takes it up.", Surface::Run.resume(current, ""))
