@@ -42,7 +42,10 @@ fn main() {
         checkouts.push(git(&["worktree", "add", "--detach", &format!("../{name}")]));
     }
     let (status, add, checkout) = (median(statuses), median(adds), median(checkouts));
-    println!("| `job add` | {add:.0?}, {:.1}× `git status` | 10× |", add.div_duration_f64(status));
+    println!(
+        "| `job add`, with no worker to start | {add:.0?}, {:.1}× `git status` | 10× |",
+        add.div_duration_f64(status)
+    );
 
     queue.sh("sync");
     queue.work();

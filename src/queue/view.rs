@@ -228,7 +228,7 @@ impl JobRow {
             _ => its_loop.map_or(job.added_at, Loop::updated_at),
         };
         let has_worktree = |path: &PathBuf| job.readiness != Readiness::Missing && path.is_dir();
-        let obstacle = job.obstacle.as_ref().filter(|_| !is_under_way);
+        let obstacle = job.obstacle.as_ref().filter(|_| !is_under_way && !job.is_closed());
         Self {
             id: job.id.clone(),
             name: job.name.clone(),

@@ -108,6 +108,7 @@ fn a_merge_that_the_user_has_left_unfinished_in_the_worktree_is_not_accepted() {
     assert_contains(queue.run(&["job", "accept", "go"]).failure(1), "conflicts in a.txt");
     in_worktree("echo both > a.txt");
     assert_eq!(queue.sh("claude-hooks job accept go >&2; cat a.txt"), "both\n");
+    assert_lacks(queue.text(&["job", "list", "--all"]), "was not accepted");
 }
 
 #[test]
@@ -188,7 +189,7 @@ fn a_drop_prints_a_commit_with_all_the_work_and_keeps_what_git_ignores() {
     queue.sh("echo old > .git/info/exclude");
     queue.finished(
         "go",
-        "echo job > a.txt; echo table > out/report.csv",
+        "echo job > a.txt; echo table > out/report.csv; mkdir cache; echo '*' | tee cache/.gitignore > cache/CACHEDIR.TAG",
         &["--setup", "mkdir -p out/ro; echo dep > out/ro/dep; chmod a-w out/ro"],
     );
     queue.sh(&format!("cd {}; echo 1 > committed; git add committed; git commit -qm Mine; echo 2 > loose; echo KEY=2 > .env; mv ~/old .", queue.job_worktree("go").display()));

@@ -40,6 +40,13 @@ pub fn keep_leftovers(locked: &LockedJob<'_>, worktree: &Git) -> Result<Vec<Path
 fn uncommitted(git: &Git) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<_> =
         git.status(true)?.iter().map(|entry| git.folder.join(&entry.path)).collect();
+    // Git lists what is in a folder that ignores itself, as pytest's cache does, and not the folder.
+    let ignore_files = paths.iter().filter(|path| path.ends_with(".gitignore"));
+    let caches: Vec<_> = (ignore_files.filter_map(|path| path.parent()))
+        .filter(|folder| *folder != git.folder && can_be_made_again(folder))
+        .map(PathBuf::from)
+        .collect();
+    paths.retain(|path| !caches.iter().any(|cache| path.starts_with(cache)));
     for (path, _) in git.submodules()? {
         match git.nested(&path) {
             Some(inner) => paths.extend(uncommitted(&inner)?),
