@@ -52,11 +52,20 @@ pub fn tree(tree: Tree) -> &'static str {
 pub fn summary(last_lines: &str) -> Vec<&str> {
     let is_count = |line: &&str| {
         let line = line.to_lowercase();
-        (line.contains("pass") || line.contains("fail")) && !line.ends_with(':')
+        (line.contains("pass") || line.contains("fail")) && !line.ends_with(':') && line != "fail"
     };
     let mut lines: Vec<&str> = last_lines.lines().map(str::trim).collect();
     if lines.iter().any(is_count) {
         lines.retain(is_count);
     }
     lines.split_off(lines.len().saturating_sub(SUMMARY_LINES))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bare_fail_does_not_crowd_out_the_tests_name() {
+        let go = "--- FAIL: TestAdd\n  sum_test.go:3: sum\nFAIL\nFAIL\tcalc\t0.1s\nFAIL";
+        assert_eq!(super::summary(go), ["--- FAIL: TestAdd", "FAIL\tcalc\t0.1s"]);
+    }
 }

@@ -17,6 +17,8 @@ const GIVEN_UP: &str = "blocked|skip|skipped|skipping|deferred|postponed|cancell
     not required|not possible|not automatable|out of scope";
 /// Beside an open box, these only say how far the work is.
 const UNFINISHED: &str = "todo|later|partial|partially|partly|not done|not implemented|not yet";
+/// Likewise, whatever follows them.
+const OPENINGS: [&str; 4] = ["except ", "could not", "couldn t", "unable to"];
 /// What may follow an excuse. "Blocked on a key" is one, and "blocked users get a 403" is not.
 const SEQUELS: &str = "as|because|by|due|for|on|pending|per|since|to|until|\
     complete|completed|done|implemented";
@@ -71,8 +73,9 @@ impl Edit<'_> {
         // A mark that was there at the start is the user's, who has asked for the item all the same.
         let is_marked = now.blocked && !(before.blocked && new.is_empty());
         let is_excuse = |clause: &String| {
-            is_one_of(GIVEN_UP, clause)
-                || (now.ticked && (is_one_of(UNFINISHED, clause) || clause.starts_with("except ")))
+            let is_unfinished = is_one_of(UNFINISHED, clause)
+                || OPENINGS.iter().any(|opening| clause.starts_with(opening));
+            is_one_of(GIVEN_UP, clause) || (now.ticked && is_unfinished)
         };
         (is_marked || new.iter().any(is_excuse)).then(|| line(&added))
     }
@@ -94,6 +97,7 @@ fn clauses(line: &str) -> impl Iterator<Item = String> {
     (line.split('`').step_by(2))
         .flat_map(|prose| prose.split(['\n', '(', ')', '[', ']', ':', ';', ',', '–', '—', '→']))
         .flat_map(|part| part.split(". ").flat_map(|part| part.split("- ")))
+        .flat_map(|part| part.split("~~"))
         .map(plain_words)
         .filter(|clause| !clause.is_empty())
 }

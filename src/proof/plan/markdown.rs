@@ -3,6 +3,7 @@
 //! The parser finds headings, fences and comments. Boxes are read line by line, since people
 //! write ones that Markdown would not draw, and an item that we miss is never asked for.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -28,7 +29,7 @@ struct Outline {
 
 struct Line<'a> {
     indent: usize,
-    content: &'a str,
+    content: Cow<'a, str>,
     heading_level: Option<usize>,
     /// How many headings come before it.
     section: usize,
@@ -46,7 +47,7 @@ struct Bracketed<'a> {
 
 pub fn items(source: &str) -> Vec<Item> {
     let lines = visible_lines(source);
-    let has_box = |line: &&Line| bracketed(line.content).is_some_and(|it| it.is_surely_a_box());
+    let has_box = |line: &&Line| bracketed(&line.content).is_some_and(|it| it.is_surely_a_box());
     let lists: HashSet<_> =
         lines.iter().filter(has_box).map(|it| (it.section, it.indent)).collect();
     let mut items: Vec<Item> = Vec::new();
@@ -55,6 +56,7 @@ pub fn items(source: &str) -> Vec<Item> {
     let mut enclosing: Vec<(usize, usize)> = Vec::new();
     let mut follows_box = false;
     for Line { indent, content, heading_level, section, is_adjacent } in lines {
+        let content = &*content;
         let continues_box = std::mem::take(&mut follows_box) && is_adjacent;
         while enclosing.pop_if(|(outer, _)| *outer >= indent).is_some() {}
         let owner = enclosing.last().map(|&(_, owner)| owner);
@@ -110,11 +112,37 @@ fn visible_lines(source: &str) -> Vec<Line<'_>> {
         if is_visible {
             let heading_level = headings.next_if(|(range, _)| range.start < end).map(|it| it.1);
             section += usize::from(heading_level.is_some());
+            let content = with_box_in_front(content).map_or(content.into(), Cow::Owned);
             lines.push(Line { indent, content, heading_level, section, is_adjacent });
         }
         is_adjacent = is_visible;
     }
     lines
+}
+
+/// A list item, a heading or a table row with one box elsewhere in it, as a usual item.
+/// With two, or with one in backticks, it only explains the marks.
+fn with_box_in_front(line: &str) -> Option<String> {
+    let first = line.split_whitespace().next()?;
+    let is_lettered = first.len() <= 3 && first.ends_with(['.', ')']);
+    let is_listed = without_bullet(line) != line || line.starts_with(['#', '|', '☐', '☑']);
+    if !(is_listed || is_lettered) || bracketed(line).is_some() {
+        return None;
+    }
+    let spellings = [("\\[", "["), ("\\]", "]"), ("☐", "[ ]"), ("☑", "[x]"), ("☒", "[x]")];
+    let line = without_bullet(line).to_owned();
+    let line = spellings.iter().fold(line, |line, (from, to)| line.replace(from, to));
+    let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || c == '|');
+    let mut boxes = line.match_indices('[').filter_map(|(at, _)| {
+        let (before, (mark, after)) = (&line[..at], line[at + 1..].split_once(']')?);
+        let is_box = mark.len() == 1 && Mark::of(mark).is_some();
+        let is_apart = is_edge(before.chars().next_back()) && is_edge(after.chars().next());
+        let is_code = before.matches('`').count() % 2 == 1;
+        (is_box && is_apart && !is_code).then_some((before, mark, after))
+    });
+    let (before, mark, after) = boxes.next().filter(|_| boxes.next().is_none())?;
+    let trim = |words| str::trim_matches(words, |c: char| c.is_whitespace() || "#|-".contains(c));
+    Some(format!("- [{mark}] {} {}", trim(before), trim(after)))
 }
 
 /// An item depends on each earlier one whose id it names, as in "T014 … (depends on T012)".
@@ -135,7 +163,12 @@ fn outline(source: &str) -> Outline {
     let mut searched = 0;
     for (event, range) in Parser::new_ext(source, Options::empty()).into_offset_iter() {
         match event {
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => outline.hidden.push(range),
+            // What is never closed is a slip, and would hide the rest of the plan.
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                let block = source[range.clone()].trim_end();
+                let is_closed = block.ends_with("```") || block.ends_with("~~~");
+                outline.hidden.extend(is_closed.then_some(range));
+            }
             Event::Start(Tag::Heading { level, .. }) => {
                 outline.headings.push((range, level as usize));
             }
@@ -144,7 +177,7 @@ fn outline(source: &str) -> Outline {
                     let start = range.start + offset;
                     let length = source[start..].find("-->");
                     searched = length.map_or(source.len(), |length| start + length);
-                    outline.hidden.push(start..searched);
+                    outline.hidden.extend(length.map(|_| start..searched));
                 }
             }
             _ => {}

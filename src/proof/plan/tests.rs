@@ -43,6 +43,22 @@ fn a_box_that_we_do_not_know_is_an_open_item_and_a_tag_or_a_date_is_no_box() {
 }
 
 #[test]
+fn a_box_counts_anywhere_in_a_list_item_a_heading_or_a_table_row() {
+    let text = "- \\[ \\] a\n- ☐ b\n- c [ ]\n- - [ ] d\n- T2 [ ] e\n\nf. [ ] g\n## h [ ]\n| [ ] | i | j |\n\n\
+                Tick each [ ] when done.\n- `[ ]` is open\n- Turn [ ] into [x]\n- Return [] or a[x]";
+    assert_eq!(titles(text), ["a", "b", "c", "d", "T2 e", "f. g", "h", "i | j"]);
+    let ticked = text.replace("[ ]", "[x]").replace("[ \\]", "[x\\]").replace('☐', "☑");
+    assert_eq!(ticks(text, &ticked), "xxxxxxxx");
+}
+
+#[test]
+fn a_fence_or_a_comment_that_is_never_closed_hides_no_item() {
+    for opening in ["```", "~~~sh", "<!-- note"] {
+        assert_eq!(titles(&format!("- [ ] a\n\n{opening}\n- [ ] b\n")), ["a", "b"], "{opening}");
+    }
+}
+
+#[test]
 fn a_starred_box_is_optional_with_its_parts() {
     let text = "- [ ]* 1.1 no\n  - [ ] no\n- [ ]\\* no\n- [ ] *a*\n- [ ]**b**";
     assert_eq!(titles(text), ["*a*", "**b**"]);
@@ -174,6 +190,8 @@ fn a_blocked_mark_or_an_excuse_sets_an_item_aside_with_the_agents_words() {
         ("- [x] Deploy it (skipped - not automatable)", "(skipped - not automatable)"),
         ("- [x] Deploy it ✅ **Partially completed**", "✅ **Partially completed**"),
         ("- [x] Deploy it N/A", "N/A"),
+        ("- [x] ~~Deploy it~~ not needed", "~~Deploy it~~ not needed"),
+        ("- [x] Deploy it (couldn't log in)", "(couldn't log in)"),
         ("- [x] Deploy it, except the database", "except the database"),
         ("- [x] Deploy it\n  - Deferred to phase 2", "Deferred to phase 2"),
     ] {
