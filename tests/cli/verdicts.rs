@@ -174,6 +174,17 @@ fn the_user_accepts_changed_tests_or_sends_the_work_back() {
 }
 
 #[test]
+fn an_agent_that_gives_no_reason_is_not_quoted() {
+    let home = with_bug();
+    let session = home.looping(CHECKED);
+    home.sh(WEAKEN);
+    session.work(DONE);
+    let line = session.work("[[LOOP_DONE]]");
+    assert_eq!(ending(&home), "ended tests_changed tests_changed");
+    assert_lacks(home.text(&["loop", "report"]) + line.message(), "agent says");
+}
+
+#[test]
 fn with_no_round_left_the_loop_ends_without_asking() {
     let home = with_bug();
     let session = home.looping(&format!("{CHECKED} --max 1"));
