@@ -55,7 +55,7 @@ fn main() {
         times[1..].chunks_exact(2).map(|pair| Duration::from_nanos(pair[1] - pair[0])).collect(),
     );
     println!(
-        "| From one job's Claude Code to the next one's | {gap:.0?}, of which a checkout takes {checkout:.0?} | 2 s and the checkout |"
+        "| From one job's Claude Code to the next one's | {gap:.2?}, of which a checkout takes {checkout:.0?} | 2 s and the checkout |"
     );
 
     queue.text(&["job", "drop", "job0"]);
