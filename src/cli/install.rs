@@ -40,12 +40,12 @@ pub fn run(args: &Args, globals: &Globals) -> Result<()> {
     let target = args.flags.target(globals)?;
     if args.worker {
         let plan = worker::plan(&target, args.command.as_deref())?;
-        args.flags.carry_out(
-            &plan,
-            "Installed. Queue a task with: claude-hooks job add <task>",
-            "Already up to date.",
-        )?;
-        return if args.flags.dry_run { Ok(()) } else { worker::enable() };
+        args.flags.carry_out(&plan, "The units are written.", "The units are up to date.")?;
+        if !args.flags.dry_run {
+            worker::enable()?;
+            output::say("Enabled. Queue a task with: claude-hooks job add <task>")?;
+        }
+        return Ok(());
     }
     let plan = match args.skill_only {
         true => install::plan_skill(&target)?,

@@ -49,9 +49,10 @@ pub fn plan(target: &Target, command: Option<&Path>) -> Result<Plan> {
 pub fn enable() -> Result<()> {
     // A restart makes the path unit watch the folder that it names now.
     let steps: [&[&str]; 3] = [&["daemon-reload"], &["enable", PATH_UNIT], &["restart", PATH_UNIT]];
-    steps.into_iter().try_for_each(|step| units::systemctl(step).map(drop)).context(
-        "the units are written, but not enabled. Until they are, `job add` starts the worker itself",
-    )
+    steps
+        .into_iter()
+        .try_for_each(|step| units::systemctl(step).map(drop))
+        .context("the units are not enabled. Until they are, `job add` starts the worker itself")
 }
 
 /// Before the units are removed.
