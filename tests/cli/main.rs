@@ -38,6 +38,7 @@ mod loop_undo_at_random;
 mod loop_usage;
 mod loop_waits;
 mod loop_wording;
+mod manual;
 mod notices;
 mod other_hosts;
 mod page;
