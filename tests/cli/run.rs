@@ -19,8 +19,10 @@ fn notices(home: &Home) -> usize {
     read(home.dir().join("notices")).lines().count()
 }
 
+/// `run` goes on ignoring what its parent ignores, as a script's background job does SIGINT.
 fn start(home: &Home, args: &[&str]) -> Running {
-    Running::start(home.command(BINARY).args(["run", "go"]).args(args), "")
+    let run = ["--default-signal", BINARY, "run", "go"];
+    Running::start(home.command("env").args(run).args(args), "")
 }
 
 #[test]
