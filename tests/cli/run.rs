@@ -292,6 +292,7 @@ fn a_run_that_cannot_go_on_says_why_and_plans_no_retry() {
         command.env("TMPDIR", home.dir().join("scratch")).args(["run", "go", "--away"]);
         let run = Running::start(&mut command, "");
         until("the retry", || home.json(&["loop", "status"])[0]["retry_at"].is_string());
+        until("the checkpoint", || home.loop_decisions().contains(&"checkpoint".into()));
         home.sh(mishap);
         run.finish().failure(1);
         assert_eq!(notices(&home), 1, "{mishap}");
