@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Once};
 
-use rustix::fs::{CWD, Mode, OFlags, RenameFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags, StatxFlags};
 
 use super::clock::Timestamp;
 use crate::text::encoding::{Decoded, Undecodable};
@@ -185,6 +185,14 @@ fn open_to_append(path: &Path) -> io::Result<File> {
 /// Puts a file's content on the disk, or a folder's names.
 pub fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
+}
+
+/// When a file or a folder was made, if its file system keeps that. `Metadata::created` never
+/// knows it with musl, which Nix and the releases build for.
+pub fn born_at(path: &Path) -> Option<Timestamp> {
+    let found = rustix::fs::statx(CWD, path, AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BTIME).ok()?;
+    let born = (found.stx_mask & StatxFlags::BTIME.bits() != 0).then_some(found.stx_btime)?;
+    Timestamp::new(born.tv_sec, born.tv_nsec.try_into().ok()?).ok()
 }
 
 /// Puts on the disk all that has been written to the file system that holds `path`.

@@ -1,7 +1,6 @@
 //! What the checkpoints themselves do not say: which files they leave out, and for how long.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -10,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::CheckpointError;
 use super::entry::TreeId;
 use crate::sys::clock::Timestamp;
+use crate::sys::file;
 use crate::sys::record::{self, Record};
 use crate::sys::stored_path::StoredPath;
 use crate::text;
@@ -81,9 +81,13 @@ impl Worktree {
     }
 }
 
-/// Whether a file or a folder was made by `time`, under whatever name.
-pub fn existed_at(found: &Metadata, time: Timestamp) -> bool {
-    // Some file systems keep no time of birth. A move keeps the other one too.
-    let made_at = found.created().or_else(|_| found.modified());
-    made_at.ok().and_then(|at| Timestamp::try_from(at).ok()).is_none_or(|at| at <= time)
+/// Whether what is at `path` may have been made by `time`, under whatever name.
+pub fn existed_at(path: &Path, time: Timestamp) -> bool {
+    // Some file systems keep no time of birth. A move keeps a file's last change too, but a
+    // folder's tells only of what is in it.
+    let changed_at = || {
+        let found = path.symlink_metadata().ok().filter(|found| !found.is_dir())?;
+        Timestamp::try_from(found.modified().ok()?).ok()
+    };
+    file::born_at(path).or_else(changed_at).is_none_or(|at| at <= time)
 }

@@ -70,18 +70,20 @@ impl Originals {
     }
 
     /// Whether a file is older than the `start`, which did not record it.
-    pub fn is_unrecorded(&self, found: &Metadata, start: Timestamp) -> bool {
-        !self.inodes.contains(&found.ino()) && ledger::existed_at(found, start)
+    pub fn is_unrecorded(&self, path: &Path, found: &Metadata, start: Timestamp) -> bool {
+        !self.inodes.contains(&found.ino()) && ledger::existed_at(path, start)
     }
 
     /// Whether a new file may be all that is left of an unrecorded one. `sed -i` and `gzip` make
     /// a new file, so only its folder or its name can tell.
     pub fn may_live_on_at(&self, top: &Path, path: &Path, start: Timestamp) -> bool {
-        let was_left_out = |folder: Metadata| {
-            self.unrecorded_folder_inodes.contains(&folder.ino())
+        let was_left_out = |folder: PathBuf| {
+            folder
+                .metadata()
+                .is_ok_and(|found| self.unrecorded_folder_inodes.contains(&found.ino()))
                 && ledger::existed_at(&folder, start)
         };
-        let mut folders = path.ancestors().skip(1).flat_map(|path| top.join(path).metadata());
+        let mut folders = path.ancestors().skip(1).map(|path| top.join(path));
         let missing = self.missing_names.get_or_init(|| {
             let files = self.unrecorded_files.iter().map(StoredPath::as_path);
             files.filter(|path| look_at(top, path).is_none()).map(name_of).collect()

@@ -44,9 +44,10 @@ impl Checkpoints {
         }
         if !ledger.is_from_start {
             // Format 2 took whatever git stopped ignoring for a new file.
-            let is_old = |found| ledger::existed_at(&found, loop_started_at);
             patch.leave_out(|change| {
-                let is_old = change.old.is_none() && look_at(top, &change.path).is_some_and(is_old);
+                let is_old = change.old.is_none()
+                    && look_at(top, &change.path).is_some()
+                    && ledger::existed_at(&top.join(&change.path), loop_started_at);
                 is_old.then_some(Omission::MayBeOlder)
             });
         }

@@ -143,7 +143,7 @@ impl Recording<'_> {
         }
         let (top, start) = (&self.checkout.root, self.worktree.first_seen_at);
         let was_moved_into_sight = |originals: &Originals| {
-            originals.is_unrecorded(&found, start)
+            originals.is_unrecorded(&full_path, &found, start)
                 || (is_new && originals.may_live_on_at(top, path, start))
         };
         if originals.is_some_and(was_moved_into_sight) {

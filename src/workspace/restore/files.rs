@@ -59,7 +59,7 @@ pub fn replace(
 fn remove(top: &Path, path: &Path, start: Timestamp) -> io::Result<()> {
     let path = top.join(path);
     fs::remove_file(&path)?;
-    let is_new = |folder: &&Path| folder.metadata().is_ok_and(|is| !ledger::existed_at(&is, start));
+    let is_new = |folder: &&Path| !ledger::existed_at(folder, start);
     let folders = path.ancestors().skip(1).take_while(|folder| *folder != top);
     let _ = folders.take_while(is_new).try_for_each(fs::remove_dir);
     Ok(())
