@@ -185,7 +185,9 @@ fn ask_claude(
     let finished = Question { prompt, tools, model, effort, folder, timeout, budget }.ask(job)?;
     let tokens = headless::tokens_in(&finished.stdout);
     *spent = spent.saturating_add(tokens);
-    match Answer::parse(&finished.stdout) {
+    // 2.1.220 answers our SIGTERM with an error of its own, which is not the cause.
+    let was_stopped = matches!(finished.exit, Exit::TimedOut(_) | Exit::Aborted);
+    match Answer::parse(&finished.stdout).filter(|_| !was_stopped) {
         Some(answer) if finished.succeeded() || answer.value.is_err() => Ok(answer),
         None if finished.succeeded() => Err(Failure::NoResult),
         _ if finished.exit == Exit::Aborted && budget.is_some_and(|budget| tokens >= budget) => {

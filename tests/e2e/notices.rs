@@ -166,7 +166,7 @@ fn run_sends_one_notice_and_prints_its_report(release: Release) {
         (&report["reason"], &report["changes"]["files"][0]["path"]),
         (&json!("done"), &json!("made"))
     );
-    assert_eq!(report["agent_cost_usd"].as_f64() > Some(0.1), release == Release::NEW);
+    assert!(report["agent_cost_usd"].as_f64() > Some(0.1));
     assert_eq!(
         lab.notices().iter().map(|notice| &notice["event"]).collect::<Vec<_>>(),
         ["loop_ended"]
