@@ -145,6 +145,12 @@ fn version(json: bool) -> Result<()> {
 #[derive(Debug)]
 pub struct Usage(pub String);
 
+impl Usage {
+    pub fn of(error: anyhow::Error) -> Self {
+        Self(format!("{error:#}"))
+    }
+}
+
 impl fmt::Display for Usage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)

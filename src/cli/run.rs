@@ -52,12 +52,12 @@ pub struct Args {
 
 pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
     let (store, claude_dir) = (&Store::locate()?, globals.claude_config_dir.as_deref());
-    let misuse = |error: anyhow::Error| Usage(format!("{error:#}"));
+
     let Order { spec, flags: given, stored } = match &args.job {
         Some(id) => order::of(store, id)?,
         None => {
             let spec = args.flags.into_spec()?;
-            let flags = GivenFlags::parse(args.claude_flags).map_err(misuse)?;
+            let flags = GivenFlags::parse(args.claude_flags).map_err(Usage::of)?;
             let stored = match (args.resume, &flags.session_id) {
                 (Some(name), _) => Some(lookup::one(store, &name)?),
                 (None, Some(session)) => loop_to_continue(store, &spec, session)?,
@@ -76,8 +76,8 @@ pub fn run(args: Args, globals: &Globals) -> Result<ExitCode> {
         stored.as_ref().map_or_else(current_dir, |stored| Ok(stored.workspace_root().into()))?;
     anyhow::ensure!(root.is_dir(), "{} no longer exists", root.display());
     let config = &load_config(globals, &root)?;
-    let flags = flags_for(stored.as_ref(), given.flags).map_err(misuse)?;
-    let settings = flags.settings().map_err(misuse)?;
+    let flags = flags_for(stored.as_ref(), given.flags).map_err(Usage::of)?;
+    let settings = flags.settings().map_err(Usage::of)?;
     let stored_budget = stored.as_ref().and_then(|resumed| resumed.limits().budget);
     let has_budget = spec.budget.or(stored_budget).is_some() || config.settings.budget.is_some();
     if has_budget && flags.has(NO_TRANSCRIPT) {

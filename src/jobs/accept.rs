@@ -137,11 +137,7 @@ fn fast_forward(
     let name = head_ref(branch);
     let Some(checkout) = checkout_of(repository, &name)? else {
         // Unlike `update-ref`, this refuses a branch that is being rebased.
-        let args =
-            ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-        return repository
-            .run(&[&args[..], &[".", &format!("{to}:{name}")]].concat())
-            .map(|_| Ok(()));
+        return repository.fetch(".".as_ref(), &format!("{to}:{name}")).map(Ok);
     };
     let merge = checkout.merge(&["--ff-only", "--no-squash", "--no-overwrite-ignore", to])?;
     match files_named_by(&merge) {

@@ -114,7 +114,7 @@ fn remove_worktree(locked: &LockedJob<'_>, notes: &mut Vec<String>) -> Result<()
         notes.push(format!("Its submodules' repositories are kept in {}.", modules.display()));
     }
     worktree::clear_away(store, job)?;
-    let own = store.worktrees_dir().join(job.id.as_str());
+    let own = store::own_folder(store, job);
     let _ = fs::remove_file(own.join(paths::CHECKOUT_LINK));
     let _ = fs::remove_dir(own);
     Ok(())

@@ -25,6 +25,8 @@ const OVERRIDES: [&str; 8] = [
     "submodule.recurse=false",
     "worktree.useRelativePaths=false",
 ];
+const FETCH: [&str; 5] =
+    ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
 const MERGE: [&str; 4] = ["merge", "--quiet", "--no-verify-signatures", "--no-gpg-sign"];
 
 pub struct Git {
@@ -210,6 +212,11 @@ impl Git {
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
         let time = Deadline::after(TIME_LIMIT);
         Ok(text_of(&self.call_as_author()?.output(&args, message.as_bytes(), time)?))
+    }
+
+    pub fn fetch(&self, from: &Path, refspec: &str) -> Result<()> {
+        let args = [&FETCH.map(OsStr::new)[..], &[from.as_os_str(), refspec.as_ref()]].concat();
+        self.run(&args).map(drop)
     }
 
     pub fn merge(&self, args: &[&str]) -> Result<Finished> {

@@ -76,16 +76,17 @@ impl<'a> LockedJob<'a> {
 /// A session goes on in spite of a mistake in the config. A night would be lost to one.
 pub fn ensure_sound(config: &Config) -> Result<()> {
     ensure!(config.settings.loop_enable, user::SWITCHED_OFF);
+    let is_needed = |key: &str| key.starts_with("queue.") || key.starts_with("loop.");
     let is_grave = |loss: Loss| match loss {
-        Loss::Value(key) => key.starts_with("queue.") || key.starts_with("loop."),
+        Loss::Value(key) => is_needed(key),
         loss => matches!(loss, Loss::HostFile | Loss::ProjectFile),
     };
     if let Some(problem) = config.problems.iter().find(|problem| is_grave(problem.loss)) {
         bail!("{problem}");
     }
-    let is_needed = |key: &&&str| key.starts_with("queue.") || key.starts_with("loop.");
+
     if let (Some(key), Some(file)) =
-        (config.skipped_commands.iter().find(is_needed), &config.untrusted)
+        (config.skipped_commands.iter().find(|key| is_needed(key)), &config.untrusted)
     {
         bail!(
             "{} sets {key}, and is not trusted. Read it, then run `claude-hooks trust`",

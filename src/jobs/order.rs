@@ -44,7 +44,7 @@ pub fn of(store: &Store, id: &LoopId) -> Result<Order> {
         }
         Some(stored) => {
             let untaken = untaken_reply(store, &job, stored)?.cloned().unwrap_or_default();
-            let unread = job.reply.as_ref().filter(|reply| stored.tokens() <= reply.tokens);
+            let unread = job.reply.as_ref().filter(|reply| !reply.was_read_in(stored));
             let task = unread.map(|reply| reply.text.clone()).unwrap_or_default();
             (Spec { task, ..untaken.settings }, untaken.limits)
         }

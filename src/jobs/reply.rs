@@ -64,7 +64,7 @@ pub fn reply(mut locked: LockedJob<'_>, answer: Answer) -> Result<Job> {
         Some(its_loop) => {
             let untaken =
                 order::untaken_reply(locked.store, job, &its_loop)?.cloned().unwrap_or_default();
-            let unread = job.reply.take().filter(|earlier| its_loop.tokens() <= earlier.tokens);
+            let unread = job.reply.take().filter(|earlier| !earlier.was_read_in(&its_loop));
             let reply = Reply {
                 text: joined(&unread.unwrap_or_default().text, &text),
                 settings: with_limits_of(settings, untaken.settings),

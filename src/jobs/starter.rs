@@ -17,7 +17,7 @@ const TIME_TO_START: Duration = Duration::from_secs(10);
 
 /// Call it after any change to a job that the worker may be waiting for.
 pub fn start(store: &Store) -> Result<()> {
-    if let Some(worker) = Worker::running(store) {
+    if let Some(worker) = Worker::running(store).and_then(|worker| worker.process) {
         worker.ring();
         return Ok(());
     }
@@ -56,7 +56,7 @@ fn detach(store: &Store) -> Result<()> {
 pub(super) fn payer(store: &Store) -> Result<Payer> {
     // No worker can leave while this is held.
     let queue = QueueLock::acquire(store)?;
-    let of_worker = || Worker::running(store).and(Worker::latest(store)).map(|worker| worker.payer);
+    let of_worker = || Worker::running(store).map(|worker| worker.payer);
     let mut payer = of_worker();
     if payer.is_none() && units::is_booted() && Manager::of(store).is_some() {
         queue.mark_work()?;

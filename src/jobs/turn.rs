@@ -222,7 +222,7 @@ fn finish(locked: &mut LockedJob<'_>, mut next: Stage) -> Result<()> {
         next = Stage::Stopped(Some(Trouble::failed(&error)));
     }
     if let Ok(Some(its_loop)) = locked.its_loop() {
-        locked.job.reply.take_if(|reply| its_loop.tokens() > reply.tokens);
+        locked.job.reply.take_if(|reply| reply.was_read_in(&its_loop));
     }
     locked.job.owes_notice = next != Stage::Queued;
     locked.job.stage = next;

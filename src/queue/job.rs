@@ -12,7 +12,7 @@ use crate::claude::headless::run_flags::{Flags, OwnLimits};
 use crate::claude::headless::stream::Payer;
 use crate::claude::host::env;
 use crate::config::{Config, Settings};
-use crate::loops::{LoopId, Spec};
+use crate::loops::{Loop, LoopId, Spec};
 use crate::sys::clock::{self, Timestamp};
 use crate::sys::file::Durability;
 use crate::sys::record::{Record, UnknownFields};
@@ -240,6 +240,12 @@ impl Job {
 
     pub fn holds_queue(&self, now: Timestamp) -> bool {
         matches!(self.stage, Stage::Holding { until } if until.is_none_or(|until| until > now))
+    }
+}
+
+impl Reply {
+    pub fn was_read_in(&self, its_loop: &Loop) -> bool {
+        its_loop.tokens() > self.tokens
     }
 }
 

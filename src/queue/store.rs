@@ -82,13 +82,18 @@ impl JobFolder {
     }
 }
 
+/// Holds its worktree, its scratch folders and the link to the user's checkout.
+pub fn own_folder(store: &Store, job: &Job) -> PathBuf {
+    store.worktrees_dir().join(job.id.as_str())
+}
+
 pub fn worktree_of(store: &Store, job: &Job) -> PathBuf {
-    store.worktrees_dir().join(job.id.as_str()).join(&job.worktree_name)
+    own_folder(store, job).join(&job.worktree_name)
 }
 
 /// Gives the worktree the config and the trust of the user's checkout.
 pub fn link_checkout(store: &Store, job: &Job) -> Result<()> {
-    let folder = store.worktrees_dir().join(job.id.as_str());
+    let folder = own_folder(store, job);
     let link = folder.join(CHECKOUT_LINK);
     let _ = fs::remove_file(&link);
     file::create_private_dir(&folder)
@@ -178,12 +183,9 @@ pub struct Worker {
 impl Record for Worker {}
 
 impl Worker {
-    pub fn latest(store: &Store) -> Option<Self> {
-        record::load(&store.worker_path()).ok()?
-    }
-
-    pub fn running(store: &Store) -> Option<Process> {
-        Self::latest(store)?.process.filter(|process| !process.has_ended())
+    pub fn running(store: &Store) -> Option<Self> {
+        let latest: Self = record::load(&store.worker_path()).ok()??;
+        (!latest.process.as_ref()?.has_ended()).then_some(latest)
     }
 
     pub fn save(&self, store: &Store) -> Result<()> {

@@ -299,7 +299,7 @@ impl ProofFiles {
         Some(Self {
             changed: changes.map(|changes| changes.listed.len() + changes.unlisted),
             files: listed.map(|change| change.describe(300)).collect(),
-            answer: evidence.answer.as_deref().filter(|said| !said.is_empty()).map(redacted),
+            answer: evidence.explanation().map(redacted),
         })
     }
 }

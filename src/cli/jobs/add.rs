@@ -38,10 +38,6 @@ pub struct Args {
     claude_flags: Vec<String>,
 }
 
-pub fn misuse(error: anyhow::Error) -> Usage {
-    Usage(format!("{error:#}"))
-}
-
 pub fn validate(args: Args, settings: &Settings) -> Result<()> {
     let mut spec = Spec { away: true, fresh: args.fresh, ..args.flags.into_spec()? };
     // How far off a time of day is depends on when the job is added.
@@ -49,7 +45,7 @@ pub fn validate(args: Args, settings: &Settings) -> Result<()> {
         spec.deadline_seconds.get_or_insert(settings.queue_deadline.0.as_secs());
     }
     spec.validate(settings).map_err(Usage::from)?;
-    add::flags_reading_no_file(given_or_default(args.claude_flags, settings)).map_err(misuse)?;
+    add::flags_reading_no_file(given_or_default(args.claude_flags, settings)).map_err(Usage::of)?;
     Ok(())
 }
 
@@ -74,7 +70,7 @@ pub fn run(
         spec.seconds_to_deadline(sys::clock::now()).or(Some(settings.queue_deadline.0.as_secs()));
     Spec { deadline_seconds, ..spec.clone() }.validate(settings).map_err(Usage::from)?;
     let words = given_or_default(args.claude_flags, settings);
-    let (flags, limits) = add::flags_of(words).map_err(misuse)?;
+    let (flags, limits) = add::flags_of(words).map_err(Usage::of)?;
     let claude_dir =
         globals.claude_config_dir.clone().or_else(|| sys::var(CONFIG_DIR).map(PathBuf::from));
     let request = Request {

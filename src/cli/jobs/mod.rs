@@ -126,7 +126,7 @@ fn answer(store: &Store, args: ReplyArgs, settings: &Settings) -> Result<(Job, V
     let given = args.settings.into_spec()?;
     given.as_extension().map_err(Usage::from)?;
     let text = super::loops::flags::text_or_stdin(args.text)?;
-    let (flags, limits) = crate::jobs::add::flags_of(args.claude_flags).map_err(add::misuse)?;
+    let (flags, limits) = crate::jobs::add::flags_of(args.claude_flags).map_err(Usage::of)?;
     let job = locked::called(store, &args.job)?;
     let answer = Answer { text, settings: given, setup: args.setup, flags, limits };
     let replied = LockedJob::open(store, &job).and_then(|locked| reply::reply(locked, answer));

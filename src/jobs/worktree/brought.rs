@@ -70,6 +70,11 @@ impl Brought {
         (StoredPath::new(path), content.map(text::fingerprint))
     }
 
+    /// Whether it is tracked or not.
+    pub fn may_have(&self, path: &Path) -> bool {
+        self.has(path, true) || self.has(path, false)
+    }
+
     /// A file that a person has committed is tracked, and so is no longer one of these.
     pub fn has(&self, path: &Path, is_tracked: bool) -> bool {
         let was_altered = || self.altered.iter().any(|(altered, _)| altered.as_path() == path);

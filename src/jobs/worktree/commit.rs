@@ -87,10 +87,9 @@ fn commit_worktree(locked: &LockedJob<'_>, worktree: &Worktree, on_branch: &str)
     let mut parents = vec![head.clone(), on_branch.into()];
     if job.has_shift() && unstage_brought(job, worktree, &head, &brought)? {
         // The agent's commits hold what must not be committed, so one commit replaces them.
-        let merged =
-            git.tip_of(&job.source.target)?.map(|target| git.ask(&["merge-base", &head, &target]));
+
         parents = vec![job.tip.clone()];
-        parents.extend(merged.transpose()?.flatten());
+        parents.extend(shared_with_target(git, job, &head)?);
     }
     if is_merging(worktree) {
         parents.extend(git.commit_of("MERGE_HEAD")?);
@@ -150,7 +149,7 @@ fn unstage_brought(job: &Job, worktree: &Worktree, head: &str, brought: &Brought
         ["log", "--format=", "--name-only", "-z", "--no-renames", head, "--not", &job.tip, &target];
     let mut committed = git.paths(&log, &[])?;
     let mut staged = git.paths(&["diff-index", "--cached", "--name-only", "-z", head], &[])?;
-    let may_be_brought = |path: &PathBuf| brought.has(path, true) || brought.has(path, false);
+    let may_be_brought = |path: &PathBuf| brought.may_have(path);
     if !committed.iter().chain(&staged).any(may_be_brought) {
         return Ok(false);
     }
@@ -198,12 +197,16 @@ fn message(job: &Job) -> String {
     format!("{subject}\n\n{what} the claude-hooks job {} ({}).\n", job.name, job.id)
 }
 
+/// The newest commit that both `commit` and the job's target contain.
+fn shared_with_target(git: &Git, job: &Job, commit: &str) -> Result<Option<String>> {
+    let Some(target) = git.tip_of(&job.source.target)? else { return Ok(None) };
+    git.ask(&["merge-base", commit, &target])
+}
+
 /// What it has merged from its target is not its own work.
 fn size(job: &Job, tip: &str) -> Result<Size> {
     let git = Git::of_repository(&job.source)?;
-    let shared =
-        git.tip_of(&job.source.target)?.map(|target| git.ask(&["merge-base", tip, &target]));
-    let from = match shared.transpose()?.flatten() {
+    let from = match shared_with_target(&git, job, tip)? {
         Some(shared) if git.contains(&shared, &job.source.base)? => shared,
         _ => job.source.base.clone(),
     };

@@ -26,7 +26,7 @@ pub fn keep_leftovers(locked: &LockedJob<'_>, worktree: &Git) -> Result<Vec<Path
         if locked.job.plan_files.iter().any(is_handed_back) {
             continue;
         }
-        let since = brought.at.filter(|_| brought.has(place, true) || brought.has(place, false));
+        let since = brought.at.filter(|_| brought.may_have(place));
         let files = written_since(&path, since);
         for file in &files {
             let to = locked.folder.kept_files().join(file.strip_prefix(&worktree.folder)?);

@@ -59,13 +59,9 @@ fn registration(job: &Job) -> Option<PathBuf> {
     registrations(job).find(|(_, below)| *below == job.worktree_name).map(|(git_dir, _)| git_dir)
 }
 
-pub(super) fn own_folder(store: &Store, job: &Job) -> PathBuf {
-    store.worktrees_dir().join(job.id.as_str())
-}
-
 /// A new folder, which [`clear_away`] removes.
 pub(super) fn scratch_folder(store: &Store, job: &Job) -> Result<PathBuf> {
-    let scratch = own_folder(store, job).join(SCRATCH);
+    let scratch = store::own_folder(store, job).join(SCRATCH);
     file::create_private_dir(&scratch)?;
     Ok(tempfile::tempdir_in(&scratch)?.keep())
 }
@@ -76,7 +72,7 @@ pub fn discard(store: &Store, job: &Job) -> Result<Option<PathBuf>> {
     let top = store::worktree_of(store, job);
     if top.try_exists()? {
         fs::rename(&top, scratch_folder(store, job)?.join("removed"))?;
-        file::sync(&own_folder(store, job))?;
+        file::sync(&store::own_folder(store, job))?;
     }
     let Some(git_dir) = registration(job) else { return Ok(None) };
     // A submodule that was cloned by `git submodule` has its commits here.
@@ -94,7 +90,7 @@ pub fn clear_away(store: &Store, job: &Job) -> Result<()> {
     for (git_dir, _) in registrations(job).filter(|(_, below)| below.starts_with(SCRATCH)) {
         fs::remove_dir_all(git_dir)?;
     }
-    let scratch = own_folder(store, job).join(SCRATCH);
+    let scratch = store::own_folder(store, job).join(SCRATCH);
     match fs::remove_dir_all(&scratch) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
             make_writable(&scratch);

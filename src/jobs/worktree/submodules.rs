@@ -73,8 +73,5 @@ fn new_tips(git: &Git) -> Result<Vec<String>> {
 }
 
 fn fetch(to: &Git, from: &Path, commit: &str, name: &str) -> Result<()> {
-    let args =
-        ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"];
-    let refspec = format!("+{commit}:{name}");
-    to.run(&[&args.map(OsStr::new)[..], &[from.as_os_str(), refspec.as_ref()]].concat()).map(drop)
+    to.fetch(from, &format!("+{commit}:{name}"))
 }

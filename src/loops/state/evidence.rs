@@ -33,6 +33,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// The agent's `answer`, unless it held only the marker.
+    pub fn explanation(&self) -> Option<&str> {
+        self.answer.as_deref().filter(|said| !said.is_empty())
+    }
+
     /// Where the last round ended, if that was not in the loop's own folder.
     pub fn worktree(&self) -> Option<&Path> {
         self.latest.checkpoint.as_ref()?.worktree.as_deref()

@@ -34,7 +34,7 @@ pub fn for_outcome(current: &Loop) -> String {
         let output = replay.run_on(Tree::OriginalTests).filter(|run| !run.last_lines.is_empty());
         let output = output.map(|run| replay::summary(&run.last_lines).join(" / "));
         sentences.extend(output.map(|output| quote("The original tests say", &output)));
-        let answer = current.evidence().answer.as_ref().filter(|said| !said.is_empty());
+        let answer = current.evidence().explanation();
         sentences.extend(answer.map(|said| quote("The agent says", said)));
     }
     let caution = match latest.changed_files() {
